@@ -1,0 +1,75 @@
+//! The crate's one error type: a kind for programs and a line for people.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// A result whose failure is a goalsum [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, as far as a caller can act on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The call itself is wrong: a flag, an option or their combination.
+    Usage,
+    /// A document or a corpus cannot be read as what it should be.
+    Input,
+    /// A stated limit was passed.
+    Limit,
+    /// A model is missing, damaged or not supported.
+    Model,
+    /// The device is absent or has failed.
+    Device,
+    /// A file or the network failed.
+    Io,
+}
+
+/// A failure, with one line that names its cause.
+// `Clone`, because one failed batch fails every stream that had a window in it.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+impl Error {
+    /// What kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
+        Self { kind, message: message.to_string() }
+    }
+
+    pub(crate) fn usage(message: impl Display) -> Self {
+        Self::new(ErrorKind::Usage, message)
+    }
+
+    pub(crate) fn input(message: impl Display) -> Self {
+        Self::new(ErrorKind::Input, message)
+    }
+
+    pub(crate) fn limit(message: impl Display) -> Self {
+        Self::new(ErrorKind::Limit, message)
+    }
+
+    pub(crate) fn model(message: impl Display) -> Self {
+        Self::new(ErrorKind::Model, message)
+    }
+
+    pub(crate) fn device(message: impl Display) -> Self {
+        Self::new(ErrorKind::Device, message)
+    }
+
+    /// For `map_err`: an I/O failure that names its file.
+    pub(crate) fn io<E: Display>(path: &Path) -> impl FnOnce(E) -> Self {
+        move |cause| Self::new(ErrorKind::Io, format_args!("{}: {cause}", path.display()))
+    }
+
+    /// Says where the failure happened, ahead of its cause.
+    pub(crate) fn within(self, place: impl Display) -> Self {
+        Self::new(self.kind, format_args!("{place}: {}", self.message))
+    }
+}

@@ -1,0 +1,8 @@
+//! Streaming, per-goal extractive summaries of long reports.
+#![allow(dead_code, unused_imports)]
+
+mod backend;
+mod error;
+mod labels;
+
+pub use error::{Error, ErrorKind, Result};

@@ -1,0 +1,3 @@
+//! The `goalsum` command.
+
+fn main() {}
