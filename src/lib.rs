@@ -4,5 +4,6 @@
 mod backend;
 mod error;
 mod labels;
+mod window;
 
 pub use error::{Error, ErrorKind, Result};

@@ -62,8 +62,11 @@ pub trait Backend: Sized + Send + Sync + 'static {
     fn windows(slot: &Self::Slot) -> &Self::Spans;
     /// Runs `operations`, or replays what they did for an earlier batch of like size in this
     /// slot. So a slot must always be given the same operations on the same buffers.
-    fn replay(&self, slot: &Self::Slot, operations: impl FnOnce() -> Result<()> + Send)
-    -> Result<()>;
+    fn replay(
+        &self,
+        slot: &Self::Slot,
+        operations: impl FnOnce() -> Result<()> + Send,
+    ) -> Result<()>;
     /// Starts copying the first `count` results to the host, behind the work so far.
     /// Until `wait` returns, the caller leaves `results` alone.
     fn download(&self, results: &Self::Floats, count: usize, slot: &mut Self::Slot) -> Result<()>;

@@ -1,0 +1,19 @@
+//! Sliding windows over a document: where they fall, and whose score each sentence keeps.
+//!
+//! Pure arithmetic over lengths and scores, in both an incremental and a whole-document form.
+//! The parts of a sentence too long for a window count as sentences here. Imports only `error`.
+
+mod merger;
+mod planner;
+mod stride;
+#[cfg(test)]
+mod tests;
+
+pub use merger::{Alignment, Merger, join_parts, keep_maximum, merge};
+pub use planner::{Planner, Window, plan};
+pub use stride::Stride;
+
+/// The columns that a row of scores is selected for.
+pub fn select<'a>(scores: &'a [f32], thresholds: &'a [f32]) -> impl Iterator<Item = usize> + 'a {
+    (0..scores.len()).filter(|&column| scores[column] >= thresholds[column])
+}
