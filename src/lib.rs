@@ -2,8 +2,10 @@
 #![allow(dead_code, unused_imports)]
 
 mod backend;
+mod corpus;
 mod error;
 mod labels;
+mod metrics;
 mod window;
 
 pub use error::{Error, ErrorKind, Result};
