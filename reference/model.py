@@ -1,0 +1,139 @@
+"""The thesis's inference over an exported model, with transformers' own BERT."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+
+import torch
+import transformers
+from safetensors.torch import load_file
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from . import windows
+
+type Part = list[int]
+"""`[CLS] pieces [SEP]`: a sentence, or one of the parts of a sentence too long for a window."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A document, tokenized and cut into windows."""
+
+    parts: list[Part]
+    parts_per_sentence: list[int]
+    windows: list[range]
+
+    def contents(self) -> list[list[Part]]:
+        return [self.parts[window.start : window.stop] for window in self.windows]
+
+    def tokens(self) -> int:
+        """How many tokens the encoder sees, overlap included."""
+        return sum(len(part) for window in self.contents() for part in window)
+
+
+def load_encoder(source: Path | str) -> transformers.BertModel:
+    """A BERT encoder in f32, from a folder or the hub."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    encoder, loading = transformers.BertModel.from_pretrained(
+        source, add_pooling_layer=False, dtype=torch.float32, output_loading_info=True
+    )
+    # transformers would fill them with random numbers.
+    if loading["missing_keys"]:
+        raise ValueError(f"{source} lacks the tensors {sorted(loading['missing_keys'])}")
+    return encoder.eval()
+
+
+def inputs(window: Sequence[Part]) -> tuple[Tensor, Tensor]:
+    """A window's token ids and alternating segment ids, each [tokens]."""
+    ids = [token for part in window for token in part]
+    segments = [nth % 2 for nth, part in enumerate(window) for _ in part]
+    return torch.tensor(ids), torch.tensor(segments)
+
+
+class Model:
+    """A model in the layout that `goalsum export` writes."""
+
+    def __init__(self, folder: Path, stride: str | None = None) -> None:
+        manifest = json.loads((folder / "model.json").read_text(encoding="utf-8"))
+        self.pooling: str = manifest["pooling"]
+        self.max_tokens: int = manifest["max_tokens"]
+        self.stride = stride or str(manifest["stride"])
+        self.thresholds = torch.tensor(manifest["thresholds"])
+        self.alignments: list[str] = manifest["alignments"]
+        self.goals = goal_numbers(manifest.get("labels"), len(self.alignments))
+
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.tokenizer.encode_special_tokens = True  # A typed "[SEP]" is ordinary text.
+        self.encoder = load_encoder(folder)
+        heads = load_file(folder / "heads.safetensors")
+        self.weight, self.bias = heads["weight"].float(), heads["bias"].float()
+
+    def parts(self, sentence: str) -> list[Part]:
+        first, last = (self.tokenizer.token_to_id(marker) for marker in ("[CLS]", "[SEP]"))
+        pieces = self.tokenizer.encode(sentence, add_special_tokens=False).ids
+        return [[first, *part, last] for part in windows.cut(pieces, self.max_tokens - 2)]
+
+    def plan(self, sentences: Sequence[str]) -> Plan:
+        cut = [self.parts(sentence) for sentence in sentences]
+        parts = [part for sentence in cut for part in sentence]
+        spans = windows.plan([len(part) for part in parts], self.max_tokens, self.stride)
+        return Plan(parts, [len(sentence) for sentence in cut], spans)
+
+    @torch.inference_mode()
+    def encode(self, window: Sequence[Part]) -> Tensor:
+        """The last layer's rows, [tokens, hidden]."""
+        ids, segments = (row[None].to(self.encoder.device) for row in inputs(window))
+        hidden: Tensor = self.encoder(input_ids=ids, token_type_ids=segments).last_hidden_state
+        return hidden[0].float().cpu()
+
+    def pool(self, window: Sequence[Part], hidden: Tensor) -> Tensor:
+        """Each sentence's vector, [sentences, hidden]."""
+        sentences = hidden.split([len(part) for part in window])
+        return torch.stack([r[0] if self.pooling == "cls" else r.mean(0) for r in sentences])
+
+    def classify(self, window: Sequence[Part], hidden: Tensor) -> Tensor:
+        """A window's scores, [sentences, goals]."""
+        return torch.sigmoid(self.pool(window, hidden) @ self.weight.T + self.bias)
+
+    def align(self, index: int, scored: dict[range, Tensor]) -> Tensor:
+        """One part's scores, out of those of the windows that hold it, in order."""
+        picked = {name: windows.pick(index, list(scored), name) for name in set(self.alignments)}
+        rows = {name: scored[span][index - span.start].tolist() for name, span in picked.items()}
+        return torch.tensor([rows[name][goal] for goal, name in enumerate(self.alignments)])
+
+    def merge(self, plan: Plan, hidden: Sequence[Tensor]) -> Tensor:
+        """A document's scores, [sentences, goals], from each window's last layer."""
+        holders: dict[int, dict[range, Tensor]] = defaultdict(dict)
+        for span, window, rows in zip(plan.windows, plan.contents(), hidden, strict=True):
+            scores = self.classify(window, rows)
+            for index in span:
+                holders[index][span] = scores
+        merged = torch.empty(len(plan.parts_per_sentence), len(self.alignments))
+        for nth, end in enumerate(accumulate(plan.parts_per_sentence)):
+            parts = range(end - plan.parts_per_sentence[nth], end)
+            merged[nth] = torch.stack([self.align(at, holders[at]) for at in parts]).amax(0)
+        return merged
+
+    def score(self, sentences: Sequence[str]) -> Tensor:
+        """A document's scores, [sentences, goals]."""
+        plan = self.plan(sentences)
+        return self.merge(plan, [self.encode(window) for window in plan.contents()])
+
+    def select(self, scores: Tensor) -> list[int]:
+        """The goals that one sentence's scores select."""
+        selected = (scores >= self.thresholds).tolist()
+        return [goal for goal, is_selected in zip(self.goals, selected, strict=True) if is_selected]
+
+
+def goal_numbers(labels: list[str] | None, count: int) -> list[int]:
+    """Labels that are all goals keep their numbers; any others are numbered by position."""
+    if labels and set(labels) <= {str(goal) for goal in range(1, 18)}:
+        return [int(label) for label in labels]
+    return list(range(1, count + 1))

@@ -1,0 +1,101 @@
+"""Seeded stand-ins for the checks: a small BERT, random heads, and a corpus of random labels."""
+
+import csv
+import json
+import random
+import re
+import string
+from pathlib import Path
+
+import torch
+import transformers
+from safetensors.torch import save_file
+from tokenizers import BertWordPieceTokenizer, Tokenizer
+
+from .engine import SAMPLE_REPORT
+from .model import Model, load_encoder
+from .windows import DISTANCES
+
+GOALS = 17
+
+
+def sample_words() -> list[str]:
+    return re.findall("[a-z]+", SAMPLE_REPORT.read_text(encoding="utf-8").lower())
+
+
+def random_sentences(count: int, seed: int) -> list[str]:
+    """Words of the sample report, in sentences of uneven lengths."""
+    draw, words = random.Random(seed), sample_words()
+    return [" ".join(draw.choices(words, k=draw.randint(1, 40))) + "." for _ in range(count)]
+
+
+def write_tiny_encoder(folder: Path) -> Path:
+    """A random two-layer BERT that needs no network."""
+    characters = string.ascii_lowercase + string.digits + string.punctuation
+    pieces = {*sample_words(), *characters, *(f"##{character}" for character in characters)}
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(pieces)]
+    config = transformers.BertConfig(
+        vocab_size=len(vocabulary),
+        hidden_size=64,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=128,
+    )
+    torch.manual_seed(0)
+    encoder = transformers.BertModel(config, add_pooling_layer=False)
+    # BERT starts with zero biases, unit norms and near-uniform attention, which would hide faults.
+    with torch.no_grad():
+        for parameter in encoder.parameters():
+            parameter += 0.1 * torch.randn_like(parameter)
+    transformers.logging.disable_progress_bar()
+    encoder.save_pretrained(folder)
+    tokenizer = BertWordPieceTokenizer({piece: at for at, piece in enumerate(vocabulary)})
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder
+
+
+def write_model(folder: Path, encoder: str, pooling: str) -> Path:
+    """An exported model of random heads over `tiny`, a folder or a hub name."""
+    if encoder == "tiny":
+        write_tiny_encoder(folder)
+    else:
+        load_encoder(encoder).save_pretrained(folder)
+        local = Path(encoder) / "tokenizer.json"
+        load = Tokenizer.from_file if local.exists() else Tokenizer.from_pretrained
+        load(str(local) if local.exists() else encoder).save(str(folder / "tokenizer.json"))
+    manifest = {
+        "pooling": pooling,
+        # Short enough for the tiny model that the sample report has sentences to cut.
+        "max_tokens": 32 if encoder == "tiny" else 512,
+        "stride": "50%",
+        "thresholds": [0.5] * GOALS,
+        "alignments": [list(DISTANCES)[goal % len(DISTANCES)] for goal in range(GOALS)],
+    }
+    (folder / "model.json").write_text(json.dumps(manifest))
+    hidden = json.loads((folder / "config.json").read_text())["hidden_size"]
+    weight = torch.randn(GOALS, hidden, generator=torch.Generator().manual_seed(0))
+    save_file({"weight": weight, "bias": torch.zeros(GOALS)}, folder / "heads.safetensors")
+    save_file(spread_heads(Model(folder, stride="100%")), folder / "heads.safetensors")
+    return folder
+
+
+def spread_heads(model: Model) -> dict[str, torch.Tensor]:
+    """The heads, scaled to logits of mean 0 and deviation 1: flat or saturated scores hide errors."""
+    lines = SAMPLE_REPORT.read_text(encoding="utf-8").split(". ")
+    windows = model.plan(lines[:20]).contents()
+    vectors = torch.cat([model.pool(window, model.encode(window)) for window in windows])
+    weight = model.weight / (vectors @ model.weight.T).std(0)[:, None]
+    return {"weight": weight, "bias": -(weight @ vectors.mean(0))}
+
+
+def write_corpus(folder: Path) -> Path:
+    """A split corpus of random sentences under random labels."""
+    for seed, (part, count) in enumerate({"train": 600, "validation": 30}.items()):
+        draw = random.Random(seed)
+        (folder / part).mkdir(parents=True)
+        with (folder / part / "random.csv").open("w", newline="") as file:
+            table = csv.writer(file)
+            table.writerow(["sentence", *range(1, GOALS + 1)])
+            for sentence in random_sentences(count, seed):
+                table.writerow([sentence, *(int(draw.random() < 0.2) for _ in range(GOALS))])
+    return folder

@@ -1,0 +1,41 @@
+"""Sliding windows over a whole document, as docs/windows.md states them. Imports no tensors."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+DISTANCES: dict[str, Callable[[int, range], int]] = {
+    "center": lambda index, window: abs(2 * index - (window.start + window.stop - 1)),
+    "top": lambda index, window: index - window.start,
+    "bottom": lambda index, window: window.stop - 1 - index,
+}
+
+
+def cut(pieces: Sequence[int], room: int) -> list[Sequence[int]]:
+    """The fewest equal parts of at most `room` pieces each."""
+    count = max(1, math.ceil(len(pieces) / room))
+    edges = [len(pieces) * nth // count for nth in range(count + 1)]
+    return [pieces[start:end] for start, end in pairwise(edges)]
+
+
+def step(stride: str, sentences: int) -> int:
+    """How far the next window starts after one of this many sentences."""
+    wanted = sentences * int(stride[:-1]) // 100 if stride.endswith("%") else int(stride)
+    return max(1, min(wanted, sentences))
+
+
+def plan(lengths: Sequence[int], max_tokens: int, stride: str) -> list[range]:
+    """The sentences of each window, given every sentence's tokens."""
+    windows: list[range] = []
+    start = end = 0
+    while end < len(lengths):
+        while end < len(lengths) and sum(lengths[start : end + 1]) <= max_tokens:
+            end += 1
+        windows.append(range(start, end))
+        start += step(stride, end - start)
+    return windows
+
+
+def pick(index: int, holders: Sequence[range], alignment: str) -> range:
+    """The window whose score a sentence keeps. Ties go to the earliest."""
+    return min(holders, key=lambda window: DISTANCES[alignment](index, window))
