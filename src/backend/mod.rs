@@ -10,8 +10,10 @@
 #![allow(unsafe_code)]
 
 mod batch;
+pub mod cpu;
 mod device;
 mod operands;
+mod select;
 mod training;
 
 pub use batch::Batch;
@@ -20,6 +22,7 @@ pub use operands::{
     Activation, Attention, Columns, Dropout, Embeddings, Epilogue, Heads, Norm, Pooling, Shape,
     Term,
 };
+pub use select::{Opened, open, open_for_training};
 pub use training::{AdamW, GradientEpilogue, HeadsLoss, Lookup, Optimized, Training};
 
 use crate::error::Result;

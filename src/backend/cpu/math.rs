@@ -1,0 +1,118 @@
+//! Scalar functions without branches or library calls, so that loops over them vectorise.
+
+use std::f32::consts::{FRAC_1_SQRT_2, LOG2_E};
+
+/// `1 / sqrt(2 pi)`.
+const NORMAL_PEAK: f32 = 0.398_942_3;
+
+/// Coefficients come highest power first.
+#[inline(always)]
+fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
+    let mut sum = coefficients[0];
+    for coefficient in &coefficients[1..] {
+        sum = sum.mul_add(x, *coefficient);
+    }
+    sum
+}
+
+/// The larger of two numbers in one instruction; `f32::max` takes three to sort out NaN.
+/// A NaN in `second` comes through.
+#[inline(always)]
+pub fn larger(first: f32, second: f32) -> f32 {
+    if first > second { first } else { second }
+}
+
+/// `2^x` for `x < 127`. It stops falling at `2^-64`, which keeps later products clear of the
+/// subnormal numbers that some processors take a hundred cycles over.
+#[inline(always)]
+pub fn exp2(x: f32) -> f32 {
+    // Adding this rounds to an integer, and leaves that integer in the lowest bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    let x = larger(-64.0, x);
+    let rounded = x + ROUNDER;
+    let power = polynomial(
+        x - (rounded - ROUNDER),
+        [
+            1.535_336_2e-4,
+            1.339_887_4e-3,
+            9.618_437e-3,
+            5.550_332_5e-2,
+            0.240_226_48,
+            0.693_147_2,
+            1.0,
+        ],
+    );
+    f32::from_bits(power.to_bits().wrapping_add(rounded.to_bits() << 23))
+}
+
+/// `Phi(-|x|)` by Abramowitz and Stegun 7.1.26, and `exp(-x^2 / 2)`.
+#[inline(always)]
+fn normal_tail(x: f32) -> (f32, f32) {
+    let t = 1.0 / x.abs().mul_add(0.327_591_1 * FRAC_1_SQRT_2, 1.0);
+    let bell = exp2(x * x * (-0.5 * LOG2_E));
+    let series = polynomial(t, [1.061_405_4, -1.453_152, 1.421_413_7, -0.284_496_74, 0.254_829_6]);
+    (0.5 * t * series * bell, bell)
+}
+
+/// The exact GELU, `x * Phi(x)`.
+#[inline(always)]
+pub fn gelu(x: f32) -> f32 {
+    (-x.abs()).mul_add(normal_tail(x).0, larger(0.0, x))
+}
+
+/// The derivative of [`gelu`].
+#[inline(always)]
+pub fn gelu_slope(x: f32) -> f32 {
+    let (tail, bell) = normal_tail(x);
+    (x * NORMAL_PEAK).mul_add(bell, if x > 0.0 { 1.0 - tail } else { tail })
+}
+
+pub fn sigmoid(x: f32) -> f32 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+/// The sum of `term` over two slices, in independent lanes and a fixed order.
+#[inline(always)]
+pub fn sum_pairs(first: &[f32], second: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    const LANES: usize = 32;
+    let (first, first_rest) = first.as_chunks::<LANES>();
+    let (second, second_rest) = second.as_chunks::<LANES>();
+    let mut sums = [0.0; LANES];
+    for (first, second) in first.iter().zip(second) {
+        for lane in 0..LANES {
+            sums[lane] += term(first[lane], second[lane]);
+        }
+    }
+    for width in [16, 8, 4, 2, 1] {
+        for lane in 0..width {
+            sums[lane] += sums[lane + width];
+        }
+    }
+    first_rest.iter().zip(second_rest).fold(sums[0], |sum, (&a, &b)| sum + term(a, b))
+}
+
+#[inline(always)]
+pub fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
+    sum_pairs(values, values, |value, _| term(value))
+}
+
+#[inline(always)]
+pub fn dot(first: &[f32], second: &[f32]) -> f32 {
+    sum_pairs(first, second, |a, b| a * b)
+}
+
+/// `out += values`.
+#[inline(always)]
+pub fn add(values: &[f32], out: &mut [f32]) {
+    for (out, value) in out.iter_mut().zip(values) {
+        *out += value;
+    }
+}
+
+/// `out += factor * values`.
+#[inline(always)]
+pub fn add_scaled(factor: f32, values: &[f32], out: &mut [f32]) {
+    for (out, value) in out.iter_mut().zip(values) {
+        *out += factor * value;
+    }
+}

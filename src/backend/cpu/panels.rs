@@ -1,0 +1,49 @@
+//! Weights in f32, laid out in the order that the kernel reads them.
+
+use std::ops::Range;
+
+use super::memory::{Aligned, View, ViewMut, runs};
+use super::multiply::{Start, multiply, tile_width};
+
+/// The depth summed in one pass, so that the inputs and weights of a pass stay in cache.
+const PASS_DEPTH: usize = 512;
+
+/// A `[depth, columns]` matrix cut into panels one tile wide, each of them contiguous.
+pub struct Panels {
+    values: Aligned,
+    depth: usize,
+    columns: usize,
+    width: usize,
+}
+
+impl Panels {
+    pub fn zeros(depth: usize, columns: usize) -> Self {
+        Self { values: Aligned::zeros(depth * columns), depth, columns, width: tile_width() }
+    }
+
+    /// Sets each element to `element(step in depth, column)`.
+    pub fn fill(&mut self, element: impl Fn(usize, usize) -> f32) {
+        let panels = self.values.chunks_mut(self.depth * self.width);
+        for (panel, columns) in panels.zip(runs(0..self.columns, self.width)) {
+            for (step, row) in panel.chunks_mut(columns.len()).enumerate() {
+                row.iter_mut().zip(columns.clone()).for_each(|(out, at)| *out = element(step, at));
+            }
+        }
+    }
+
+    /// `out = start + left * self[.., columns]`, where `columns` are whole panels.
+    pub fn multiply(&self, left: View, columns: Range<usize>, start: Start, out: &mut ViewMut) {
+        let [rows, depth] = left.shape();
+        assert!(depth == self.depth && columns.start.is_multiple_of(self.width));
+        for pass in runs(0..depth, PASS_DEPTH) {
+            let start = if pass.start == 0 { start } else { Start::Output };
+            for panel in runs(columns.clone(), self.width) {
+                let right = &self.values[panel.start * depth..panel.end * depth];
+                let right = View::new(right, panel.len()).rows(pass.clone());
+                let out =
+                    out.block(0..rows, panel.start - columns.start..panel.end - columns.start);
+                multiply(left.columns(pass.clone()), right, start, out);
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Turns what a user asked for into an opened backend.
+
+use super::cpu::Cpu;
+use super::{Device, DeviceOptions, Precision};
+use crate::error::{Error, Result};
+
+/// An opened device. Callers match on it once, and are generic over the backend from there on.
+pub enum Opened {
+    Cpu(Cpu),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Inference,
+    Training,
+}
+
+/// Opens a device for inference.
+pub fn open(options: DeviceOptions) -> Result<Opened> {
+    open_for(Purpose::Inference, options)
+}
+
+/// Opens a device for training.
+pub fn open_for_training(options: DeviceOptions) -> Result<Opened> {
+    open_for(Purpose::Training, options)
+}
+
+fn open_for(purpose: Purpose, options: DeviceOptions) -> Result<Opened> {
+    let on_cpu = |precision| matches!(precision, Precision::F32);
+    match (options.device, options.precision) {
+        (Device::Cpu, Some(precision)) if !on_cpu(precision) => {
+            Err(Error::usage(format!("{precision} needs a GPU; the CPU runs f32")))
+        }
+        (Device::Cuda(_), Some(precision)) if on_cpu(precision) => {
+            Err(Error::usage(format!("{precision} runs on the CPU; a GPU runs f16 or bf16")))
+        }
+        (Device::Cpu, _) => open_cpu(purpose, options, None),
+        (Device::Cuda(ordinal), precision) => open_gpu(purpose, ordinal, precision),
+        (Device::Auto, Some(precision)) if on_cpu(precision) => {
+            open_cpu(purpose, options, Some(format!("{precision} runs on the CPU")))
+        }
+        (Device::Auto, Some(precision)) => open_gpu(purpose, 0, Some(precision))
+            .map_err(|cause| cause.within(format_args!("{precision} needs a GPU"))),
+        (Device::Auto, None) => open_gpu(purpose, 0, None)
+            .or_else(|cause| open_cpu(purpose, options, Some(cause.to_string()))),
+    }
+}
+
+fn open_cpu(purpose: Purpose, options: DeviceOptions, fallback: Option<String>) -> Result<Opened> {
+    let mut cpu = match purpose {
+        Purpose::Inference => Cpu::new(options.threads)?,
+        Purpose::Training => Cpu::for_training(options.threads)?,
+    };
+    cpu.fallback = fallback;
+    Ok(Opened::Cpu(cpu))
+}
+
+fn open_gpu(_purpose: Purpose, _ordinal: usize, _precision: Option<Precision>) -> Result<Opened> {
+    Err(Error::device("this build has no CUDA kernels"))
+}
