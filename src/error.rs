@@ -22,6 +22,8 @@ pub enum ErrorKind {
     Device,
     /// A file or the network failed.
     Io,
+    /// Whoever was reading the results has stopped.
+    Closed,
 }
 
 /// A failure, with one line that names its cause.

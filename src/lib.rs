@@ -2,7 +2,10 @@
 #![allow(dead_code, unused_imports)]
 
 mod backend;
+#[doc(hidden)]
+pub mod cli;
 mod corpus;
+mod document;
 mod error;
 mod labels;
 mod metrics;

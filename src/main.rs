@@ -1,3 +1,5 @@
 //! The `goalsum` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    goalsum::cli::main()
+}

@@ -1,0 +1,75 @@
+//! Where paragraphs and sentences end within a short stretch of text.
+
+use sentencex::languages::{English, Language};
+
+const ENGLISH: English = English {};
+
+/// White space, and the byte order marks that joining files leaves behind.
+pub fn is_blank(character: char) -> bool {
+    character.is_whitespace() || character == '\u{feff}'
+}
+
+pub fn is_line_end(character: char) -> bool {
+    matches!(character, '\n' | '\r')
+}
+
+/// Where the first blank line ends.
+pub fn paragraph_end(text: &str) -> Option<usize> {
+    let (mut line_is_blank, mut previous) = (false, ' ');
+    for (at, character) in text.char_indices() {
+        match (std::mem::replace(&mut previous, character), character) {
+            ('\r', '\n') => {}
+            (_, '\n' | '\r') if line_is_blank => return Some(at),
+            (_, '\n' | '\r') => line_is_blank = true,
+            (_, '\u{2029}') => return Some(at),
+            _ => line_is_blank &= is_blank(character),
+        }
+    }
+    None
+}
+
+/// Where each sentence of (a stretch of) one paragraph ends, the last included.
+pub fn sentence_ends(paragraph: &str) -> Vec<usize> {
+    // The library knows lines by their line feeds. Neither change moves a byte.
+    let text = paragraph.replace("\r\n", " \n").replace('\r', "\n");
+    let mut ends = Vec::new();
+    for found in ENGLISH.get_sentence_boundaries(&text) {
+        match after_list_marker(found.text) {
+            // The library keeps a list item whole, and the last one runs to the paragraph's end.
+            Some(item) => ends.extend(
+                (ENGLISH.get_sentence_boundaries(item).iter())
+                    .map(|inner| found.end_byte - item.len() + inner.end_byte),
+            ),
+            None => ends.push(found.end_byte),
+        }
+    }
+    ends.into_iter().map(|end| text[..end].trim_end_matches(is_blank).len()).collect()
+}
+
+/// What follows a bullet, or a short label such as `2.` or `(iv)`.
+fn after_list_marker(text: &str) -> Option<&str> {
+    let (marker, item) = text.trim_start().split_once([' ', '\t'])?;
+    let is_marker = marker.ends_with(['.', ')']) || !marker.contains(char::is_alphanumeric);
+    (is_marker && marker.len() <= 6 && !item.is_empty()).then_some(item)
+}
+
+/// Joins a sentence's wrapped lines, and the words that were hyphenated to wrap them.
+pub fn unwrap_lines(sentence: &str) -> String {
+    let mut joined = String::with_capacity(sentence.len());
+    let lines = sentence.split(is_line_end).map(|line| line.trim_matches(is_blank));
+    for line in lines.filter(|line| !line.is_empty()) {
+        let mut tail = joined.chars().rev();
+        match (tail.next(), tail.next()) {
+            (None, _) => {}
+            (Some('-' | '\u{ad}' | '\u{2010}'), Some(before)) if before.is_alphanumeric() => {
+                // "emis-sions" loses its hyphen; "COVID-19" and "non-EU" keep theirs.
+                if before.is_lowercase() && line.starts_with(char::is_lowercase) {
+                    joined.pop();
+                }
+            }
+            _ => joined.push(' '),
+        }
+        joined.push_str(line);
+    }
+    joined
+}

@@ -1,0 +1,60 @@
+//! Bytes into text, and text into sentences that know their place. Imports only `error`.
+
+mod boundaries;
+mod decoder;
+mod splitter;
+#[cfg(test)]
+mod tests;
+
+use std::io::Read;
+use std::ops::Range;
+
+pub use decoder::Decoder;
+pub use splitter::{Splitter, Splitting};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// The longest sentence that a caller may mark off itself, as a line or in a request.
+pub const MAX_SENTENCE_BYTES: usize = 1 << 20;
+
+/// A sentence found in a text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sentence {
+    /// Its words, with wrapped lines joined.
+    pub text: String,
+    /// Its bytes in the text.
+    pub span: Range<usize>,
+    /// Whether a splitter that starts here finds the same sentences from here on.
+    pub anchor: bool,
+}
+
+/// The sentences of a whole text.
+pub fn sentences(text: &str) -> Vec<Sentence> {
+    let mut splitter = Splitter::new(Splitting::Prose, 0);
+    splitter.push(text);
+    splitter.end();
+    std::iter::from_fn(|| splitter.pop().expect("only lines can be too long")).collect()
+}
+
+/// A file's text in pieces, each as soon as it can be read. Stop at the first error.
+pub fn read(mut file: impl Read) -> impl Iterator<Item = Result<String>> {
+    let mut decoder = Some(Decoder::default());
+    let mut bytes = vec![0; 16 << 10];
+    std::iter::from_fn(move || {
+        let open = decoder.as_mut()?;
+        Some(match file.read(&mut bytes) {
+            Ok(0) => decoder.take()?.finish(),
+            Ok(count) => open.push(&bytes[..count]),
+            Err(cause) => Err(Error::new(ErrorKind::Io, cause)),
+        })
+    })
+}
+
+pub fn check_length(sentence: &str) -> Result<()> {
+    match sentence.len() {
+        ..=MAX_SENTENCE_BYTES => Ok(()),
+        _ => Err(Error::limit(format_args!(
+            "a sentence is longer than the limit of {MAX_SENTENCE_BYTES} bytes; pass it as raw text"
+        ))),
+    }
+}

@@ -1,0 +1,147 @@
+use proptest::prelude::*;
+
+use super::splitter::FORCED_CUT;
+use super::*;
+
+fn texts(text: &str) -> Vec<String> {
+    sentences(text).into_iter().map(|sentence| sentence.text).collect()
+}
+
+fn in_pieces(splitting: Splitting, text: &str, offset: usize, size: usize) -> Vec<Sentence> {
+    let (mut splitter, mut found) = (Splitter::new(splitting, offset), Vec::new());
+    let mut rest = &text[offset..];
+    while !rest.is_empty() {
+        let (piece, after) = rest.split_at(rest.ceil_char_boundary(size));
+        splitter.push(piece);
+        found.extend(std::iter::from_fn(|| splitter.pop().unwrap()));
+        rest = after;
+    }
+    splitter.end();
+    found.extend(std::iter::from_fn(|| splitter.pop().unwrap()));
+    found
+}
+
+#[test]
+fn abbreviations_numbers_and_markers_end_no_sentence() {
+    for expected in [
+        ["Li et al. [2020] found 3.5% less waste.", "See Fig. 4."],
+        ["The tag [SEP] is text.", "So is [CLS]."],
+        ["Côte d’Ivoire cut CO₂ 🌍.", "Next."],
+    ] {
+        let text = expected.join(" ");
+        assert_eq!(texts(&text), expected);
+        let slices: Vec<_> = sentences(&text).into_iter().map(|found| &text[found.span]).collect();
+        assert_eq!(slices, expected);
+    }
+}
+
+#[test]
+fn wrapped_lines_are_joined_and_blank_lines_divide() {
+    for line_end in ["\n", "\r\n", "\r", " \n"] {
+        let text = "\u{feff}Climate\n\nWe cut emis-\nsions by half\nin non-\nEU sites.\n";
+        let text = text.replace('\n', line_end);
+        assert_eq!(texts(&text), ["Climate", "We cut emissions by half in non-EU sites."]);
+        let span = sentences(&text)[1].span.clone();
+        assert_eq!(span, text.find("We").unwrap()..text.trim_end().len());
+    }
+}
+
+#[test]
+fn list_items_are_sentences() {
+    let text = "We did this:\n• Built wells\n• Cut waste. It took a year.\n• Paid fairly.\nThen we left. All is well.";
+    let expected = [
+        "We did this:",
+        "• Built wells",
+        "• Cut waste.",
+        "It took a year.",
+        "• Paid fairly.",
+        "Then we left.",
+        "All is well.",
+    ];
+    assert_eq!(texts(text), expected);
+}
+
+#[test]
+fn blank_text_has_no_sentences() {
+    assert!(texts("").is_empty() && texts(" \n\t\u{a0}\r\n").is_empty());
+}
+
+#[test]
+fn a_stray_quotation_mark_reaches_only_so_far() {
+    let text = format!("We laid a 12\" pipe. {}And a 6\" one.", "It holds water. ".repeat(400));
+    assert_eq!(texts(&text).len(), 402);
+}
+
+#[test]
+fn text_without_boundaries_is_cut_between_words() {
+    let text = format!("Totals...[{}", "123 ".repeat(50_000));
+    let found = texts(&text);
+    assert!(found.len() >= 4 && found.iter().all(|sentence| sentence.len() <= FORCED_CUT));
+    assert!(found[found.len() - 3..].iter().all(|text| text.split(' ').all(|word| word == "123")));
+    assert_eq!(texts(&"é".repeat(FORCED_CUT)).len(), 2);
+}
+
+#[test]
+fn sentences_come_while_text_still_arrives() {
+    let mut splitter = Splitter::new(Splitting::Prose, 0);
+    splitter.push("A heading\n\n");
+    assert_eq!(splitter.pop().unwrap().unwrap().text, "A heading");
+    splitter.push(&"It holds water. ".repeat(130));
+    assert_eq!(splitter.pop().unwrap().unwrap().text, "It holds water.");
+}
+
+#[test]
+fn each_line_is_a_sentence_up_to_the_limit() {
+    let found = in_pieces(Splitting::Lines, "One. Two.\r\n \n three\rfour", 0, 3);
+    let found: Vec<_> = found.iter().map(|sentence| &sentence.text).collect();
+    assert_eq!(found, ["One. Two.", "three", "four"]);
+    let mut splitter = Splitter::new(Splitting::Lines, 0);
+    splitter.push(&"a".repeat(MAX_SENTENCE_BYTES + 1));
+    assert_eq!(splitter.pop().unwrap_err().kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn files_are_decoded_or_refused() {
+    let text = |bytes: &[u8]| read(bytes).collect::<Result<String>>().map_err(|e| e.to_string());
+    assert_eq!(text(b"\xef\xbb\xbfC\xc3\xb4te").unwrap(), "Côte");
+    assert_eq!(text(b"\xff\xfeC\0\xf4\0").unwrap(), "Cô");
+    assert!(text(b"C\xf4te").unwrap_err().contains("not UTF-8 near byte 2"));
+    assert!(text(b"C\xc3").unwrap_err().contains("not UTF-8"));
+    assert!(text(b"C\0o\0").unwrap_err().contains("zero bytes"));
+    assert!(text(b"%PDF-1.7\n").unwrap_err().contains("PDF"));
+}
+
+fn prose() -> impl Strategy<Value = String> {
+    let common = vec!["We ", "cut ", "waste. ", "Dr. ", "CO₂ 🌍", "3.5", "? ", "\n", " "];
+    let rare = vec!["\"", "(", ")", "”", "“", "\r", "\n• ", "\n1. ", "...", "-\n", "\u{feff}"];
+    let piece = prop_oneof![
+        200 => prop::sample::select(common).prop_map(String::from),
+        20 => prop::sample::select(rare).prop_map(String::from),
+        1 => (prop::sample::select(vec!["é", " ", "and "]), 0..1500usize)
+            .prop_map(|(filler, count)| filler.repeat(count)),
+    ];
+    prop::collection::vec(piece, 0..1500).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(48))]
+
+    #[test]
+    fn sentences_cover_the_text_however_it_is_cut(text in prose(), size in 1..3000usize) {
+        // Without blank lines too, so that paragraphs outgrow a view.
+        for text in [text.replace("\n", "\nx"), text] {
+            let whole = sentences(&text);
+            prop_assert_eq!(&in_pieces(Splitting::Prose, &text, 0, size), &whole);
+
+            let visible = |text: &str| text.replace(boundaries::is_blank, "");
+            let covered: String = whole.iter().map(|found| &text[found.span.clone()]).collect();
+            prop_assert_eq!(visible(&covered), visible(&text));
+
+            let anchors = (0..whole.len()).filter(|&at| whole[at].anchor);
+            for at in anchors.step_by(5) {
+                let again = in_pieces(Splitting::Prose, &text, whole[at].span.start, usize::MAX);
+                prop_assert_eq!(&again, &whole[at..]);
+            }
+        }
+    }
+}
