@@ -14,6 +14,8 @@ pub mod cpu;
 mod device;
 mod operands;
 mod select;
+#[cfg(test)]
+mod tests;
 mod training;
 
 pub use batch::Batch;

@@ -1,0 +1,55 @@
+//! One test body for every backend: each operation against f64, element by element.
+//!
+//! Outputs start as NaN, and so do the inputs' rows past the batch. A backend joins with one
+//! `suite!` line at the end of this file.
+
+mod backward;
+mod case;
+mod forward;
+mod invariance;
+mod optimizer;
+mod reference;
+
+use std::num::NonZeroUsize;
+
+use case::{Case, Size};
+
+use super::cpu::Cpu;
+
+/// `suite!(name, inference | training, size, backend)`. The `backend` is an `Option`, opened anew
+/// for each test; `None` stands for a device that this machine lacks.
+macro_rules! suite {
+    ($name:ident, inference, $size:expr, $open:expr) => {
+        suite!(@tests $name, $size, $open,
+            forward: embed product attention norm score;
+            invariance: neighbours_do_not_matter;
+        );
+    };
+    ($name:ident, training, $size:expr, $open:expr) => {
+        suite!(@tests $name, $size, $open,
+            forward: embed product attention norm score;
+            backward: kept_sums training_product dropout input_gradient weight_gradient
+                bias_gradient attention_backward norm_backward table_gradient pool heads_loss;
+            optimizer: adamw adamw_skips_a_step_that_is_not_finite;
+        );
+    };
+    (@tests $name:ident, $size:expr, $open:expr, $($file:ident: $($test:ident)*;)*) => {
+        mod $name {
+            use super::*;
+            $($(
+                #[test]
+                fn $test() {
+                    match $open {
+                        Some(backend) => $file::$test(&Case::new(backend, $size)),
+                        None => eprintln!("skipped: this machine lacks the device"),
+                    }
+                }
+            )*)*
+        }
+    };
+}
+
+const THREADS: Option<NonZeroUsize> = NonZeroUsize::new(3);
+
+suite!(cpu, inference, Size::Full, Some(Cpu::new(THREADS).unwrap()));
+suite!(cpu_training, training, Size::Full, Some(Cpu::for_training(THREADS).unwrap()));
