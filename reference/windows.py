@@ -12,9 +12,10 @@ DISTANCES: dict[str, Callable[[int, range], int]] = {
 
 
 def cut(pieces: Sequence[int], room: int) -> list[Sequence[int]]:
-    """The fewest equal parts of at most `room` pieces each."""
+    """The fewest equal parts of at most `room` pieces each; any longer ones come first."""
     count = max(1, math.ceil(len(pieces) / room))
-    edges = [len(pieces) * nth // count for nth in range(count + 1)]
+    size, longer = divmod(len(pieces), count)
+    edges = [nth * size + min(nth, longer) for nth in range(count + 1)]
     return [pieces[start:end] for start, end in pairwise(edges)]
 
 
