@@ -3,6 +3,8 @@
 //! Results go to standard output, logs to standard error. The exit code is 0, 1 for a failure,
 //! or 2 for a wrong call.
 
+mod dataset;
+mod figures;
 mod options;
 mod output;
 
@@ -29,11 +31,16 @@ struct Cli {
 }
 
 #[derive(clap::Subcommand)]
-enum Command {}
+enum Command {
+    /// Build a labelled corpus from reports and their per-goal summaries
+    Dataset(dataset::Args),
+}
 
 impl Command {
     fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Dataset(args) => dataset::run(args),
+        }
     }
 }
 

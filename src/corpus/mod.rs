@@ -1,5 +1,6 @@
 //! Labelled text on disk: sentence-by-label tables and loose passages. May import `document`.
 
+pub mod dataset;
 pub mod passages;
 mod sheet;
 mod table;
@@ -80,6 +81,11 @@ impl Corpus {
         Ok(corpus)
     }
 
+    /// As [`Self::load`], with just a model's labels.
+    pub fn load_with(path: &Path, labels: &Labels) -> Result<Self> {
+        Self::load(path)?.select(labels).map_err(|error| error.within(path.display()))
+    }
+
     fn load_table(file: &Path) -> Result<Self> {
         let (labels, document) =
             Sheet::read(file, table::SENTENCE, |sheet| table::parse(sheet, stem(file)))?;
@@ -118,6 +124,15 @@ impl Corpus {
     pub fn positives(&self) -> Vec<usize> {
         let (targets, width) = (self.targets(), self.labels.count());
         (0..width).map(|column| targets.chunks(width).filter(|row| row[column]).count()).collect()
+    }
+}
+
+/// Labels as a user types them, under the names that their table will be read back with.
+pub fn labels_named(names: &[String]) -> Result<Labels> {
+    let names: Vec<_> = names.iter().map(|name| label_name(name.trim())).collect();
+    match names.iter().find(|name| table::is_reserved(name)) {
+        Some(name) => Err(Error::input(format_args!("a label cannot be called {name:?}"))),
+        None => Labels::new(names),
     }
 }
 

@@ -10,14 +10,17 @@ use crate::labels::Labels;
 const NTH: &str = "nth";
 pub const SENTENCE: &str = "sentence";
 
+/// Whether a column of this name is never a label.
+pub fn is_reserved(name: &str) -> bool {
+    // A data frame's index is saved under no name, or as unnamed.
+    ["", NTH, SENTENCE].contains(&name.to_lowercase().as_str()) || name.starts_with("Unnamed: ")
+}
+
 pub fn parse(sheet: &Sheet, name: String) -> Result<(Labels, Document)> {
     let sentence = sheet.required_column(&[SENTENCE])?;
     let nth = sheet.column(&[NTH])?;
-    let mut columns: Vec<usize> = (0..sheet.header.len())
-        .filter(|&at| at != sentence && Some(at) != nth)
-        // A data frame's index is saved under no name, or this one.
-        .filter(|&at| !sheet.header[at].is_empty() && !sheet.header[at].starts_with("Unnamed: "))
-        .collect();
+    let mut columns: Vec<usize> =
+        (0..sheet.header.len()).filter(|&at| !is_reserved(&sheet.header[at])).collect();
     let cells = |column| sheet.rows.iter().map(move |row| row.cell(column));
     // Some people mark only the ones. Among written zeros, a blank is a forgotten cell instead.
     let blank_is_zero = !columns.iter().any(|&at| cells(at).any(|cell| flag(cell) == Some(false)));

@@ -1,0 +1,31 @@
+//! How the commands that count and measure print their figures.
+
+use std::fmt::Display;
+
+use serde::Serialize;
+
+use super::print;
+use crate::error::Result;
+use crate::labels::Goal;
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Layout {
+    Table,
+    Json,
+}
+
+impl Layout {
+    pub fn print(self, figures: &(impl Display + Serialize)) -> Result<()> {
+        match self {
+            Self::Table => print(figures),
+            Self::Json => print(serde_json::to_string_pretty(figures).expect("plain data")),
+        }
+    }
+}
+
+pub fn warn_of_absent_goals(goals: &[Goal]) {
+    if !goals.is_empty() {
+        let goals: Vec<_> = goals.iter().map(ToString::to_string).collect();
+        tracing::warn!("these goals have no positives here: {}", goals.join(", "));
+    }
+}
