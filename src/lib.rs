@@ -9,6 +9,7 @@ mod document;
 mod error;
 mod labels;
 mod metrics;
+mod model;
 mod window;
 
 pub use error::{Error, ErrorKind, Result};

@@ -24,6 +24,7 @@ pub use operands::{
     Activation, Attention, Columns, Dropout, Embeddings, Epilogue, Heads, Norm, Pooling, Shape,
     Term,
 };
+pub(crate) use select::on_backend;
 pub use select::{Opened, open, open_for_training};
 pub use training::{AdamW, GradientEpilogue, HeadsLoss, Lookup, Optimized, Training};
 

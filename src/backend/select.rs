@@ -9,6 +9,16 @@ pub enum Opened {
     Cpu(Cpu),
 }
 
+/// Evaluates an expression that is generic over the backend inside an [`Opened`].
+macro_rules! on_backend {
+    ($opened:expr, |$backend:ident| $body:expr) => {
+        match $opened {
+            $crate::backend::Opened::Cpu($backend) => $body,
+        }
+    };
+}
+pub(crate) use on_backend;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {
     Inference,

@@ -4,6 +4,7 @@
 //! or 2 for a wrong call.
 
 mod dataset;
+mod export;
 mod figures;
 mod options;
 mod output;
@@ -34,12 +35,14 @@ struct Cli {
 enum Command {
     /// Build a labelled corpus from reports and their per-goal summaries
     Dataset(dataset::Args),
+    Export(export::Args),
 }
 
 impl Command {
     fn run(self) -> Result<()> {
         match self {
             Self::Dataset(args) => dataset::run(args),
+            Self::Export(args) => export::run(args),
         }
     }
 }

@@ -46,7 +46,13 @@ impl Config {
     /// A BERT of these sizes, whose feed-forward blocks are four times as wide as it is.
     pub fn sized(hidden_size: usize, num_attention_heads: usize, num_hidden_layers: usize) -> Self {
         let intermediate_size = 4 * hidden_size;
-        Self { hidden_size, num_attention_heads, num_hidden_layers, intermediate_size, ..Self::default() }
+        Self {
+            hidden_size,
+            num_attention_heads,
+            num_hidden_layers,
+            intermediate_size,
+            ..Self::default()
+        }
     }
 
     pub fn parse(json: &[u8]) -> Result<Self> {
@@ -55,11 +61,16 @@ impl Config {
         for (field, found, supported) in [
             ("model_type", &config.model_type, &bert.model_type),
             ("hidden_act", &config.hidden_act, &bert.hidden_act),
-            ("position_embedding_type", &config.position_embedding_type, &bert.position_embedding_type),
+            (
+                "position_embedding_type",
+                &config.position_embedding_type,
+                &bert.position_embedding_type,
+            ),
             ("is_decoder", &config.is_decoder.to_string(), &bert.is_decoder.to_string()),
         ] {
             if found != supported {
-                let cause = format_args!("{field} is {found:?}, and goalsum supports only {supported:?}");
+                let cause =
+                    format_args!("{field} is {found:?}, and goalsum supports only {supported:?}");
                 return Err(Error::model(cause));
             }
         }
@@ -75,7 +86,9 @@ impl Config {
         ] {
             if !range.contains(&size) {
                 let (least, most) = range.into_inner();
-                return Err(Error::model(format_args!("{field} is {size}, not from {least} to {most}")));
+                return Err(Error::model(format_args!(
+                    "{field} is {size}, not from {least} to {most}"
+                )));
             }
         }
         if !config.hidden_size.is_multiple_of(config.num_attention_heads) {

@@ -29,7 +29,9 @@ pub fn linears(config: &Config, layer: usize) -> [(String, Shape); 4] {
         ("intermediate.dense", wide, hidden),
         ("output.dense", hidden, wide),
     ]
-    .map(|(name, outputs, inputs)| (format!("encoder.layer.{layer}.{name}"), Shape { outputs, inputs }))
+    .map(|(name, outputs, inputs)| {
+        (format!("encoder.layer.{layer}.{name}"), Shape { outputs, inputs })
+    })
 }
 
 pub fn all_linears(config: &Config) -> impl Iterator<Item = (String, Shape)> {
@@ -41,8 +43,22 @@ pub fn norms(layer: usize) -> [String; 2] {
     ["attention.output", "output"].map(|name| format!("encoder.layer.{layer}.{name}.LayerNorm"))
 }
 
-pub fn all_norms(config: &Config) -> impl Iterator<Item = String> {
-    (0..config.num_hidden_layers).flat_map(norms).chain([EMBEDDING_NORM.to_owned()])
+/// Every tensor of the encoder.
+pub fn encoder(config: &Config) -> impl Iterator<Item = (String, Vec<usize>)> {
+    let tables = tables(config).map(|(name, shape)| (name.to_owned(), shape.to_vec()));
+    let linears = all_linears(config).flat_map(|(name, shape)| affine(&name, shape));
+    let norms = (0..config.num_hidden_layers).flat_map(norms).chain([EMBEDDING_NORM.to_owned()]);
+    let norms = norms.flat_map(|name| weight_and_bias(&name));
+    tables.into_iter().chain(linears).chain(norms.map(|name| (name, vec![config.hidden_size])))
+}
+
+pub fn heads(config: &Config, labels: usize) -> [(String, Vec<usize>); 2] {
+    affine(HEADS, Shape { outputs: labels, inputs: config.hidden_size })
+}
+
+fn affine(block: &str, Shape { outputs, inputs }: Shape) -> [(String, Vec<usize>); 2] {
+    let [weight, bias] = weight_and_bias(block);
+    [(weight, vec![outputs, inputs]), (bias, vec![outputs])]
 }
 
 pub fn weight_and_bias(block: &str) -> [String; 2] {
@@ -57,9 +73,16 @@ pub fn adapter(linear: &str) -> [String; 2] {
 /// The tensors of a `BertModel` checkpoint that make up this one, top to bottom.
 pub fn unfused(name: &str) -> Vec<String> {
     match name.split_once(".qkv.") {
-        Some((block, kind)) => ["query", "key", "value"].map(|part| format!("{block}.{part}.{kind}")).into(),
+        Some((block, kind)) => {
+            ["query", "key", "value"].map(|part| format!("{block}.{part}.{kind}")).into()
+        }
         None => vec![name.to_owned()],
     }
+}
+
+/// The shape of each of a tensor's [`unfused`] parts.
+pub fn part_shape(shape: &[usize], parts: usize) -> Vec<usize> {
+    [&[shape[0] / parts], &shape[1..]].concat()
 }
 
 /// What checkpoints call a tensor: those with a task head add a prefix, and those converted from

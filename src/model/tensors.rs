@@ -39,6 +39,16 @@ pub enum Storage {
     F16,
 }
 
+impl Storage {
+    /// What a number is after a trip through a file.
+    pub fn round(self, value: f32) -> f32 {
+        match self {
+            Self::F32 => value,
+            Self::F16 => f16::from_f32(value).to_f32(),
+        }
+    }
+}
+
 trait Source: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Source for T {}
 
@@ -55,7 +65,10 @@ impl TensorFile {
         Self::new(path.display(), File::open(path).map_err(Error::io(path))?)
     }
 
-    pub fn from_bytes(place: impl Display, bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Self> {
+    pub fn from_bytes(
+        place: impl Display,
+        bytes: impl AsRef<[u8]> + Send + 'static,
+    ) -> Result<Self> {
         Self::new(place, Cursor::new(bytes))
     }
 
@@ -66,11 +79,20 @@ impl TensorFile {
     fn new(place: impl Display, mut source: impl Source + 'static) -> Result<Self> {
         let (header, data_start) = read_header(&mut source)
             .map_err(|cause| Error::model(format_args!("{place} is damaged: {cause}")))?;
-        Ok(Self { place: place.to_string(), source: Mutex::new(Box::new(source)), header, data_start })
+        Ok(Self {
+            place: place.to_string(),
+            source: Mutex::new(Box::new(source)),
+            header,
+            data_start,
+        })
     }
 
-    pub fn names(&self) -> Vec<String> {
-        self.header.offset_keys()
+    pub fn tensors(&self) -> Result<Tensors> {
+        self.header
+            .offset_keys()
+            .iter()
+            .map(|name| Ok((name.clone(), self.tensor(name)?)))
+            .collect()
     }
 
     pub fn shape(&self, name: &str) -> Option<&[usize]> {
@@ -89,7 +111,8 @@ impl TensorFile {
             return Err(self.fault(name, format_args!("has shape {:?}, not {shape:?}", info.shape)));
         }
         let (start, count) = (info.data_offsets.0, shape.iter().product());
-        let widen = |widen: fn(u16) -> f32| Ok(self.read(start, count)?.into_iter().map(widen).collect());
+        let widen =
+            |widen: fn(u16) -> f32| Ok(self.read(start, count)?.into_iter().map(widen).collect());
         let values: Vec<f32> = match info.dtype {
             Dtype::F32 => self.read(start, count),
             Dtype::F16 => widen(|bits| f16::from_bits(bits).to_f32()),
@@ -120,12 +143,12 @@ impl TensorFile {
         })
     }
 
-    pub fn fault(&self, name: &str, what: impl Display) -> Error {
+    fn fault(&self, name: &str, what: impl Display) -> Error {
         Error::model(format_args!("{}: the tensor {name} {what}", self.place))
     }
 
     fn read<T: bytemuck::Pod>(&self, start: usize, count: usize) -> Result<Vec<T>> {
-        let mut values = bytemuck::zeroed_vec(count);
+        let mut values = vec![T::zeroed(); count];
         let bytes = bytemuck::cast_slice_mut(&mut values);
         self.at(self.data_start + start as u64, |source| source.read_exact(bytes))?;
         Ok(values)
@@ -160,7 +183,8 @@ pub fn save(path: &Path, tensors: &Tensors, storage: Storage, note: Option<Strin
 }
 
 fn serialize(tensors: &Tensors, storage: Storage, note: Option<String>) -> Result<Vec<u8>> {
-    let narrow = |tensor: &Tensor| tensor.values.iter().map(|&v| f16::from_f32(v).to_bits()).collect();
+    let narrow =
+        |tensor: &Tensor| tensor.values.iter().map(|&v| f16::from_f32(v).to_bits()).collect();
     let halves: Vec<Vec<u16>> = match storage {
         Storage::F32 => Vec::new(),
         Storage::F16 => tensors.values().map(narrow).collect(),

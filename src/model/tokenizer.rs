@@ -20,10 +20,16 @@ impl Tokenizer {
         inner.with_padding(None).with_truncation(None).map_err(Error::model)?;
         // So that a "[SEP]" in the text is text.
         inner.set_encode_special_tokens(true);
-        if let Some(id) = inner.get_vocab(true).into_values().max().filter(|&id| id as usize >= vocabulary) {
-            return Err(Error::model(format_args!("it has id {id}, and the encoder only {vocabulary} words")));
+        if let Some(id) =
+            inner.get_vocab(true).into_values().max().filter(|&id| id as usize >= vocabulary)
+        {
+            return Err(Error::model(format_args!(
+                "it has id {id}, and the encoder only {vocabulary} words"
+            )));
         }
-        let marker = |name| inner.token_to_id(name).ok_or_else(|| Error::model(format_args!("it has no {name}")));
+        let marker = |name| {
+            inner.token_to_id(name).ok_or_else(|| Error::model(format_args!("it has no {name}")))
+        };
         Ok(Self { cls: marker("[CLS]")?, sep: marker("[SEP]")?, inner: Arc::new(inner) })
     }
 
@@ -80,7 +86,8 @@ mod tests {
     #[test]
     fn a_files_own_truncation_and_padding_are_ignored() {
         let mut fixed = character_level();
-        fixed["truncation"] = serde_json::json!({"max_length": 8, "strategy": "LongestFirst", "stride": 0});
+        fixed["truncation"] =
+            serde_json::json!({"max_length": 8, "strategy": "LongestFirst", "stride": 0});
         fixed["padding"] = serde_json::json!({"strategy": {"Fixed": 8}, "direction": "Right",
             "pad_id": 0, "pad_type_id": 0, "pad_token": "[PAD]"});
         for (text, tokens) in [("ab", 4), ("abcdefghijkl", 14)] {
@@ -103,7 +110,8 @@ mod tests {
         let whole = &tokenizer.parts("abcdefghijk", 13).unwrap()[0];
         let parts = tokenizer.parts("abcdefghijk", 7).unwrap();
         assert_eq!(parts.iter().map(Vec::len).collect::<Vec<_>>(), [6, 6, 5]);
-        let pieces: Vec<u32> = parts.iter().flat_map(|part| &part[1..part.len() - 1]).copied().collect();
+        let pieces: Vec<u32> =
+            parts.iter().flat_map(|part| &part[1..part.len() - 1]).copied().collect();
         assert_eq!(pieces, whole[1..12]);
         assert_eq!(tokenizer.parts(" ", 7).unwrap(), [[2, 3]]);
     }

@@ -1,11 +1,12 @@
 //! A network's weights by name: the base encoder's, under whatever training changed or added.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::tensors::{TensorFile, Tensors};
+use super::tensors::{Tensor, TensorFile, Tensors};
 use super::{Config, names};
 use crate::backend::{Shape, cpu};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 #[derive(Clone)]
 pub struct Weights {
@@ -29,15 +30,29 @@ impl Weights {
         &self.tuned
     }
 
-    pub fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
-        match self.tuned.get(name) {
-            Some(tensor) if tensor.shape == shape => Ok(tensor.values.clone()),
-            Some(tensor) => Err(crate::Error::model(format_args!(
-                "the tuned tensor {name} has shape {:?}, not {shape:?}",
-                tensor.shape
-            ))),
-            None => self.base(name, shape),
+    /// Refuses a tuned tensor that the network would not use as it is, and missing heads.
+    pub fn check_tuned(&self, labels: usize) -> Result<()> {
+        let mut required = Vec::from(names::heads(&self.config, labels));
+        for (linear, Shape { outputs, inputs }) in names::all_linears(&self.config) {
+            if let Some(rank) = self.rank(&linear) {
+                let shapes = [vec![rank.max(1), inputs], vec![outputs, rank]];
+                required.extend(names::adapter(&linear).into_iter().zip(shapes));
+            }
         }
+        let fault = |name, what: &str| Err(Error::model(format_args!("the tensor {name} {what}")));
+        if let Some((name, _)) = required.iter().find(|(name, _)| !self.tuned.contains_key(name)) {
+            return fault(name, "is missing");
+        }
+        let known: HashMap<_, _> = names::encoder(&self.config).chain(required.clone()).collect();
+        self.tuned.iter().try_for_each(|(name, Tensor { shape, .. })| match known.get(name) {
+            None => fault(name, "has no place in the network"),
+            Some(due) if due != shape => fault(name, &format!("has shape {shape:?}, not {due:?}")),
+            Some(_) => Ok(()),
+        })
+    }
+
+    pub fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        self.tuned.get(name).map_or_else(|| self.base(name, shape), |it| Ok(it.values.clone()))
     }
 
     /// The rank of a linear's adapter, if it has one.
@@ -46,22 +61,22 @@ impl Weights {
         self.tuned.get(&down)?.shape.first().copied()
     }
 
-    /// A linear's weight with its adapter added in, so that the adapter costs nothing to run.
-    pub fn merged(&self, linear: &str, Shape { outputs, inputs }: Shape) -> Result<Vec<f32>> {
-        let ([weight, _], [down, up]) = (names::weight_and_bias(linear), names::adapter(linear));
-        let mut weight = self.get(&weight, &[outputs, inputs])?;
-        if let Some(rank) = self.rank(linear) {
-            let (up, down) = (self.get(&up, &[outputs, rank])?, self.get(&down, &[rank, inputs])?);
-            cpu::add_product(&up, &down, rank, &mut weight);
+    /// A tensor with its adapter, if it has one, added in. The adapter then costs nothing to run.
+    pub fn merged(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        let mut values = self.get(name, shape)?;
+        let adapter = name.strip_suffix(".weight").map(names::adapter).unwrap_or_default();
+        if let [Some(down), Some(up)] = adapter.map(|name| self.tuned.get(&name)) {
+            cpu::add_product(&up.values, &down.values, down.shape[0], &mut values);
         }
-        Ok(weight)
+        Ok(values)
     }
 
     fn base(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         let parts = names::unfused(name);
-        let shape = [&[shape[0] / parts.len()], &shape[1..]].concat();
+        let shape = names::part_shape(shape, parts.len());
         let mut parts = parts.iter().map(|part| {
-            let spelled = names::spellings(part).into_iter().find(|name| self.base.shape(name).is_some());
+            let spelled =
+                names::spellings(part).into_iter().find(|name| self.base.shape(name).is_some());
             self.base.get(spelled.as_ref().unwrap_or(part), &shape)
         });
         let first = parts.next().expect("a tensor has at least one part")?;

@@ -53,7 +53,13 @@ impl<B: Backend> Layer<B> {
         B: Training,
     {
         self.output_norm.backward(pass, &a.output_sum, hidden, sum)?;
-        self.feed_forward.backward(pass, (&a.attended, &a.feed_forward), sum, feed_forward, hidden)?;
+        self.feed_forward.backward(
+            pass,
+            (&a.attended, &a.feed_forward),
+            sum,
+            feed_forward,
+            hidden,
+        )?;
         self.attention_norm.backward(pass, &a.attention_sum, hidden, sum)?;
         self.attention.backward(pass, (input, &a.attention), sum, attention, hidden)
     }
@@ -122,18 +128,27 @@ impl<B: Backend> Bert<B> {
     }
 
     /// Each token's final hidden state.
-    pub fn forward<'a>(&mut self, pass: &Pass<'_, B>, a: &'a mut Activations<B>) -> Result<&'a B::Tensor> {
+    pub fn forward<'a>(
+        &mut self,
+        pass: &Pass<'_, B>,
+        a: &'a mut Activations<B>,
+    ) -> Result<&'a B::Tensor> {
         self.embed(pass, a)?;
         self.encode(pass, a)
     }
 
     fn embed(&self, pass: &Pass<'_, B>, a: &mut Activations<B>) -> Result<()> {
         let [words, positions, segments] = self.tables.each_ref().map(|table| &table.values);
-        let tables = Embeddings { words, positions, segments, norm: self.embedding_norm.operands() };
+        let tables =
+            Embeddings { words, positions, segments, norm: self.embedding_norm.operands() };
         pass.backend.embed(pass.slot, tables, a.embedding_sum.as_mut(), &mut a.hidden[0])
     }
 
-    fn encode<'a>(&mut self, pass: &Pass<'_, B>, a: &'a mut Activations<B>) -> Result<&'a B::Tensor> {
+    fn encode<'a>(
+        &mut self,
+        pass: &Pass<'_, B>,
+        a: &'a mut Activations<B>,
+    ) -> Result<&'a B::Tensor> {
         let (turns, kept) = (a.hidden.len(), a.layers.len());
         for (nth, layer) in self.layers.iter_mut().enumerate() {
             let pair = a.hidden.get_disjoint_mut([nth % turns, (nth + 1) % turns]);
@@ -163,7 +178,12 @@ impl<B: Training> Bert<B> {
     }
 
     /// Adds to the gradient of every trained parameter.
-    pub fn backward(&mut self, pass: &Pass<'_, B>, a: &Activations<B>, g: &mut Gradients<B>) -> Result<()> {
+    pub fn backward(
+        &mut self,
+        pass: &Pass<'_, B>,
+        a: &Activations<B>,
+        g: &mut Gradients<B>,
+    ) -> Result<()> {
         let sum = a.embedding_sum.as_ref().expect("the activations were made for a backward pass");
         for (nth, layer) in self.layers.iter_mut().enumerate().rev() {
             layer.backward(&pass.in_layer(nth), &a.hidden[nth], &a.layers[nth], g)?;

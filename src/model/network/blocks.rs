@@ -30,7 +30,12 @@ impl<B: Backend> LayerNorm<B> {
         Norm { scale: &self.scale.values, shift: &self.shift.values, epsilon: self.epsilon }
     }
 
-    pub fn forward(&self, pass: &Pass<'_, B>, input: &B::Tensor, out: &mut B::Tensor) -> Result<()> {
+    pub fn forward(
+        &self,
+        pass: &Pass<'_, B>,
+        input: &B::Tensor,
+        out: &mut B::Tensor,
+    ) -> Result<()> {
         pass.backend.norm(pass.rows(), input, self.operands(), out)
     }
 
@@ -79,7 +84,11 @@ impl HeadLayout {
         Self { count: config.num_attention_heads, size: config.head_size() }
     }
 
-    pub fn operands<'a, B: Backend>(self, pass: &Pass<'a, B>, qkv: &'a B::Tensor) -> Attention<'a, B> {
+    pub fn operands<'a, B: Backend>(
+        self,
+        pass: &Pass<'a, B>,
+        qkv: &'a B::Tensor,
+    ) -> Attention<'a, B> {
         let third = |nth| Columns { tensor: qkv, first: nth * self.count * self.size };
         Attention {
             queries: third(0),
@@ -129,7 +138,8 @@ impl<B: Training> SelfAttention<B> {
         AttentionBuffers { qkv, context, .. }: &mut AttentionBuffers<B>,
         out: &mut B::Tensor,
     ) -> Result<()> {
-        let log_sums = saved.log_sums.as_ref().expect("the activations were made for a backward pass");
+        let log_sums =
+            saved.log_sums.as_ref().expect("the activations were made for a backward pass");
         let branch = branch(pass, Site::AttentionOutput, gradient, out)?;
         self.output.backward(pass, &saved.context, branch, GradientEpilogue::default(), context)?;
         let operands = self.heads.operands(pass, &saved.qkv);
@@ -182,7 +192,8 @@ impl<B: Training> FeedForward<B> {
         out: &mut B::Tensor,
     ) -> Result<()> {
         let branch = branch(pass, Site::FeedForwardOutput, gradient, out)?;
-        let gelu = GradientEpilogue { gelu_input: saved.before_gelu.as_ref(), ..Default::default() };
+        let gelu =
+            GradientEpilogue { gelu_input: saved.before_gelu.as_ref(), ..Default::default() };
         self.contract.backward(pass, &saved.wide, branch, gelu, wide)?;
         let epilogue = GradientEpilogue { residual: Some(gradient), ..Default::default() };
         self.expand.backward(pass, input, wide, epilogue, out)
@@ -190,7 +201,11 @@ impl<B: Training> FeedForward<B> {
 }
 
 /// How a block ends: `input + dropout(product)`.
-fn residual<'a, B: Backend>(pass: &Pass<'_, B>, site: Site, input: &'a B::Tensor) -> Epilogue<'a, B> {
+fn residual<'a, B: Backend>(
+    pass: &Pass<'_, B>,
+    site: Site,
+    input: &'a B::Tensor,
+) -> Epilogue<'a, B> {
     Epilogue { dropout: pass.mask(site), residual: Some(input), ..Default::default() }
 }
 

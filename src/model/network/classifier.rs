@@ -26,15 +26,17 @@ pub struct LossBuffers<B: Backend> {
 
 impl<B: Backend> Classifier<B> {
     pub fn new(builder: &Builder<'_, B>, labels: usize, pooling: Pooling) -> Result<Self> {
-        let [weight, bias] = names::weight_and_bias(names::HEADS);
-        Ok(Self {
-            weight: builder.vector(&weight, &[labels, builder.weights.config.hidden_size])?,
-            bias: builder.vector(&bias, &[labels])?,
-            pooling,
-        })
+        let heads = names::heads(&builder.weights.config, labels);
+        let [weight, bias] = heads.map(|(name, shape)| builder.vector(&name, &shape));
+        Ok(Self { weight: weight?, bias: bias?, pooling })
     }
 
-    pub fn forward(&self, pass: &Pass<'_, B>, hidden: &B::Tensor, scores: &mut B::Floats) -> Result<()> {
+    pub fn forward(
+        &self,
+        pass: &Pass<'_, B>,
+        hidden: &B::Tensor,
+        scores: &mut B::Floats,
+    ) -> Result<()> {
         let heads = Heads { weight: &self.weight.values, bias: &self.bias.values };
         pass.backend.score(pass.slot, hidden, self.pooling, heads, scores)
     }
@@ -53,7 +55,8 @@ impl<B: Training> Classifier<B> {
         buffers: &mut LossBuffers<B>,
         out: Option<&mut B::Tensor>,
     ) -> Result<()> {
-        let LossBuffers { targets, weights, loss, logit_gradients, vectors, vector_gradients } = buffers;
+        let LossBuffers { targets, weights, loss, logit_gradients, vectors, vector_gradients } =
+            buffers;
         let states = self.weight.state.as_mut().zip(self.bias.state.as_mut());
         let (weight, bias) = states.expect("every kind of tuning trains the heads");
         let loss = HeadsLoss {

@@ -26,7 +26,8 @@ impl<B: Backend> Linear<B> {
         let [down, up] = names::adapter(name);
         let bias = builder.vector(&bias, &[shape.outputs])?;
         let Some(rank) = builder.weights.rank(name).filter(|_| (builder.trains)(&down)) else {
-            let weight = builder.prepare(&weight, shape, &builder.weights.merged(name, shape)?)?;
+            let merged = builder.weights.merged(&weight, &[shape.outputs, shape.inputs])?;
+            let weight = builder.prepare(&weight, shape, &merged)?;
             return Ok(Self { weight, bias, adapter: None });
         };
         let adapter = Adapter {
@@ -51,7 +52,12 @@ impl<B: Backend> Linear<B> {
             pass.backend.product(pass.rows(), term, Epilogue::default(), narrow)?;
             epilogue.adapter = Some(Term { input: narrow, weight: &up.prepared });
         }
-        pass.backend.product(pass.rows(), Term { input, weight: &self.weight.prepared }, epilogue, out)
+        pass.backend.product(
+            pass.rows(),
+            Term { input, weight: &self.weight.prepared },
+            epilogue,
+            out,
+        )
     }
 
     pub fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {
@@ -71,7 +77,9 @@ impl<B: Training> Linear<B> {
     ) -> Result<()> {
         let (backend, rows) = (pass.backend, pass.rows());
         let accumulate = |matrix: &mut Matrix<B>, gradient: &B::Tensor, input: &B::Tensor| {
-            matrix.gradient().map_or(Ok(()), |sum| backend.weight_gradient(rows, gradient, input, sum))
+            matrix
+                .gradient()
+                .map_or(Ok(()), |sum| backend.weight_gradient(rows, gradient, input, sum))
         };
         accumulate(&mut self.weight, gradient, input)?;
         if let Some(sum) = self.bias.gradient() {

@@ -7,7 +7,9 @@ mod linear;
 mod parameter;
 
 pub use bert::{Activations, Bert, Gradients};
+pub(super) use blocks::{HeadLayout, LayerNorm};
 pub use classifier::{Classifier, LossBuffers};
+pub(super) use linear::Linear;
 pub use parameter::{Builder, Trained};
 
 use crate::backend::{Backend, Dropout};
