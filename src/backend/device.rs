@@ -47,6 +47,8 @@ pub enum Precision {
     F16,
     /// Brain floats with f32 sums and master weights: training on a GPU.
     Bf16,
+    /// Products in 8-bit integers and the rest in f32: inference on the CPU.
+    Int8,
 }
 
 impl fmt::Display for Precision {
@@ -55,6 +57,7 @@ impl fmt::Display for Precision {
             Self::F32 => "f32",
             Self::F16 => "f16",
             Self::Bf16 => "bf16",
+            Self::Int8 => "int8",
         })
     }
 }

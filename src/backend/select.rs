@@ -36,10 +36,10 @@ pub fn open_for_training(options: DeviceOptions) -> Result<Opened> {
 }
 
 fn open_for(purpose: Purpose, options: DeviceOptions) -> Result<Opened> {
-    let on_cpu = |precision| matches!(precision, Precision::F32);
+    let on_cpu = |precision| matches!(precision, Precision::F32 | Precision::Int8);
     match (options.device, options.precision) {
         (Device::Cpu, Some(precision)) if !on_cpu(precision) => {
-            Err(Error::usage(format!("{precision} needs a GPU; the CPU runs f32")))
+            Err(Error::usage(format!("{precision} needs a GPU; the CPU runs f32 or int8")))
         }
         (Device::Cuda(_), Some(precision)) if on_cpu(precision) => {
             Err(Error::usage(format!("{precision} runs on the CPU; a GPU runs f16 or bf16")))
@@ -57,9 +57,13 @@ fn open_for(purpose: Purpose, options: DeviceOptions) -> Result<Opened> {
 }
 
 fn open_cpu(purpose: Purpose, options: DeviceOptions, fallback: Option<String>) -> Result<Opened> {
-    let mut cpu = match purpose {
-        Purpose::Inference => Cpu::new(options.threads)?,
-        Purpose::Training => Cpu::for_training(options.threads)?,
+    let mut cpu = match (purpose, options.precision) {
+        (Purpose::Inference, Some(Precision::Int8)) => Cpu::int8(options.threads)?,
+        (Purpose::Inference, _) => Cpu::new(options.threads)?,
+        (Purpose::Training, Some(Precision::Int8)) => {
+            return Err(Error::usage("int8 is for scoring; the CPU trains in f32"));
+        }
+        (Purpose::Training, _) => Cpu::for_training(options.threads)?,
     };
     cpu.fallback = fallback;
     Ok(Opened::Cpu(cpu))

@@ -4,6 +4,8 @@ use std::f32::consts::{FRAC_1_SQRT_2, LOG2_E};
 
 /// `1 / sqrt(2 pi)`.
 const NORMAL_PEAK: f32 = 0.398_942_3;
+/// Adding this rounds to an integer, and leaves that integer in the lowest bits.
+pub const ROUNDER: f32 = 12_582_912.0;
 
 /// Coefficients come highest power first.
 #[inline(always)]
@@ -22,12 +24,15 @@ pub fn larger(first: f32, second: f32) -> f32 {
     if first > second { first } else { second }
 }
 
+#[inline(always)]
+pub fn smaller(first: f32, second: f32) -> f32 {
+    if first < second { first } else { second }
+}
+
 /// `2^x` for `x < 127`. It stops falling at `2^-64`, which keeps later products clear of the
 /// subnormal numbers that some processors take a hundred cycles over.
 #[inline(always)]
 pub fn exp2(x: f32) -> f32 {
-    // Adding this rounds to an integer, and leaves that integer in the lowest bits.
-    const ROUNDER: f32 = 12_582_912.0;
     let x = larger(-64.0, x);
     let rounded = x + ROUNDER;
     let power = polynomial(

@@ -7,7 +7,9 @@ mod adamw;
 mod attention;
 mod embedding;
 mod heads;
+mod int8;
 mod math;
+mod matrix;
 mod memory;
 mod multiply;
 mod norm;
@@ -19,8 +21,8 @@ mod training;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
+use matrix::{Format, Matrix};
 use memory::{Aligned, Tensor};
-use product::Matrix;
 pub use product::add_product;
 use rows::Spans;
 
@@ -37,7 +39,7 @@ const MAX_BATCH_TOKENS: usize = 8192;
 /// The host's cores as a device.
 pub struct Cpu {
     pool: rayon::ThreadPool,
-    training: bool,
+    format: Format,
     /// Why `auto` took no GPU.
     pub(super) fallback: Option<String>,
     /// Memory that `sum_over_rows` keeps between calls.
@@ -63,12 +65,17 @@ impl Cpu {
             .thread_name(|index| format!("goalsum-cpu-{index}"))
             .build()
             .map_err(|cause| Error::device(format!("cannot start {threads} threads: {cause}")))?;
-        Ok(Self { pool, training: false, fallback: None, partial_sums: Mutex::default() })
+        Ok(Self { pool, format: Format::F32, fallback: None, partial_sums: Mutex::default() })
+    }
+
+    /// For inference with products in int8.
+    pub fn int8(threads: Option<NonZeroUsize>) -> Result<Self> {
+        Ok(Self { format: Format::Int8(int8::Kernel::fastest()), ..Self::new(threads)? })
     }
 
     /// Also prepares each matrix for gradients, which doubles its size.
     pub fn for_training(threads: Option<NonZeroUsize>) -> Result<Self> {
-        Ok(Self { training: true, ..Self::new(threads)? })
+        Ok(Self { format: Format::F32BothWays, ..Self::new(threads)? })
     }
 }
 
@@ -92,10 +99,14 @@ impl Backend for Cpu {
     fn info(&self) -> DeviceInfo {
         let threads = self.pool.current_num_threads();
         let plural = if threads == 1 { "" } else { "s" };
+        let (precision, instructions) = match self.format {
+            Format::Int8(kernel) => (Precision::Int8, kernel.name),
+            Format::F32 | Format::F32BothWays => (Precision::F32, instruction_set()),
+        };
         DeviceInfo {
             device: "cpu".into(),
-            description: format!("{threads} thread{plural}, {}", instruction_set()),
-            precision: Precision::F32,
+            description: format!("{threads} thread{plural}, {instructions}"),
+            precision,
             fallback: self.fallback.clone(),
             batch_tokens: (threads * BATCH_TOKENS_PER_THREAD).min(MAX_BATCH_TOKENS),
             batches_in_flight: 1,
@@ -108,7 +119,7 @@ impl Backend for Cpu {
 
     fn matrix(&self, shape: Shape, weights: &[f32]) -> Result<Matrix> {
         assert_eq!(weights.len(), shape.outputs * shape.inputs);
-        Ok(Matrix::new(shape, weights, self.training))
+        Ok(Matrix::new(self.format, shape, weights))
     }
 
     fn floats(&self, values: &[f32]) -> Result<Vec<f32>> {

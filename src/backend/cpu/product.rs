@@ -5,51 +5,22 @@ use std::ops::Range;
 use multiversion::multiversion;
 use rayon::prelude::*;
 
+use super::matrix::Format;
 use super::memory::{Shared, Tensor, View, ViewMut, runs};
 use super::multiply::{Start, multiply};
-use super::panels::Panels;
 use super::rows::drop_out;
 use super::{Cpu, math};
-use crate::backend::{Activation, Epilogue, GradientEpilogue, Shape, Term};
+use crate::backend::{Activation, Epilogue, GradientEpilogue, Term};
 
-/// A block's rows: a multiple of every tile's height.
-const BLOCK_ROWS: usize = 96;
+/// The most rows and columns in a block, which is still in cache for its epilogue. They are
+/// multiples of every tile's.
+const BLOCK: [usize; 2] = [96, 384];
+/// In int8 a block starts by rounding its rows, and a wide one makes more use of that.
+const INT8_BLOCK: [usize; 2] = [48, 1536];
 /// A block's columns are a multiple of this, and so of every tile's width.
 const COLUMN_STEP: usize = 64;
-/// At most this many, so that a block is still in cache for its epilogue.
-const BLOCK_COLUMNS: usize = 384;
 /// The rows of activations that a weight gradient sums in one pass.
 const GRADIENT_PASS: usize = 128;
-
-/// A weight matrix, prepared for products.
-pub struct Matrix {
-    shape: Shape,
-    forward: Panels,
-    /// The same weights without the transpose, for training.
-    backward: Option<Panels>,
-}
-
-impl Matrix {
-    pub(super) fn new(shape: Shape, weights: &[f32], training: bool) -> Self {
-        let forward = Panels::zeros(shape.inputs, shape.outputs);
-        let backward = training.then(|| Panels::zeros(shape.outputs, shape.inputs));
-        let mut matrix = Self { shape, forward, backward };
-        matrix.set(weights);
-        matrix
-    }
-
-    pub(super) fn set(&mut self, weights: &[f32]) {
-        let inputs = self.shape.inputs;
-        self.forward.fill(|input, output| weights[output * inputs + input]);
-        if let Some(backward) = &mut self.backward {
-            backward.fill(|output, input| weights[output * inputs + input]);
-        }
-    }
-
-    fn backward(&self) -> &Panels {
-        self.backward.as_ref().expect("gradients need a device that was opened for training")
-    }
-}
 
 /// Where a block lies in its matrix.
 struct Place {
@@ -58,16 +29,21 @@ struct Place {
 }
 
 /// Calls `work` for each block of `out`'s first rows, on the current pool's threads.
-fn each_block([rows, columns]: [usize; 2], out: &mut [f32], work: impl Fn(Place, ViewMut) + Sync) {
-    let down = rows.div_ceil(BLOCK_ROWS).max(1);
+fn each_block(
+    [height, widest]: [usize; 2],
+    [rows, columns]: [usize; 2],
+    out: &mut [f32],
+    work: impl Fn(Place, ViewMut) + Sync,
+) {
+    let down = rows.div_ceil(height).max(1);
     // With few rows, narrower blocks keep all threads busy.
     let wanted_across = (4 * rayon::current_num_threads()).div_ceil(down);
-    let width = columns.div_ceil(wanted_across).next_multiple_of(COLUMN_STEP).min(BLOCK_COLUMNS);
+    let width = columns.div_ceil(wanted_across).next_multiple_of(COLUMN_STEP).min(widest);
     let across = columns.div_ceil(width);
     let out = Shared::new(out, columns);
-    (0..rows.div_ceil(BLOCK_ROWS) * across).into_par_iter().with_max_len(1).for_each(|index| {
-        let (row, column) = (index / across * BLOCK_ROWS, index % across * width);
-        let rows = row..rows.min(row + BLOCK_ROWS);
+    (0..rows.div_ceil(height) * across).into_par_iter().with_max_len(1).for_each(|index| {
+        let (row, column) = (index / across * height, index % across * width);
+        let rows = row..rows.min(row + height);
         let columns = column..columns.min(column + width);
         // SAFETY: each index has a block of its own.
         let out = unsafe { out.block(rows.clone(), columns.clone()) };
@@ -91,14 +67,15 @@ impl Cpu {
                 [&term].into_iter().chain(&epilogue.adapter).enumerate()
             {
                 let input = input.view().rows(place.rows.clone());
-                weight.forward.multiply(input, place.columns.clone(), Start::at(nth), &mut out);
+                weight.multiply(input, place.columns.clone(), Start::at(nth), &mut out);
             }
             let (rows, columns) = (place.rows.clone(), place.columns.clone());
             // SAFETY: it lies where `out` does, and those blocks are disjoint.
             let kept = kept.as_ref().map(|kept| unsafe { kept.block(rows, columns) });
             finish(&epilogue, &place, width, kept, out);
         };
-        self.pool.install(|| each_block([rows, width], &mut out.values, block));
+        let size = if matches!(self.format, Format::Int8(_)) { INT8_BLOCK } else { BLOCK };
+        self.pool.install(|| each_block(size, [rows, width], &mut out.values, block));
     }
 
     pub(super) fn backward_product(
@@ -118,7 +95,7 @@ impl Cpu {
             }
             finish_gradient(&epilogue, &place, out);
         };
-        self.pool.install(|| each_block([rows, out.columns], &mut out.values, block));
+        self.pool.install(|| each_block(BLOCK, [rows, out.columns], &mut out.values, block));
     }
 
     pub(super) fn add_weight_gradient(
@@ -141,7 +118,7 @@ pub fn add_product(a: &[f32], b: &[f32], depth: usize, out: &mut [f32]) {
 
 fn add_views(left: View, right: View, out: &mut [f32]) {
     let ([rows, depth], [_, columns]) = (left.shape(), right.shape());
-    each_block([rows, columns], out, |place, mut out| {
+    each_block(BLOCK, [rows, columns], out, |place, mut out| {
         for pass in runs(0..depth, GRADIENT_PASS) {
             let left = left.block(place.rows.clone(), pass.clone());
             let right = right.block(pass, place.columns.clone());

@@ -110,10 +110,11 @@ impl<B: Backend> Case<B> {
     pub fn plain(&self) -> Plain<f32> {
         Plain {
             store: match self.precision {
-                Precision::F32 => |x| x,
+                Precision::F32 | Precision::Int8 => |x| x,
                 Precision::F16 => |x| f16::from_f32(x).to_f32(),
                 Precision::Bf16 => |x| bf16::from_f32(x).to_f32(),
             },
+            levels: (self.precision == Precision::Int8).then_some(63.0),
         }
     }
 

@@ -88,12 +88,12 @@ pub fn check_product<B: Backend>(
         case.backend.product(loaded.spans(), term, epilogue, &mut out).unwrap();
 
         let [expected_kept, expected] = expected!(case, |p| {
-            let mut out = reference::product(&p.of(&input.0), &p.of(&weight.0), shape.inputs);
+            let mut out = p.product(&input.0, &weight.0, shape.inputs);
             let mut kept = Vec::new();
             for part in *parts {
                 match part {
                     Part::Adapter => {
-                        out = add(&out, &reference::product(&p.of(&narrow.0), &p.of(&up.0), RANK));
+                        out = add(&out, &p.product(&narrow.0, &up.0, RANK));
                     }
                     Part::Bias => out = add(&out, &p.of(&bias.0)),
                     Part::PreActivation => kept = p.stored(&out),

@@ -52,4 +52,8 @@ macro_rules! suite {
 const THREADS: Option<NonZeroUsize> = NonZeroUsize::new(3);
 
 suite!(cpu, inference, Size::Full, Some(Cpu::new(THREADS).unwrap()));
+suite!(@tests cpu_int8, Size::Full, Some(Cpu::int8(THREADS).unwrap()),
+    forward: product;
+    invariance: neighbours_do_not_matter;
+);
 suite!(cpu_training, training, Size::Full, Some(Cpu::for_training(THREADS).unwrap()));

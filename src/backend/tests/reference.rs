@@ -15,10 +15,12 @@ impl<R: Float + Sum + AddAssign> Real for R {}
 pub struct Plain<R> {
     /// What becomes of a number that is put in a tensor, or fed to a matrix unit.
     pub store: fn(R) -> R,
+    /// In int8, the levels on each side of zero that a product's factors are rounded to.
+    pub levels: Option<R>,
 }
 
 impl Plain<f64> {
-    pub const EXACT: Self = Self { store: |x| x };
+    pub const EXACT: Self = Self { store: |x| x, levels: None };
 }
 
 /// Self-attention over rows of packed queries, keys and values.
@@ -189,6 +191,17 @@ fn scatter<R: Real>(values: Vec<R>, places: Vec<usize>, tensor: &mut [R]) {
 }
 
 impl<R: Real> Plain<R> {
+    /// `left * right^T`, as a layer's product is taken.
+    pub fn product(self, left: &[f32], right: &[f32], depth: usize) -> Vec<R> {
+        let round = |row: &[R]| {
+            let Some(levels) = self.levels else { return row.to_vec() };
+            let step = row.iter().fold(R::zero(), |reach, x| reach.max(x.abs())) / levels;
+            map(row, |x| (x / step).round() * step)
+        };
+        let factor = |values| self.of(values).chunks(depth).flat_map(round).collect::<Vec<_>>();
+        product(&factor(left), &factor(right), depth)
+    }
+
     pub fn of(self, values: &[f32]) -> Vec<R> {
         values.iter().map(|&value| real(value)).collect()
     }
