@@ -119,6 +119,7 @@ impl Head<'_> {
             let values = gather(self.part(&self.attention.values, &self.key_rows), values);
             for group in runs(0..self.query_rows.len(), GROUP) {
                 let across = transpose(queries.rows(group.clone()), self.scale() * LOG2_E, across);
+                queries.rows(group.end..self.query_rows.len().min(group.end + GROUP)).prefetch();
                 multiply(keys, across, Start::Zero, ViewMut::new(scores, GROUP));
                 let (peaks, sums) = exponentiate(scores.as_chunks_mut().0);
                 if let Some(mask) = self.mask(&group) {

@@ -1,41 +1,51 @@
 //! Aligned buffers, and rectangular views of them that threads can share out.
 
+use std::alloc::{Layout, handle_alloc_error};
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
 
-use bytemuck::{Pod, Zeroable};
+use memmap2::MmapMut;
 
+/// The floats in a cache line.
 const LINE: usize = 16;
+const HUGE_PAGE: usize = 2 << 20;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct CacheLine([f32; LINE]);
-
-/// Floats that start on a cache line, because a vector that straddles two costs two loads.
-#[derive(Default)]
+/// Floats on pages of their own. So no vector straddles two cache lines, what is never touched
+/// takes no memory, and huge pages spare most page faults and address lookups.
 pub struct Aligned {
-    lines: Vec<CacheLine>,
-    len: usize,
+    map: MmapMut,
+    bytes: Range<usize>,
 }
 
 impl Aligned {
     pub fn zeros(len: usize) -> Self {
-        Self { lines: vec![CacheLine::zeroed(); len.div_ceil(LINE)], len }
+        let layout = Layout::array::<f32>(len).expect("a buffer is smaller than the address space");
+        // To the nearest, as a huge page that is mostly unused wastes memory.
+        let huge = (layout.size() + HUGE_PAGE / 2) / HUGE_PAGE * HUGE_PAGE;
+        let room = if huge == 0 { layout.size() } else { layout.size().max(huge) + HUGE_PAGE };
+        let map = MmapMut::map_anon(room).unwrap_or_else(|_| handle_alloc_error(layout));
+        let start = if huge == 0 { 0 } else { map.as_ptr().align_offset(HUGE_PAGE) };
+        // It is only advice, which a kernel may refuse.
+        #[cfg(target_os = "linux")]
+        let _ = map.advise_range(memmap2::Advice::HugePage, start, huge);
+        Self { map, bytes: start..start + layout.size() }
     }
 }
 
 impl Deref for Aligned {
     type Target = [f32];
 
+    #[inline]
     fn deref(&self) -> &[f32] {
-        &bytemuck::cast_slice(&self.lines)[..self.len]
+        bytemuck::cast_slice(&self.map[self.bytes.clone()])
     }
 }
 
 impl DerefMut for Aligned {
+    #[inline]
     fn deref_mut(&mut self) -> &mut [f32] {
-        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+        bytemuck::cast_slice_mut(&mut self.map[self.bytes.clone()])
     }
 }
 
@@ -45,7 +55,7 @@ pub fn with_scratch<const N: usize, R>(
     lens: [usize; N],
     work: impl FnOnce([&mut [f32]; N]) -> R,
 ) -> R {
-    thread_local!(static SCRATCH: RefCell<Aligned> = RefCell::default());
+    thread_local!(static SCRATCH: RefCell<Aligned> = RefCell::new(Aligned::zeros(LINE)));
     SCRATCH.with_borrow_mut(|scratch| {
         let needed = lens.iter().map(|len| len.next_multiple_of(LINE)).sum();
         if scratch.len() < needed {
@@ -58,6 +68,28 @@ pub fn with_scratch<const N: usize, R>(
             &mut piece[..len]
         }))
     })
+}
+
+/// Asks for the cache line at any address. x86 needs the hint for rows that lie a page apart.
+#[inline(always)]
+pub fn prefetch(address: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 has it.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+#[inline(always)]
+fn prefetch_block(start: *const f32, [rows, columns]: [usize; 2], stride: usize) {
+    for row in 0..rows {
+        for line in 0..columns.div_ceil(LINE) {
+            prefetch(start.wrapping_add(row * stride + line * LINE));
+        }
+    }
 }
 
 /// Activations, row by row.
@@ -109,7 +141,9 @@ impl<'a> View<'a> {
     #[inline]
     pub fn block(self, rows: Range<usize>, columns: Range<usize>) -> Self {
         assert!(rows.end <= self.shape[0] && columns.end <= self.shape[1]);
-        let values = &self.values[rows.start * self.strides[0] + columns.start * self.strides[1]..];
+        let first = rows.start * self.strides[0] + columns.start * self.strides[1];
+        // Only an empty block can start past the end.
+        let values = &self.values[first.min(self.values.len())..];
         Self { values, shape: [rows.len(), columns.len()], ..self }
     }
 
@@ -127,6 +161,11 @@ impl<'a> View<'a> {
     pub fn row(self, row: usize) -> &'a [f32] {
         debug_assert_eq!(self.strides[1], 1);
         &self.values[row * self.strides[0]..][..self.shape[1]]
+    }
+
+    #[inline]
+    pub fn prefetch(self) {
+        prefetch_block(self.as_ptr(), self.shape, self.strides[0]);
     }
 
     pub fn transposed(self) -> Self {
@@ -173,6 +212,11 @@ impl<'a> ViewMut<'a> {
         assert!(row < self.shape[0]);
         // SAFETY: the row is one of this view's own, and borrows it exclusively.
         unsafe { std::slice::from_raw_parts_mut(self.start.add(row * self.stride), self.shape[1]) }
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_block(self.start, self.shape, self.stride);
     }
 
     /// # Safety

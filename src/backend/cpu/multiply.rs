@@ -6,7 +6,12 @@
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 
-use super::memory::{View, ViewMut};
+use super::memory::{View, ViewMut, prefetch};
+
+/// The steps of depth in one turn of the inner loop.
+const UNROLLED: usize = 4;
+/// The tiles down a block, which each prefetch their share of the next panel.
+const FETCHING_TILES: usize = 16;
 
 /// What a product's sums start from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +30,12 @@ impl Start {
 
 /// `out = start + left * right`. `left` may be transposed; `right` may not.
 pub fn multiply(left: View, right: View, start: Start, out: ViewMut) {
-    Multiply { left, right, start, out }.dispatch();
+    Multiply { left, right, upcoming: right.as_ptr(), start, out }.dispatch();
+}
+
+/// [`multiply`], which meanwhile draws the next call's `right` into the cache.
+pub fn multiply_before(upcoming: &[f32], left: View, right: View, start: Start, out: ViewMut) {
+    Multiply { left, right, upcoming: upcoming.as_ptr(), start, out }.dispatch();
 }
 
 /// The columns of the widest tile on this processor.
@@ -50,9 +60,14 @@ fn widest(isa: impl Isa) -> usize {
 struct Multiply<'a> {
     left: View<'a>,
     right: View<'a>,
+    /// Only ever prefetched.
+    upcoming: *const f32,
     start: Start,
     out: ViewMut<'a>,
 }
+
+/// The distances from one step of depth to the next, in the left factor and in the right.
+type Steps = [usize; 2];
 
 impl SimdOp for Multiply<'_> {
     type Output = ();
@@ -63,15 +78,21 @@ impl SimdOp for Multiply<'_> {
         assert!(self.right.shape()[0] == depth && self.right.strides()[1] == 1);
         assert!(self.out.shape() == [rows, columns]);
 
-        let lanes = isa.f32().len();
+        let (lanes, wide) = (isa.f32().len(), widest(isa) == 4);
+        let steps = [self.left.strides()[1], self.right.strides()[0]];
+        // Nearly all work is on whole panels, where constant steps spare the address arithmetic.
+        let panel = [1, widest(isa) * lanes];
+        let whole_panel = steps == panel && columns == panel[1];
         let mut column = 0;
         while column < columns {
             column += match (columns - column) / lanes {
-                4.. if widest(isa) == 4 => self.strip::<I, 6, 4, false>(isa, column),
-                2.. if widest(isa) == 4 => self.strip::<I, 8, 2, false>(isa, column),
-                2.. => self.strip::<I, 6, 2, false>(isa, column),
-                1 => self.strip::<I, 8, 1, false>(isa, column),
-                0 => self.strip::<I, 8, 1, true>(isa, column),
+                _ if whole_panel && wide => self.strip::<I, 6, 4, false>(isa, panel, column),
+                _ if whole_panel => self.strip::<I, 6, 2, false>(isa, panel, column),
+                4.. if wide => self.strip::<I, 6, 4, false>(isa, steps, column),
+                2.. if wide => self.strip::<I, 8, 2, false>(isa, steps, column),
+                2.. => self.strip::<I, 6, 2, false>(isa, steps, column),
+                1 => self.strip::<I, 8, 1, false>(isa, steps, column),
+                0 => self.strip::<I, 8, 1, true>(isa, steps, column),
             };
         }
     }
@@ -84,18 +105,23 @@ impl Multiply<'_> {
     fn strip<I: Isa, const ROWS: usize, const VECTORS: usize, const RAGGED: bool>(
         &mut self,
         isa: I,
+        steps: Steps,
         column: usize,
     ) -> usize {
         let rows = self.out.shape()[0];
         let mut row = 0;
         while row < rows {
+            let corner = [row, column];
             // SAFETY: `eval` has checked the shapes and picked a strip that fits the columns,
             // and each arm picks a tile that fits the rows.
             row += unsafe {
                 match rows - row {
-                    left if left >= ROWS => self.tile::<I, ROWS, VECTORS, RAGGED>(isa, row, column),
-                    2.. => self.tile::<I, 2, VECTORS, RAGGED>(isa, row, column),
-                    _ => self.tile::<I, 1, VECTORS, RAGGED>(isa, row, column),
+                    // Two tiles of four keep more sums in flight than one of six and one of two.
+                    left if left >= ROWS && (ROWS, left) != (6, 8) => {
+                        self.tile::<I, ROWS, VECTORS, RAGGED>(isa, steps, corner)
+                    }
+                    4.. => self.tile::<I, 4, VECTORS, RAGGED>(isa, steps, corner),
+                    _ => self.tile::<I, 1, VECTORS, RAGGED>(isa, steps, corner),
                 }
             };
         }
@@ -105,19 +131,19 @@ impl Multiply<'_> {
     /// Sums one tile in registers, and returns its height.
     ///
     /// # Safety
-    /// The shapes agree, and the tile, up to its mask if it is `RAGGED`, lies inside the output.
+    /// The shapes and steps agree, and the tile, up to its mask if it is `RAGGED`, lies inside
+    /// the output.
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "plain indices unroll at every opt-level")]
     unsafe fn tile<I: Isa, const ROWS: usize, const VECTORS: usize, const RAGGED: bool>(
         &mut self,
         isa: I,
-        row: usize,
-        column: usize,
+        [left_step, right_step]: Steps,
+        [row, column]: [usize; 2],
     ) -> usize {
         let ops = isa.f32();
-        let lanes = ops.len();
-        let ([left_row, left_step], [right_step, _]) = (self.left.strides(), self.right.strides());
-        let out_row = self.out.stride();
+        let (lanes, depth) = (ops.len(), self.left.shape()[1]);
+        let (left_row, out_row) = (self.left.strides()[0], self.out.stride());
         let mask = ops.first_n_mask(if RAGGED { self.out.shape()[1] - column } else { lanes });
         let mut left = self.left.as_ptr().wrapping_add(row * left_row);
         let mut right = self.right.as_ptr().wrapping_add(column);
@@ -126,34 +152,51 @@ impl Multiply<'_> {
         for r in 0..ROWS {
             offsets[r] = r * left_row;
         }
+        let share = VECTORS * lanes * UNROLLED / FETCHING_TILES;
+        let mut upcoming = self.upcoming.wrapping_add(row / ROWS * share * (depth / UNROLLED));
 
         // SAFETY: by the caller's promise every address below is an element of its view.
         unsafe {
             let mut sums = [[ops.zero(); VECTORS]; ROWS];
+            // Macros, as a closure would not be compiled for the instruction set.
+            macro_rules! load {
+                ($at:expr) => {
+                    if RAGGED { ops.load_ptr_mask($at, mask) } else { ops.load_ptr($at) }
+                };
+            }
+            macro_rules! step {
+                () => {
+                    let mut weights = [ops.zero(); VECTORS];
+                    for v in 0..VECTORS {
+                        weights[v] = load!(right.wrapping_add(v * lanes));
+                    }
+                    for r in 0..ROWS {
+                        let factor = ops.splat(*left.wrapping_add(offsets[r]));
+                        for v in 0..VECTORS {
+                            sums[r][v] = ops.mul_add(factor, weights[v], sums[r][v]);
+                        }
+                    }
+                    left = left.wrapping_add(left_step);
+                    right = right.wrapping_add(right_step);
+                };
+            }
             if self.start == Start::Output {
                 for r in 0..ROWS {
                     for v in 0..VECTORS {
-                        let at = out.wrapping_add(r * out_row + v * lanes);
-                        sums[r][v] =
-                            if RAGGED { ops.load_ptr_mask(at, mask) } else { ops.load_ptr(at) };
+                        sums[r][v] = load!(out.wrapping_add(r * out_row + v * lanes));
                     }
                 }
             }
-            for _ in 0..self.left.shape()[1] {
-                let mut weights = [ops.zero(); VECTORS];
-                for v in 0..VECTORS {
-                    let at = right.wrapping_add(v * lanes);
-                    weights[v] =
-                        if RAGGED { ops.load_ptr_mask(at, mask) } else { ops.load_ptr(at) };
-                }
-                for r in 0..ROWS {
-                    let factor = ops.splat(*left.wrapping_add(offsets[r]));
-                    for v in 0..VECTORS {
-                        sums[r][v] = ops.mul_add(factor, weights[v], sums[r][v]);
-                    }
-                }
-                left = left.wrapping_add(left_step);
-                right = right.wrapping_add(right_step);
+            for _ in 0..depth / UNROLLED {
+                prefetch(upcoming);
+                upcoming = upcoming.wrapping_add(share);
+                step!();
+                step!();
+                step!();
+                step!();
+            }
+            for _ in 0..depth % UNROLLED {
+                step!();
             }
             for r in 0..ROWS {
                 for v in 0..VECTORS {

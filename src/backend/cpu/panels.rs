@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::memory::{Aligned, View, ViewMut, runs};
-use super::multiply::{Start, multiply, tile_width};
+use super::multiply::{Start, multiply_before, tile_width};
 
 /// The depth summed in one pass, so that the inputs and weights of a pass stay in cache.
 const PASS_DEPTH: usize = 512;
@@ -42,7 +42,14 @@ impl Panels {
                 let right = View::new(right, panel.len()).rows(pass.clone());
                 let out =
                     out.block(0..rows, panel.start - columns.start..panel.end - columns.start);
-                multiply(left.columns(pass.clone()), right, start, out);
+                let upcoming = self.values.get(panel.end * depth + pass.start * self.width..);
+                multiply_before(
+                    upcoming.unwrap_or(&self.values),
+                    left.columns(pass.clone()),
+                    right,
+                    start,
+                    out,
+                );
             }
         }
     }

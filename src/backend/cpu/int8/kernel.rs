@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::round::RowScale;
+use crate::backend::cpu::math;
 use crate::backend::cpu::memory::{ViewMut, runs};
 use crate::backend::cpu::multiply::Start;
 
@@ -100,20 +101,25 @@ pub unsafe fn multiply<D: Dot, const ROWS: usize, const VECTORS: usize>(mut job:
         let [scales, totals] = [job.scales, job.totals].map(|all| &all[panel.start..][..width]);
         for tile in runs(0..rows, ROWS) {
             let activations = &job.activations[tile.start * depth..][..ROWS * depth];
+            job.out.block(tile.clone(), panel.clone()).prefetch();
             // SAFETY: the caller's promise.
             let sums = unsafe { sum_tile::<D, ROWS, VECTORS>(activations, weights) };
-            for (row, sums) in tile.zip(&sums) {
+            for (row, mut vectors) in tile.zip(sums) {
                 let RowScale { step, zero } = job.row_scales[row];
-                let sums: &[i32] = bytemuck::cast_slice(sums);
-                let value = |at: usize| (sums[at] as f32 - zero * totals[at]) * (step * scales[at]);
+                // In place, where nothing can alias them, so that the loop vectorises.
+                let values: &mut [f32] = bytemuck::cast_slice_mut(&mut vectors);
+                for at in 0..width {
+                    let sum = values[at].to_bits() as i32 as f32;
+                    values[at] = (sum - zero * totals[at]) * (step * scales[at]);
+                }
                 let out = &mut job.out.row(row)[panel.clone()];
                 match job.start {
-                    // The common case has a fixed length, and so becomes a few vector operations.
-                    Start::Zero if out.len() == width => {
-                        (0..width).for_each(|at| out[at] = value(at))
+                    // A fixed length needs no call.
+                    Start::Zero if out.len() == width => out.copy_from_slice(values),
+                    Start::Zero => {
+                        out.iter_mut().zip(values).for_each(|(out, value)| *out = *value)
                     }
-                    Start::Zero => (0..out.len()).for_each(|at| out[at] = value(at)),
-                    Start::Output => (0..out.len()).for_each(|at| out[at] += value(at)),
+                    Start::Output => math::add(values, out),
                 }
             }
         }
