@@ -43,7 +43,14 @@ pub fn sentence_ends(paragraph: &str) -> Vec<usize> {
             None => ends.push(found.end_byte),
         }
     }
-    ends.into_iter().map(|end| text[..end].trim_end_matches(is_blank).len()).collect()
+    let ends = ends.into_iter().map(|end| text[..end].trim_end_matches(is_blank).len());
+    ends.filter(|&end| !is_citation_within_sentence(text.split_at(end))).collect()
+}
+
+/// The library takes the bracket of "et al. [2020] found" for a footnote after a full stop.
+fn is_citation_within_sentence((before, after): (&str, &str)) -> bool {
+    let goes_on = |next: char| next.is_lowercase() || matches!(next, ',' | ';' | '.');
+    before.ends_with(']') && after.trim_start().starts_with(goes_on)
 }
 
 /// What follows a bullet, or a short label such as `2.` or `(iv)`.

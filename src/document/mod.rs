@@ -50,11 +50,28 @@ pub fn read(mut file: impl Read) -> impl Iterator<Item = Result<String>> {
     })
 }
 
+/// Hands a file's sentences to `receive` in pieces, each as soon as it can be read.
+pub fn read_sentences(
+    file: impl Read,
+    splitting: Splitting,
+    mut receive: impl FnMut(Vec<Sentence>) -> Result<()>,
+) -> Result<()> {
+    let mut splitter = Splitter::new(splitting, 0);
+    for piece in read(file).map(Some).chain([None]) {
+        match piece {
+            Some(text) => splitter.push(&text?),
+            None => splitter.end(),
+        }
+        receive(std::iter::from_fn(|| splitter.pop().transpose()).collect::<Result<_>>()?)?;
+    }
+    Ok(())
+}
+
 pub fn check_length(sentence: &str) -> Result<()> {
     match sentence.len() {
         ..=MAX_SENTENCE_BYTES => Ok(()),
         _ => Err(Error::limit(format_args!(
-            "a sentence is longer than the limit of {MAX_SENTENCE_BYTES} bytes; pass it as raw text"
+            "a sentence is longer than the limit of {MAX_SENTENCE_BYTES} bytes; let goalsum split it"
         ))),
     }
 }
