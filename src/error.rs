@@ -16,6 +16,10 @@ pub enum ErrorKind {
     Input,
     /// A stated limit was passed.
     Limit,
+    /// A server has no room now; a later try may work.
+    Busy,
+    /// The other side took too long.
+    Timeout,
     /// A model is missing, damaged or not supported.
     Model,
     /// The device is absent or has failed.
