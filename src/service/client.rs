@@ -1,0 +1,123 @@
+//! The client behind `summarize --server` and the load generator.
+
+use std::collections::VecDeque;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use tokio_stream::{Stream, StreamExt};
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Code, Status};
+
+use super::proto::summarizer_client::SummarizerClient;
+use super::proto::{GetModelRequest, GetModelResponse, ScoreRequest, Totals};
+use super::{CONNECTION_WINDOW, STREAM_WINDOW, wire};
+use crate::backend::Batch;
+use crate::error::{Error, ErrorKind, Result};
+use crate::labels::Labels;
+use crate::pipeline::ScoredSentence;
+use crate::window::Stride;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A connection to a server. Clones share it.
+#[derive(Clone)]
+pub struct Client {
+    url: String,
+    stub: SummarizerClient<Channel>,
+    model: GetModelResponse,
+}
+
+impl Client {
+    /// Connects to `host:port` or `http://host:port`, and asks for the model.
+    pub async fn connect(url: &str) -> Result<Self> {
+        let address = url.strip_prefix("http://").unwrap_or(url);
+        let endpoint = (Endpoint::from_shared(format!("http://{address}")).ok())
+            .filter(|_| !address.contains("://"))
+            .ok_or_else(|| Error::usage("a server is HOST:PORT or http://HOST:PORT").within(url))?
+            .initial_stream_window_size(STREAM_WINDOW)
+            .initial_connection_window_size(CONNECTION_WINDOW);
+        let greet = async {
+            let channel =
+                endpoint.connect().await.map_err(|error| Status::from_error(error.into()));
+            let mut stub = SummarizerClient::new(channel?);
+            let model = stub.get_model(GetModelRequest {}).await?.into_inner();
+            Ok(Self { url: url.into(), stub, model })
+        };
+        match tokio::time::timeout(CONNECT_TIMEOUT, greet).await {
+            Ok(client) => client.map_err(|status| failure(&status).within(url)),
+            Err(_) => Err(Error::new(ErrorKind::Timeout, "the server did not answer").within(url)),
+        }
+    }
+
+    pub fn model(&self) -> &GetModelResponse {
+        &self.model
+    }
+
+    /// The model's labels and thresholds.
+    pub fn labels(&self) -> Result<(Labels, Vec<f32>)> {
+        wire::labels(&self.model).map_err(|error| error.within(&self.url))
+    }
+
+    /// The most tokens in the server's windows, and the step between them.
+    pub fn windows(&self) -> Result<(usize, Stride)> {
+        match (self.model.max_tokens as usize, self.model.stride.parse()) {
+            (tokens, Ok(stride)) if tokens > Batch::MIN_SENTENCE_TOKENS => Ok((tokens, stride)),
+            _ => Err(Error::model("the server does not describe its windows").within(&self.url)),
+        }
+    }
+
+    /// Sends a document's sentences, a message for each piece, while handing their scores to
+    /// `receive` in order.
+    pub async fn score(
+        &self,
+        pieces: impl Stream<Item = Result<Vec<String>>> + Send + 'static,
+        mut receive: impl FnMut(Vec<ScoredSentence>) -> Result<()>,
+    ) -> Result<Totals> {
+        // What was sent and has no scores yet, which the server's flow control keeps small.
+        let (keep, kept) = mpsc::channel();
+        let requests = pieces.map_while(move |piece| {
+            keep.send(piece.clone()).ok()?;
+            Some(ScoreRequest { sentences: piece.ok()?, ..ScoreRequest::default() })
+        });
+        let failed = |status: Status| failure(&status).within(&self.url);
+        let broken = |cause: &str| Error::new(ErrorKind::Io, cause).within(&self.url);
+        let mut responses = self.stub.clone().score(requests).await.map_err(failed)?.into_inner();
+
+        let (mut texts, mut indexes, mut totals) = (VecDeque::new(), 0.., None);
+        while let Some(response) = responses.message().await.map_err(failed)? {
+            // The server takes input that failed for a document that ended. It fails here.
+            kept.try_iter().try_for_each(|piece| piece.map(|piece| texts.extend(piece)))?;
+            totals = response.totals.filter(|_| texts.len() == response.sentences.len());
+            let sentences = response.sentences.into_iter().zip(&mut indexes).map(|(got, index)| {
+                let fits = got.index == index as u64 && got.scores.len() == self.model.labels.len();
+                let text = texts.pop_front().filter(|_| fits)?;
+                Some(ScoredSentence {
+                    index,
+                    text,
+                    span: None,
+                    scores: got.scores,
+                    split: got.split,
+                })
+            });
+            let sentences: Option<Vec<_>> = sentences.collect();
+            receive(sentences.ok_or_else(|| broken("the scores do not match what was sent"))?)?;
+        }
+        totals.ok_or_else(|| broken("the stream ended before the document did"))
+    }
+}
+
+/// A status, with the innermost cause when it comes from the transport.
+fn failure(status: &Status) -> Error {
+    let kind = match status.code() {
+        Code::OutOfRange => ErrorKind::Limit,
+        Code::ResourceExhausted => ErrorKind::Busy,
+        Code::DeadlineExceeded => ErrorKind::Timeout,
+        _ => ErrorKind::Io,
+    };
+    let causes = std::iter::successors(std::error::Error::source(status), |cause| cause.source());
+    match causes.last() {
+        Some(cause) => Error::new(kind, format_args!("the connection failed: {cause}")),
+        None if status.message().is_empty() => Error::new(kind, status.code().description()),
+        None => Error::new(kind, status.message()),
+    }
+}

@@ -1,0 +1,51 @@
+//! The gRPC service and its client. May import `pipeline` and what lies under it.
+//!
+//! `server` owns the transport, `handlers` admits calls, `score` and `summarize` run them, and
+//! `wire` is the one place where the crate's types and errors meet the protocol's.
+
+mod client;
+mod handlers;
+mod score;
+mod server;
+mod summarize;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+/// The messages and stubs generated from `proto/goalsum/v1/summarizer.proto`.
+#[allow(missing_docs)]
+pub mod proto {
+    tonic::include_proto!("goalsum.v1");
+
+    pub(super) const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+}
+
+use std::time::Duration;
+
+pub use client::Client;
+pub use server::serve;
+
+/// The largest request message. Longer documents come in several.
+pub const MAX_MESSAGE_BYTES: usize = 4 << 20;
+
+/// What HTTP/2 lets a peer send on one stream before the other reads.
+const STREAM_WINDOW: u32 = 128 << 10;
+/// The most that HTTP/2 allows. Stalled streams fill their own windows, and must not fill this.
+const CONNECTION_WINDOW: u32 = i32::MAX as u32;
+/// The most streams whose windows, all full, leave half of the connection's free.
+pub const MOST_STREAMS: u32 = CONNECTION_WINDOW / STREAM_WINDOW / 2;
+
+/// What a server lets its clients take.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Documents under way at once.
+    pub max_streams: u32,
+    /// Of an upload, and of the extracts that answer it.
+    pub max_upload_bytes: usize,
+    /// How long a client may leave its results unread.
+    pub stall_timeout: Duration,
+    /// How long a client may send nothing.
+    pub idle_timeout: Duration,
+    /// How long documents under way may go on after the signal to stop.
+    pub shutdown_grace: Duration,
+}

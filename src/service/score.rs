@@ -1,0 +1,126 @@
+//! One `Score` stream, from its first message to its totals.
+
+use std::time::{Duration, Instant};
+
+use tokio::sync::mpsc::{self, error::SendTimeoutError};
+use tokio_stream::StreamExt;
+use tonic::{Status, Streaming};
+
+use super::handlers::Shared;
+use super::proto::{ScoreRequest, ScoreResponse};
+use super::wire::{self, status};
+use crate::error::{Error, Result};
+use crate::pipeline::{Event, Input, Resume, ScoredSentence, Selection};
+
+const DEFAULT_PAUSE_MS: u32 = 50;
+/// A response takes no further sentence past this size, far under clients' usual 4 MiB.
+const RESPONSE_BYTES: usize = 256 << 10;
+
+/// Sends the scores, and returns the last message.
+pub async fn run(
+    shared: &Shared,
+    requests: &mut Streaming<ScoreRequest>,
+    responses: &mpsc::Sender<Result<ScoreResponse, Status>>,
+) -> Result<ScoreResponse, Status> {
+    let settings = shared.pipeline.settings();
+    let mut messages = wire::messages(requests, shared.limits.idle_timeout);
+    let mut first = messages.try_next().await.map_err(status)?.unwrap_or_default();
+    let (started, mut to_first_score) = (Instant::now(), None);
+
+    let options = first.options.take().unwrap_or_default();
+    let pause = Duration::from_millis(options.pause_ms.unwrap_or(DEFAULT_PAUSE_MS).into());
+    let selection = wire::selection(settings, &options).map_err(status)?;
+    let from = options.resume.map(|point| wire::resume(settings, &point)).transpose()?;
+    let mut sender = Sender { shared, responses, selection, resume: from.unwrap_or_default() };
+    let input = tokio_stream::once(Ok(first)).chain(messages).map(|message| input(message?));
+    let mut scoring = shared.pipeline.score(input, sender.resume);
+
+    let mut may_be_pausing = false;
+    loop {
+        let event = tokio::select! {
+            biased;
+            event = scoring.try_next() => event.map_err(status)?,
+            () = tokio::time::sleep(pause), if may_be_pausing => {
+                // No input is read meanwhile, so these cannot follow a sentence's final scores.
+                if let Some(preview) = scoring.preview() {
+                    sender.send(preview.all().await.map_err(status)?, None).await?;
+                }
+                may_be_pausing = false;
+                continue;
+            }
+        };
+        may_be_pausing = options.provisional && matches!(event, Some(Event::Waiting));
+        match event {
+            Some(Event::Scored(sentences, resume)) => {
+                to_first_score.get_or_insert_with(|| started.elapsed());
+                sender.send(sentences, Some(resume)).await?;
+            }
+            Some(Event::Waiting) => {}
+            None => break,
+        }
+    }
+    let totals = wire::totals(scoring.totals(), started.elapsed(), to_first_score);
+    tracing::debug!(totals.sentences, totals.windows, totals.tokens, totals.seconds, "done");
+    Ok(ScoreResponse { totals: Some(totals), ..sender.response() })
+}
+
+fn input(ScoreRequest { sentences, text, options }: ScoreRequest) -> Result<Input> {
+    wire::no_options(options.as_ref())?;
+    match (sentences.is_empty(), text.is_empty()) {
+        (_, true) => Ok(Input::Sentences(sentences)),
+        (true, false) => Ok(Input::Text(text)),
+        (false, false) => Err(Error::usage("a message has either sentences or text, not both")),
+    }
+}
+
+struct Sender<'a> {
+    shared: &'a Shared,
+    responses: &'a mpsc::Sender<Result<ScoreResponse, Status>>,
+    selection: Selection,
+    /// The point after the final scores sent so far.
+    resume: Resume,
+}
+
+impl Sender<'_> {
+    fn response(&self) -> ScoreResponse {
+        let settings = self.shared.pipeline.settings();
+        ScoreResponse {
+            fingerprint: settings.fingerprint.clone(),
+            resume: Some(wire::resume_point(settings, self.resume)),
+            ..ScoreResponse::default()
+        }
+    }
+
+    /// Sends final scores and the point `after` them, or provisional scores if there is none.
+    async fn send(
+        &mut self,
+        sentences: Vec<ScoredSentence>,
+        after: Option<Resume>,
+    ) -> Result<(), Status> {
+        let mut rest = sentences.into_iter().peekable();
+        while rest.peek().is_some() {
+            let (mut sentences, mut bytes) = (Vec::new(), 0);
+            while let Some(sentence) = rest.next_if(|_| bytes < RESPONSE_BYTES) {
+                bytes += sentence.text.len() + size_of_val(&sentence.scores[..]);
+                sentences.push(wire::sentence(sentence, &self.selection, after.is_none()));
+            }
+            match (after, rest.peek()) {
+                (None, _) => {}
+                (Some(after), None) => self.resume = after,
+                // The earlier point still holds, and only leads further back than it must.
+                (Some(_), Some(next)) => self.resume.next_index = next.index,
+            }
+            let (response, patience) =
+                (ScoreResponse { sentences, ..self.response() }, self.shared.limits.stall_timeout);
+            self.responses.send_timeout(Ok(response), patience).await.map_err(
+                |error| match error {
+                    SendTimeoutError::Timeout(_) => Status::deadline_exceeded(format!(
+                        "the results were not read for {patience:?}; read them while you send"
+                    )),
+                    SendTimeoutError::Closed(_) => Status::cancelled("the client has gone"),
+                },
+            )?;
+        }
+        Ok(())
+    }
+}

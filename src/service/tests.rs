@@ -1,0 +1,48 @@
+//! What the real binary cannot be made to do on demand. The rest is in `tests/service`.
+
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tonic::transport::Endpoint;
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_check_response::ServingStatus;
+use tonic_health::pb::health_client::HealthClient;
+
+use super::*;
+use crate::error::Error;
+use crate::pipeline::testing::pipeline;
+use crate::window::Stride;
+
+const LIMITS: Limits = Limits {
+    max_streams: 4,
+    max_upload_bytes: 0,
+    stall_timeout: Duration::from_secs(60),
+    idle_timeout: Duration::from_secs(60),
+    shutdown_grace: Duration::ZERO,
+};
+
+#[tokio::test]
+async fn a_failed_device_ends_every_stream_and_shows_in_health() {
+    let mut batches = 0;
+    let pipeline = pipeline(Stride::Percent(50), move |_| {
+        batches += 1;
+        if batches < 3 { Ok(()) } else { Err(Error::device("the card is gone")) }
+    });
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(serve(pipeline, LIMITS, listener, std::future::pending()));
+    let mut health = HealthClient::new(Endpoint::new(url.clone()).unwrap().connect_lazy());
+    let mut states = health.watch(HealthCheckRequest::default()).await.unwrap().into_inner();
+    assert_eq!(states.message().await.unwrap().unwrap().status(), ServingStatus::Serving);
+
+    let client = Client::connect(&url).await.unwrap();
+    let document = tokio_stream::once(Ok(vec!["We dug wells.".into(); 100]));
+    let (idle, busy) = tokio::join!(
+        client.score(tokio_stream::pending(), |_| Ok(())),
+        client.score(document, |_| Ok(())),
+    );
+    for result in [idle, busy] {
+        assert!(result.unwrap_err().to_string().contains("the card is gone"));
+    }
+    assert_eq!(states.message().await.unwrap().unwrap().status(), ServingStatus::NotServing);
+}

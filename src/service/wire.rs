@@ -1,0 +1,171 @@
+//! Between the crate's types and the protocol's, errors included.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use tokio_stream::{Stream, StreamExt};
+use tonic::{Code, Status, Streaming};
+
+use super::{Limits, MAX_MESSAGE_BYTES, proto};
+use crate::document::MAX_SENTENCE_BYTES;
+use crate::error::{Error, ErrorKind, Result};
+use crate::labels::{Goal, Labels};
+use crate::pipeline::{Pipeline, Resume, ScoredSentence, Selection, Settings, Summary, Totals};
+
+pub fn status(error: Error) -> Status {
+    let code = match error.kind() {
+        ErrorKind::Usage | ErrorKind::Input => Code::InvalidArgument,
+        // Not RESOURCE_EXHAUSTED, which tells a client that a later try may work.
+        ErrorKind::Limit => Code::OutOfRange,
+        ErrorKind::Busy => Code::ResourceExhausted,
+        ErrorKind::Timeout => Code::DeadlineExceeded,
+        ErrorKind::Device => Code::Unavailable,
+        ErrorKind::Closed => Code::Cancelled,
+        ErrorKind::Model | ErrorKind::Io => Code::Internal,
+    };
+    Status::new(code, error.to_string())
+}
+
+/// A client's messages, which fail if it sends none for `idle`.
+pub fn messages<T>(
+    requests: &mut Streaming<T>,
+    idle: Duration,
+) -> impl Stream<Item = Result<T>> + Unpin {
+    Box::pin(requests.timeout(idle)).map(move |message| match message {
+        Ok(Ok(message)) => Ok(message),
+        Ok(Err(status)) if status.code() == Code::OutOfRange => Err(Error::limit(format_args!(
+            "a message is over the limit of {MAX_MESSAGE_BYTES} bytes; \
+             send the document in pieces, with Score or SummarizeUpload"
+        ))),
+        Ok(Err(status)) => Err(Error::input(status.message())),
+        Err(_) => Err(Error::new(
+            ErrorKind::Timeout,
+            format_args!("nothing was sent for {idle:?}; half-close the stream to end a document"),
+        )),
+    })
+}
+
+pub fn no_options(options: Option<&proto::Options>) -> Result<()> {
+    options.map_or(Ok(()), |_| Err(Error::usage("options belong in the first message only")))
+}
+
+pub fn selection(settings: &Settings, options: &proto::Options) -> Result<Selection> {
+    let goals: Vec<_> = options.goals.iter().copied().map(Goal).collect();
+    let overrides: Vec<_> =
+        options.thresholds.iter().map(|(&goal, &at)| (Goal(goal), at)).collect();
+    Selection::new(&settings.labels, &settings.thresholds, &goals, &overrides)
+}
+
+/// What a resume point holds for: the same weights under another stride have other windows.
+fn identity(settings: &Settings) -> String {
+    format!("{}/{}", settings.fingerprint, settings.stride)
+}
+
+pub fn resume_point(settings: &Settings, resume: Resume) -> proto::ResumePoint {
+    proto::ResumePoint {
+        index: resume.index as u64,
+        byte_offset: resume.byte_offset as u64,
+        next_index: resume.next_index as u64,
+        skip: resume.skip as u64,
+        model: identity(settings),
+    }
+}
+
+pub fn resume(settings: &Settings, point: &proto::ResumePoint) -> Result<Resume, Status> {
+    if point.model != identity(settings) {
+        return Err(Status::failed_precondition(format!(
+            "the resume point is not for this model and stride ({}); send the whole document",
+            identity(settings)
+        )));
+    }
+    // Counting on from half the range cannot overflow.
+    let count = |number: u64| isize::try_from(number).ok().map(isize::cast_unsigned);
+    match [point.index, point.byte_offset, point.skip, point.next_index].map(count) {
+        [Some(index), Some(byte_offset), Some(skip), Some(next_index)] if index <= next_index => {
+            Ok(Resume { index, byte_offset, skip, next_index })
+        }
+        _ => Err(Status::invalid_argument("the resume point is not one that a server gave")),
+    }
+}
+
+fn span(span: Range<usize>) -> proto::Span {
+    proto::Span { start: span.start as u64, end: span.end as u64 }
+}
+
+pub fn sentence(
+    sentence: ScoredSentence,
+    selection: &Selection,
+    provisional: bool,
+) -> proto::ScoredSentence {
+    proto::ScoredSentence {
+        index: sentence.index as u64,
+        goals: selection.goals(&sentence).map(|goal| goal.0).collect(),
+        scores: sentence.scores,
+        split: sentence.split,
+        provisional,
+        // A client that sent sentences has them.
+        text: if sentence.span.is_some() { sentence.text } else { String::new() },
+        span: sentence.span.map(span),
+    }
+}
+
+pub fn summary(Summary { goal, title, extracts }: Summary) -> proto::Summary {
+    let extracts = extracts.into_iter().map(|extract| proto::Extract {
+        index: extract.index as u64,
+        text: extract.text,
+        score: extract.score,
+        span: extract.span.map(span),
+    });
+    proto::Summary { goal: goal.0, title, extracts: extracts.collect() }
+}
+
+pub fn totals(
+    totals: Totals,
+    elapsed: Duration,
+    to_first_score: Option<Duration>,
+) -> proto::Totals {
+    proto::Totals {
+        sentences: totals.sentences as u64,
+        windows: totals.windows as u64,
+        tokens: totals.tokens as u64,
+        seconds: elapsed.as_secs_f64(),
+        seconds_to_first_score: to_first_score.unwrap_or_default().as_secs_f64(),
+    }
+}
+
+pub fn model(pipeline: &Pipeline, limits: &Limits) -> proto::GetModelResponse {
+    let (settings, device) = (pipeline.settings(), pipeline.engine().info());
+    let label = |column: usize| proto::Label {
+        goal: settings.labels.goal(column).0,
+        name: settings.labels.names()[column].clone(),
+        title: settings.labels.title(column).into(),
+        threshold: settings.thresholds[column],
+        alignment: settings.alignments[column].name().into(),
+    };
+    proto::GetModelResponse {
+        labels: (0..settings.labels.count()).map(label).collect(),
+        fingerprint: settings.fingerprint.clone(),
+        description: settings.description.clone(),
+        max_tokens: settings.max_tokens as u32,
+        stride: settings.stride.to_string(),
+        device: device.device.clone(),
+        device_description: device.description.clone(),
+        precision: device.precision.to_string(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        limits: Some(proto::Limits {
+            max_message_bytes: MAX_MESSAGE_BYTES as u64,
+            max_sentence_bytes: MAX_SENTENCE_BYTES as u64,
+            max_upload_bytes: limits.max_upload_bytes as u64,
+            max_streams: limits.max_streams,
+            stall_timeout_seconds: limits.stall_timeout.as_secs_f64(),
+            idle_timeout_seconds: limits.idle_timeout.as_secs_f64(),
+        }),
+    }
+}
+
+/// A server's labels and thresholds.
+pub fn labels(model: &proto::GetModelResponse) -> Result<(Labels, Vec<f32>)> {
+    let (names, thresholds) =
+        model.labels.iter().map(|label| (label.name.clone(), label.threshold)).unzip();
+    Ok((Labels::new(names)?, thresholds))
+}
