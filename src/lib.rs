@@ -1,15 +1,43 @@
 //! Streaming, per-goal extractive summaries of long reports.
+//!
+//! A [`Summarizer`] scores every sentence of a document against the 17 Sustainable Development
+//! Goals. The sentences that reach a goal's threshold are that goal's summary.
+//!
+//! ```no_run
+//! use goalsum::{Options, Summarizer};
+//!
+//! // The built-in model on the best device. Its encoder is downloaded on first use.
+//! let summarizer = Summarizer::new(&Options::default())?;
+//! let report = "We built wells for 40 villages. Sales rose by 3%.";
+//! for summary in summarizer.summarize(report)? {
+//!     for extract in summary.extracts {
+//!         println!("{} ({:.2}): {}", summary.title, extract.score, extract.text);
+//!     }
+//! }
+//! # Ok::<(), goalsum::Error>(())
+//! ```
 #![allow(dead_code, unused_imports)]
 
 mod backend;
+mod bench;
 #[doc(hidden)]
 pub mod cli;
 mod corpus;
 mod document;
+mod engine;
 mod error;
 mod labels;
 mod metrics;
 mod model;
+mod pipeline;
+mod render;
+mod service;
+mod summarizer;
 mod window;
 
+pub use backend::{Device, Precision};
 pub use error::{Error, ErrorKind, Result};
+pub use labels::Goal;
+pub use pipeline::{Extract, ScoredSentence, Summary};
+pub use summarizer::{Options, Summarizer};
+pub use window::Stride;

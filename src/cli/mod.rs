@@ -3,11 +3,15 @@
 //! Results go to standard output, logs to standard error. The exit code is 0, 1 for a failure,
 //! or 2 for a wrong call.
 
+mod bench;
 mod dataset;
 mod export;
 mod figures;
+mod info;
 mod options;
 mod output;
+mod serve;
+mod summarize;
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
@@ -15,7 +19,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use options::{DeviceArgs, ModelArgs};
 use output::{Output, print};
 
@@ -33,16 +37,24 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    Summarize(summarize::Args),
+    Serve(serve::Args),
     /// Build a labelled corpus from reports and their per-goal summaries
     Dataset(dataset::Args),
     Export(export::Args),
+    Bench(bench::Args),
+    Info(info::Args),
 }
 
 impl Command {
     fn run(self) -> Result<()> {
         match self {
+            Self::Summarize(args) => summarize::run(args),
+            Self::Serve(args) => serve::run(args),
             Self::Dataset(args) => dataset::run(args),
             Self::Export(args) => export::run(args),
+            Self::Bench(args) => bench::run(args),
+            Self::Info(args) => info::run(args),
         }
     }
 }
@@ -66,6 +78,12 @@ pub fn main() -> ExitCode {
             ExitCode::from(if error.kind() == ErrorKind::Usage { 2 } else { 1 })
         }
     }
+}
+
+/// For the commands that talk gRPC.
+fn runtime() -> Result<tokio::runtime::Runtime> {
+    let runtime = tokio::runtime::Runtime::new();
+    runtime.map_err(|cause| Error::new(ErrorKind::Io, cause).within("cannot start threads"))
 }
 
 /// A bare level speaks of goalsum alone, not of the libraries under it.

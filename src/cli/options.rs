@@ -2,8 +2,12 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::backend::{Device, DeviceOptions, Precision};
+use crate::error::Result;
+use crate::model::Model;
+use crate::pipeline::Pipeline;
 use crate::window::Stride;
 
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -38,4 +42,23 @@ pub struct ModelArgs {
     pub stride: Option<Stride>,
     #[command(flatten)]
     pub device: DeviceArgs,
+}
+
+impl ModelArgs {
+    pub fn load(&self) -> Result<Model> {
+        Model::load(self.model.as_deref(), self.encoder.as_deref())
+    }
+
+    /// Loads the model, puts it on its device, and says which that is.
+    pub fn start(&self) -> Result<Pipeline> {
+        let pipeline = Pipeline::start(self.load()?, self.stride, self.device.options())?;
+        tracing::info!("running on {}", pipeline.engine().info());
+        Ok(pipeline)
+    }
+}
+
+/// Parses a time of up to a year, which any clock can add to the present.
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=31_536_000.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("a time is a number of seconds, from 0 to a year's")
 }

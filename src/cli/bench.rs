@@ -1,0 +1,165 @@
+//! `goalsum bench`: speed and load.
+
+use std::fs::File;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::figures::Layout;
+use super::options::seconds;
+use super::{ModelArgs, runtime};
+use crate::bench::load::{Arrivals, Load};
+use crate::bench::model::BatchShape;
+use crate::bench::{self, Document};
+use crate::document::{self, Splitting};
+use crate::error::{Error, Result};
+use crate::model::{Model, Preset};
+use crate::service::Client;
+
+/// Measure the speed of the model, of whole documents, or of a running server
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    subject: Subject,
+    /// How to print the figures
+    #[arg(long, global = true, default_value = "table")]
+    format: Layout,
+}
+
+#[derive(clap::Subcommand)]
+enum Subject {
+    Model(ModelBench),
+    Documents(DocumentsBench),
+    Server(ServerBench),
+}
+
+/// Time the model alone on batches of chosen shapes, operation by operation
+#[derive(clap::Args)]
+struct ModelBench {
+    /// The batches, each as windows by tokens
+    #[arg(long, value_delimiter = ',', default_value = "1x512,8x512", value_name = "WxT,...")]
+    shapes: Vec<BatchShape>,
+    /// Take random weights in this encoder's shape, which needs no download
+    #[arg(long, value_name = "ENCODER")]
+    random: Option<Preset>,
+    /// How long to time each shape
+    #[arg(long, default_value = "2", value_parser = seconds)]
+    seconds: Duration,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+/// Time whole documents, from their sentences to their final scores
+#[derive(clap::Args)]
+struct DocumentsBench {
+    #[command(flatten)]
+    texts: Texts,
+    /// How long to time each document
+    #[arg(long, default_value = "2", value_parser = seconds)]
+    seconds: Duration,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+/// Stream documents to a running server, and time what comes back
+#[derive(clap::Args)]
+struct ServerBench {
+    /// The server, as HOST:PORT
+    url: String,
+    #[command(flatten)]
+    texts: Texts,
+    /// Keep this many streams open
+    #[arg(long, default_value = "1", value_name = "N")]
+    concurrency: NonZeroUsize,
+    /// Open this many streams a second, however many are open already
+    #[arg(long, conflicts_with = "concurrency", value_name = "R", value_parser = rate)]
+    rate: Option<f64>,
+    /// Send this many sentences a second on each stream [default: all at once]
+    #[arg(long, value_name = "R", value_parser = rate)]
+    pace: Option<f64>,
+    /// Open this many streams in all [default: the concurrency, or one a document if that is more]
+    #[arg(long, value_name = "N")]
+    streams: Option<NonZeroUsize>,
+    /// The server's model, whose tokenizer tells where windows close [default: the built-in model]
+    #[arg(long, env = "GOALSUM_MODEL", value_name = "DIR")]
+    model: Option<PathBuf>,
+    /// A local copy of that model's base encoder, in place of the Hugging Face hub
+    #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR")]
+    encoder: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+struct Texts {
+    /// Text files, each one document
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Take each non-empty line as one sentence
+    #[arg(long)]
+    lines: bool,
+}
+
+pub fn run(Args { subject, format }: Args) -> Result<()> {
+    match subject {
+        Subject::Model(args) => format.print(&args.run()?),
+        Subject::Documents(args) => format.print(&args.run()?),
+        Subject::Server(args) => format.print(&args.run()?),
+    }
+}
+
+impl ModelBench {
+    fn run(self) -> Result<bench::model::Report> {
+        let model = match self.random {
+            Some(preset) => Model::random(preset, 0)?,
+            None => self.model.load()?,
+        };
+        let device = self.model.device.options();
+        bench::model::run(&model, device, &self.shapes, self.seconds)
+    }
+}
+
+impl DocumentsBench {
+    fn run(self) -> Result<bench::documents::Report> {
+        let documents = self.texts.read()?;
+        bench::documents::run(&self.model.start()?, documents, self.seconds)
+    }
+}
+
+impl ServerBench {
+    fn run(self) -> Result<bench::load::Report> {
+        let (documents, concurrency) = (self.texts.read()?, self.concurrency.get());
+        let load = Load {
+            arrivals: self.rate.map_or(Arrivals::Concurrency(concurrency), Arrivals::Rate),
+            streams: self.streams.map_or(concurrency.max(documents.len()), usize::from),
+            pace: self.pace,
+        };
+        let runtime = runtime()?;
+        let client = runtime.block_on(Client::connect(&self.url))?;
+        let model = Model::load(self.model.as_deref(), self.encoder.as_deref())?;
+        runtime.block_on(bench::load::run(&client, &model, documents, load))
+    }
+}
+
+impl Texts {
+    fn read(&self) -> Result<Vec<Document>> {
+        let splitting = if self.lines { Splitting::Lines } else { Splitting::Prose };
+        let read = |path: &PathBuf| {
+            let (name, mut sentences) = (path.display().to_string(), Vec::new());
+            let file = File::open(path).map_err(Error::io(path))?;
+            let keep = |found: Vec<document::Sentence>| {
+                sentences.extend(found.into_iter().map(|sentence| sentence.text));
+                Ok(())
+            };
+            document::read_sentences(file, splitting, keep).map_err(|error| error.within(&name))?;
+            match sentences.is_empty() {
+                true => Err(Error::input("there are no sentences to time").within(name)),
+                false => Ok(Document { name, sentences }),
+            }
+        };
+        self.paths.iter().map(read).collect()
+    }
+}
+
+fn rate(text: &str) -> Result<f64, &'static str> {
+    let rate = text.parse().ok().filter(|rate| (1e-3..=1e9).contains(rate));
+    rate.ok_or("a rate is a number from 0.001 to a billion")
+}

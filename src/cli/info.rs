@@ -1,0 +1,108 @@
+//! `goalsum info`: what would run, where, and within which limits.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::ModelArgs;
+use super::figures::Layout;
+use crate::backend::DeviceInfo;
+use crate::document::MAX_SENTENCE_BYTES;
+use crate::error::Result;
+use crate::labels::Goal;
+use crate::pipeline::{Pipeline, Settings};
+use crate::service::MAX_MESSAGE_BYTES;
+use crate::window::{Alignment, Stride};
+
+/// Show the device, the model and the limits
+#[derive(clap::Args)]
+pub struct Args {
+    /// How to print them
+    #[arg(long, default_value = "table")]
+    format: Layout,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+#[derive(Serialize)]
+struct Info<'a> {
+    version: &'a str,
+    kernels: &'a str,
+    device: &'a DeviceInfo,
+    model: Model<'a>,
+    limits: Limits,
+}
+
+#[derive(Serialize)]
+struct Model<'a> {
+    description: &'a str,
+    fingerprint: &'a str,
+    max_tokens: usize,
+    stride: Stride,
+    labels: Vec<Label<'a>>,
+}
+
+#[derive(Serialize)]
+struct Label<'a> {
+    goal: Goal,
+    title: &'a str,
+    threshold: f32,
+    alignment: Alignment,
+}
+
+#[derive(Serialize)]
+struct Limits {
+    max_sentence_bytes: usize,
+    max_message_bytes: usize,
+}
+
+pub fn run(Args { format, model }: Args) -> Result<()> {
+    let pipeline = Pipeline::start(model.load()?, model.stride, model.device.options())?;
+    format.print(&Info {
+        version: env!("CARGO_PKG_VERSION"),
+        kernels: "none; this build has no CUDA kernels",
+        device: pipeline.engine().info(),
+        model: Model::new(pipeline.settings()),
+        limits: Limits {
+            max_sentence_bytes: MAX_SENTENCE_BYTES,
+            max_message_bytes: MAX_MESSAGE_BYTES,
+        },
+    })
+}
+
+impl<'a> Model<'a> {
+    fn new(settings: &'a Settings) -> Self {
+        let label = |column| Label {
+            goal: settings.labels.goal(column),
+            title: settings.labels.title(column),
+            threshold: settings.thresholds[column],
+            alignment: settings.alignments[column],
+        };
+        Self {
+            description: &settings.description,
+            fingerprint: &settings.fingerprint,
+            max_tokens: settings.max_tokens,
+            stride: settings.stride,
+            labels: (0..settings.labels.count()).map(label).collect(),
+        }
+    }
+}
+
+impl fmt::Display for Info<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { version, kernels, device, model, limits } = self;
+        writeln!(f, "version      {version}")?;
+        writeln!(f, "kernels      {kernels}")?;
+        writeln!(f, "device       {device}")?;
+        writeln!(f, "model        {}", model.description)?;
+        writeln!(f, "fingerprint  {}", model.fingerprint)?;
+        writeln!(f, "windows      {} tokens, stride {}", model.max_tokens, model.stride)?;
+        writeln!(f, "batches      {} tokens", device.batch_tokens)?;
+        write!(f, "limits       {} bytes a sentence, ", limits.max_sentence_bytes)?;
+        writeln!(f, "{} bytes a message", limits.max_message_bytes)?;
+        write!(f, "\ngoal  threshold  alignment  title")?;
+        model.labels.iter().try_for_each(|Label { goal, title, threshold, alignment }| {
+            write!(f, "\n{goal:>4}  {threshold:>9.3}  {:<9}  {title}", alignment.name())
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! The library's front door: a small, blocking face on `pipeline`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use crate::backend::{Device, DeviceOptions, Precision};
+use crate::error::Result;
+use crate::labels::Goal;
+use crate::model::Model;
+use crate::pipeline::{Input, Pipeline, ScoredSentence, Selection, Summary};
+use crate::window::Stride;
+
+/// Which model runs, and where. The default is the built-in model on the best device.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// A model folder, in place of the built-in model.
+    pub model: Option<PathBuf>,
+    /// A local copy of the model's base encoder, in place of the Hugging Face hub.
+    pub encoder: Option<PathBuf>,
+    /// The step between windows, in place of the model's.
+    pub stride: Option<Stride>,
+    /// Where the model runs.
+    pub device: Device,
+    /// The number format, in place of the device's own choice.
+    pub precision: Option<Precision>,
+    /// CPU threads for the model, in place of one for each core.
+    pub threads: Option<NonZeroUsize>,
+}
+
+/// A model on a device.
+///
+/// Share one between threads: the windows of documents scored at the same time are batched
+/// together. Its methods block, so async code calls them as it would any blocking work, such as
+/// through Tokio's `spawn_blocking`.
+pub struct Summarizer {
+    pipeline: Pipeline,
+    selection: Selection,
+}
+
+impl Summarizer {
+    /// Loads a model, downloading its encoder on first use, and puts it on its device.
+    pub fn new(options: &Options) -> Result<Self> {
+        let Options { device, precision, threads, stride, .. } = *options;
+        let model = Model::load(options.model.as_deref(), options.encoder.as_deref())?;
+        let pipeline =
+            Pipeline::start(model, stride, DeviceOptions { device, precision, threads })?;
+        let settings = pipeline.settings();
+        let selection = Selection::new(&settings.labels, &settings.thresholds, &[], &[])?;
+        Ok(Self { pipeline, selection })
+    }
+
+    /// The model's goals, in the order of a sentence's scores.
+    pub fn goals(&self) -> Vec<Goal> {
+        let labels = self.selection.labels();
+        (0..labels.count()).map(|column| labels.goal(column)).collect()
+    }
+
+    /// The sentences of a text that are selected for each of the model's goals.
+    pub fn summarize(&self, text: &str) -> Result<Vec<Summary>> {
+        let mut summaries = self.selection.summaries();
+        for sentence in self.score_text(text)? {
+            self.selection.extract(&sentence, &mut summaries);
+        }
+        Ok(summaries)
+    }
+
+    /// Splits a text into sentences, and scores each in its context.
+    pub fn score_text(&self, text: &str) -> Result<Vec<ScoredSentence>> {
+        self.pipeline.score_whole(Input::Text(text.into()))
+    }
+
+    /// Scores a document that is already split, giving one result for each sentence.
+    pub fn score_sentences(
+        &self,
+        sentences: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<Vec<ScoredSentence>> {
+        self.pipeline.score_whole(Input::Sentences(sentences.into_iter().map(Into::into).collect()))
+    }
+
+    /// The goals whose thresholds a sentence reaches.
+    pub fn selected(&self, sentence: &ScoredSentence) -> Vec<Goal> {
+        self.selection.goals(sentence).collect()
+    }
+}
