@@ -1,0 +1,62 @@
+//! Starting, describing itself, and stopping.
+
+use tonic::Code;
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_check_response::ServingStatus;
+use tonic_health::pb::health_client::HealthClient;
+use tonic_reflection::pb::v1::ServerReflectionRequest;
+use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
+use tonic_reflection::pb::v1::server_reflection_request::MessageRequest;
+
+use crate::common::{Outcome, Sandbox, assert_contains, sentences};
+use crate::server::{Server, assert_refused, given, joined};
+
+const SERVICE: &str = "goalsum.v1.Summarizer";
+
+#[tokio::test]
+async fn health_and_reflection_know_the_service() {
+    let server = Server::start(&Sandbox::new(), "").await;
+    for service in ["", SERVICE] {
+        let mut client = HealthClient::new(server.channel.clone());
+        let health = client.check(HealthCheckRequest { service: service.into() }).await;
+        assert_eq!(health.unwrap().into_inner().status(), ServingStatus::Serving);
+    }
+    let message_request = Some(MessageRequest::ListServices(String::new()));
+    let list = tokio_stream::once(ServerReflectionRequest { message_request, host: String::new() });
+    let mut client = ServerReflectionClient::new(server.channel.clone());
+    let mut answers = client.server_reflection_info(list).await.unwrap().into_inner();
+    assert_contains(&format!("{:?}", answers.message().await.unwrap()), SERVICE);
+}
+
+#[test]
+fn a_port_in_use_is_one_line() {
+    let (sandbox, taken) = (Sandbox::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = taken.local_addr().unwrap();
+    let log = sandbox.goalsum(&format!("serve --model model --listen {address}")).fails(1);
+    assert!(log.starts_with(&format!("error: cannot listen on {address}: ")), "{log}");
+    assert_eq!(log.lines().count(), 1);
+    assert_contains(&sandbox.goalsum("serve --listen 50051").fails(2), "cannot listen on 50051");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn documents_under_way_may_end_after_the_signal() {
+    let mut server = Server::start(&Sandbox::new(), "--shutdown-grace 1000").await;
+    let stream = server.open().await.unwrap();
+    server.terminate();
+    server.logs("stopping").await;
+    stream.send(given(&sentences(30, 1)));
+    assert_eq!(joined(stream.finish().await.unwrap()).len(), 30);
+    assert!(server.exit_status().await.success());
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn an_idle_stream_and_a_silent_connection_cannot_hold_the_server() {
+    let server = Server::start(&Sandbox::new(), "--shutdown-grace 0.1").await;
+    let _silent = std::net::TcpStream::connect(&server.address).unwrap();
+    let mut idle = server.open().await.unwrap();
+    server.terminate();
+    assert_refused(idle.rest().await, Code::Unavailable, "the server is stopping");
+    assert!(server.exit_status().await.success());
+}

@@ -1,0 +1,17 @@
+//! `goalsum serve` and its clients, through the real binary and a real gRPC client.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod bench;
+mod lifecycle;
+mod limits;
+mod scoring;
+mod server;
+mod sharing;
+mod summaries;
+
+#[allow(missing_docs, dead_code)]
+mod proto {
+    tonic::include_proto!("goalsum.v1");
+}

@@ -1,0 +1,174 @@
+//! A server process on a free port, and streams to it.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Code, Status, Streaming};
+
+use crate::common::{Sandbox, assert_contains, sentences};
+use crate::proto::summarizer_client::SummarizerClient;
+use crate::proto::{Options, ScoreRequest, ScoreResponse, ScoredSentence};
+
+/// Fails a test that would otherwise hang. No test comes near it.
+pub async fn eventually<T>(future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(120), future).await.expect("the wait ends")
+}
+
+pub struct Server {
+    process: Child,
+    log: mpsc::UnboundedReceiver<String>,
+    pub address: String,
+    /// One connection, shared by all of a test's calls.
+    pub channel: Channel,
+}
+
+impl Server {
+    /// Serves the sandbox's `model`, or the `--model` among `flags`.
+    pub async fn start(sandbox: &Sandbox, flags: &str) -> Self {
+        let mut command = sandbox.goalsum(&format!("serve --listen 127.0.0.1:0 {flags}"));
+        let command = command.env("GOALSUM_MODEL", "model").stderr(Stdio::piped());
+        let mut process = command.spawn().unwrap();
+        let lines = BufReader::new(process.stderr.take().unwrap()).lines();
+        let (keep, mut log) = mpsc::unbounded_channel();
+        std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|l| keep.send(l)));
+        let address = after(&mut log, "listening on ").await;
+        let endpoint = Endpoint::from_shared(format!("http://{address}")).unwrap();
+        // A small window, so that a reader that stops is felt soon.
+        let channel = endpoint.initial_stream_window_size(64 << 10).connect_lazy();
+        Self { process, log, address, channel }
+    }
+
+    pub fn client(&self) -> SummarizerClient<Channel> {
+        SummarizerClient::new(self.channel.clone())
+    }
+
+    pub async fn logs(&mut self, words: &str) {
+        after(&mut self.log, words).await;
+    }
+
+    /// Opens a `Score` stream, and waits for its headers before anything is sent.
+    pub async fn open(&self) -> Result<Stream, Status> {
+        let (requests, queued) = mpsc::unbounded_channel();
+        let responses = eventually(self.client().score(UnboundedReceiverStream::new(queued))).await;
+        Ok(Stream { requests: Some(requests), responses: responses?.into_inner() })
+    }
+
+    /// Opens a stream as soon as the server has noticed that a place is free.
+    pub async fn open_when_free(&self) -> Stream {
+        eventually(async {
+            loop {
+                match self.open().await {
+                    Err(status) if status.code() == Code::ResourceExhausted => {}
+                    stream => break stream.unwrap(),
+                }
+            }
+        })
+        .await
+    }
+
+    /// Opens a stream that sends for ever.
+    pub async fn open_endless(&self) -> Stream {
+        let requests = tokio_stream::iter(std::iter::repeat(given(&sentences(50, 0))));
+        Stream {
+            requests: None,
+            responses: self.client().score(requests).await.unwrap().into_inner(),
+        }
+    }
+
+    /// The sentences that answer a whole document.
+    pub async fn score(
+        &self,
+        requests: impl IntoIterator<Item = ScoreRequest>,
+    ) -> Result<Vec<ScoredSentence>, Status> {
+        let stream = self.open().await?;
+        requests.into_iter().for_each(|request| stream.send(request));
+        stream.finish().await.map(joined)
+    }
+
+    pub fn terminate(&self) {
+        let signal = format!("kill -TERM {}", self.process.id());
+        assert!(Command::new("sh").args(["-c", &signal]).status().unwrap().success());
+    }
+
+    pub async fn exit_status(mut self) -> ExitStatus {
+        eventually(async { while self.log.recv().await.is_some() {} }).await;
+        self.process.wait().unwrap()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// The rest of the next line that has these words.
+async fn after(log: &mut mpsc::UnboundedReceiver<String>, words: &str) -> String {
+    let mut seen = String::new();
+    while let Some(line) = eventually(log.recv()).await {
+        match line.split_once(words) {
+            Some((_, rest)) => return rest.into(),
+            None => seen += &line,
+        }
+    }
+    panic!("the server ended without saying {words:?}: {seen}");
+}
+
+pub struct Stream {
+    requests: Option<mpsc::UnboundedSender<ScoreRequest>>,
+    responses: Streaming<ScoreResponse>,
+}
+
+impl Stream {
+    /// A stream that has failed says why when it is read.
+    pub fn send(&self, request: ScoreRequest) {
+        let _ = self.requests.as_ref().unwrap().send(request);
+    }
+
+    pub async fn next(&mut self) -> ScoreResponse {
+        eventually(self.responses.message()).await.unwrap().unwrap()
+    }
+
+    /// Reads to the end, with the sending side left as it is.
+    pub async fn rest(&mut self) -> Result<Vec<ScoreResponse>, Status> {
+        let mut all = Vec::new();
+        while let Some(response) = eventually(self.responses.message()).await? {
+            all.push(response);
+        }
+        Ok(all)
+    }
+
+    /// Ends the document, and reads to the end.
+    pub async fn finish(mut self) -> Result<Vec<ScoreResponse>, Status> {
+        self.requests = None;
+        self.rest().await
+    }
+}
+
+pub fn given(sentences: &[String]) -> ScoreRequest {
+    ScoreRequest { sentences: sentences.into(), ..ScoreRequest::default() }
+}
+
+pub fn text(text: &str) -> ScoreRequest {
+    ScoreRequest { text: text.into(), ..ScoreRequest::default() }
+}
+
+pub fn options(options: Options) -> ScoreRequest {
+    ScoreRequest { options: Some(options), ..ScoreRequest::default() }
+}
+
+pub fn joined(responses: impl IntoIterator<Item = ScoreResponse>) -> Vec<ScoredSentence> {
+    responses.into_iter().flat_map(|response| response.sentences).collect()
+}
+
+#[track_caller]
+pub fn assert_refused<T>(result: Result<T, Status>, code: Code, cause: &str) {
+    let status = result.err().expect("the call is refused");
+    assert_eq!(status.code(), code, "{status}");
+    assert_contains(status.message(), cause);
+}
