@@ -1,0 +1,215 @@
+// What crosses from the host to a kernel: one plain struct a launch.
+// src/backend/cuda/arguments.rs holds the same structs, and a test compares the two layouts.
+//
+// Sizes that differ from batch to batch come by pointer, so that a captured graph serves them all.
+#pragma once
+#include <stdint.h>
+
+// The bits of an f16 or a bf16. Every row of them is a multiple of 16 bytes.
+using Half = uint16_t;
+
+// How a kernel is launched. The host reads it from the symbol `<kernel>_geometry`.
+struct Geometry {
+  int threads;
+  int blocks_per_sm;  // which caps the registers
+  int shared_bytes;
+  int rows, columns;  // of the tile that a block takes
+};
+
+// Off when `cutoff` is 0.
+struct DropoutMask {
+  uint32_t key, cutoff;
+  float kept;  // 1 / (1 - rate)
+};
+
+// Run i is offsets[i]..offsets[i + 1].
+struct Runs {
+  const int* count;
+  const int* offsets;
+};
+
+// Some columns of a row-major tensor.
+struct Strided {
+  Half* data;
+  int pitch;
+};
+
+struct NormWeights {
+  const float* scale;
+  const float* shift;
+  float epsilon;
+};
+
+struct EmbedArguments {
+  const int* rows;
+  const int* ids[3];  // words, positions, segments
+  const float* tables[3];
+  NormWeights norm;
+  Half* sum;  // optional
+  Half* out;
+  int columns;
+};
+
+struct TableGradientArguments {
+  Runs groups;        // of `tokens`, one for each entry that was looked up
+  const int* tokens;  // sorted by id
+  const int* ids;
+  const Half* gradient;
+  float* table_gradient;
+  int columns;
+};
+
+struct NormArguments {
+  const int* rows;
+  const Half* input;
+  NormWeights norm;
+  Half* out;
+  int columns;
+};
+
+struct NormBackwardArguments {
+  NormArguments forward;  // `out` takes the input's gradient
+  const Half* gradient;
+  float* partial_sums;  // optional: [scale or shift][block][column]
+};
+
+struct DropoutArguments {
+  const int* rows;
+  const Half* input;
+  Half* out;
+  DropoutMask mask;
+  int columns;
+};
+
+struct SumRowsArguments {
+  const int* rows;
+  const Half* input;
+  float* partial_sums;  // [block][column]
+  int columns;
+};
+
+struct AddPartialsArguments {
+  const float* partial_sums;  // [part][column]
+  float* total;
+  int parts, columns;
+};
+
+struct Term {
+  const Half* a;
+  const Half* b;
+  int depth;  // 0 for no term
+};
+
+// Every pointer but `out` is optional.
+struct Epilogue {
+  const float* bias;
+  Half* pre_activation;
+  const Half* gelu_input;
+  const Half* residual;
+  Half* out;
+  DropoutMask dropout;
+  int gelu;
+};
+
+struct ProductArguments {
+  const int* rows;
+  Term terms[2];  // the product and its adapter
+  int columns;
+  Epilogue epilogue;
+  // A weight gradient is [outputs][columns], and its depth is the batch's rows. In one split it is
+  // added to `sums`; in more, each split overwrites its own copy there.
+  float* sums;
+  int outputs, splits;
+};
+
+// The driver's CUtensorMap.
+struct alignas(64) TensorMap {
+  uint64_t bits[16];
+};
+
+struct HopperProductArguments {
+  TensorMap a[2], b[2];  // for each term
+  ProductArguments product;
+};
+
+// Grids are (tile of the span, head, span); spans past the batch's last are empty.
+struct AttentionArguments {
+  const int* query_offsets;
+  const int* key_offsets;
+  Strided queries, keys, values, out;
+  float* log_sums;  // optional: [span][head][query], to base 2
+  DropoutMask dropout;
+};
+
+struct AttentionBackwardArguments {
+  AttentionArguments forward;
+  Strided gradient, query_gradient, key_gradient, value_gradient;
+  float* deltas;  // scratch, laid out as `log_sums`
+};
+
+struct Pooling {
+  Runs sentences;
+  int columns;
+  int mean;  // or else the first row
+};
+
+struct Heads {
+  const float* weight;
+  const float* bias;
+  int labels;
+};
+
+struct ScoreArguments {
+  Pooling pooling;
+  const Half* hidden;
+  Heads heads;
+  float* scores;
+};
+
+struct PoolArguments {
+  Pooling pooling;
+  Half* hidden;
+  float* vectors;
+};
+
+struct HeadsLossArguments {
+  const int* sentences;
+  const float* vectors;
+  Heads heads;
+  const float* targets;
+  const float* weights;
+  float* logit_gradients;
+  float* losses;  // scratch, [sentence][label]
+  float* vector_gradients;
+  float* weight_gradient;
+  float* bias_gradient;
+  float* loss;
+  int columns;
+};
+
+struct Parameter {
+  float* values;
+  float* gradient;
+  float* mean;
+  float* variance;
+  Half* matrix;  // optional
+  int length;
+  int first_block;
+  float rate, decay;
+};
+
+// As many parameters as fit the 4 KB that a launch may carry.
+struct AdamWArguments {
+  Parameter parameters[64];
+  int count;
+  float* squares;  // one sum for each block
+  const float* norm;
+  float beta1, beta2, epsilon, max_norm;
+  float mean_correction, variance_correction;  // 1 / (1 - beta^step)
+};
+
+struct GradientNormArguments {
+  const float* squares;
+  float* norm;
+  int count;
+};

@@ -1,0 +1,229 @@
+// Fused attention over unpadded spans. No probability is ever stored: the forward pass keeps a
+// running softmax, and the backward pass recomputes from each row's log-sum.
+#include "attention.cuh"
+
+// A block takes 64 * M queries. Two fragments a warp halve the reads of keys and values, but leave
+// no registers for dropout.
+template <Format F, int D, int M> struct Attention {
+  using Queries = Tile<64 * M, D>;
+  static constexpr float SCALE = SCORE_SCALE<D> * LOG2_E;
+  static constexpr Geometry GEOMETRY = {ATTENTION_THREADS, M * D == 128 ? 2 : 3,
+                                        Queries::BYTES + Walk<D>::BYTES, 64 * M, D};
+
+  HeadSums<F, D, M> out;
+  float top[M][2];       // of each row's unscaled scores so far
+  float sum[M][2] = {};  // of this lane's columns alone, until the end
+
+  // Turns scores into unnormalised probabilities, and rescales what came before to the new top.
+  DEVICE void softmax(Scores<M>& s) {
+    UNROLL for (int m = 0; m < M; m++)
+      UNROLL for (int h = 0; h < 2; h++) {
+        float next = top[m][h];
+        UNROLL for (int j = 0; j < WALK / 8; j++)
+          next = fmaxf(next, fmaxf(s.at[m][j][2 * h], s.at[m][j][2 * h + 1]));
+        next = fmaxf(next, shuffle_xor(next, 1));
+        next = fmaxf(next, shuffle_xor(next, 2));
+        const float shrink = fast_exp2((top[m][h] - next) * SCALE), shift = -next * SCALE;
+        top[m][h] = next;
+        sum[m][h] *= shrink;
+        out.scale_row(m, h, shrink);
+        UNROLL for (int j = 0; j < WALK / 8; j++)
+          UNROLL for (int e = 2 * h; e < 2 * h + 2; e++)
+            sum[m][h] += s.at[m][j][e] = fast_exp2(fmaf(s.at[m][j][e], SCALE, shift));
+      }
+  }
+
+  DEVICE void walk(const AttentionArguments& p, const Span& queries, int first) {
+    const Span keys(p.key_offsets);
+    const Queries query_tile{shared_memory()};
+    const Walk<D> tiles{shared_memory() + Queries::BYTES};
+    queries.fetch(query_tile, p.queries, first);
+    tiles.fetch(keys, p.keys, p.values, 0);
+    finish_fetching();
+
+    const HeadRows<F, D, M> q(query_tile);
+    const int warp_query = first + warp() * 16 * M;
+    const auto attend = [&](int key, bool ragged) {
+      Scores<M> s = q.dot(tiles.left(key));
+      if (ragged) s.mask(keys.length - key, -INFINITY);
+      softmax(s);
+      if (M == 1 && p.dropout.cutoff)
+        UNROLL for (int j = 0; j < WALK / 8; j++)
+          UNROLL for (int e = 0; e < 4; e++)
+            s.at[0][j][e] *= dropout_factor(
+                p.dropout,
+                queries.dropout_index(warp_query + fragment_row(e), key + fragment_column(j, e)));
+      out.add(s, tiles.right(key));
+    };
+
+    UNROLL for (int m = 0; m < M; m++) top[m][0] = top[m][1] = -INFINITY;
+    int key = 0;
+    for (; key + WALK < keys.length; key += WALK) {
+      tiles.fetch(keys, p.keys, p.values, key + WALK);
+      attend(key, false);
+      finish_fetching();
+    }
+    attend(key, true);
+
+    UNROLL for (int m = 0; m < M; m++)
+      UNROLL for (int h = 0; h < 2; h++) {
+        const float total = lane_sum<4>(sum[m][h]);
+        out.scale_row(m, h, fast_reciprocal(total));
+        const int query = warp_query + 16 * m + fragment_row(2 * h);
+        if (p.log_sums && lane() % 4 == 0 && query < queries.length)
+          store(p.log_sums + queries.statistic(query), fmaf(top[m][h], SCALE, log2f(total)));
+      }
+    out.write(query_tile, queries, p.out, first);
+  }
+
+  DEVICE static void run(const AttentionArguments& p) {
+    const Span queries(p.query_offsets);
+    const int first = blockIdx.x * 64 * M;
+    if (first < queries.length) Attention().walk(p, queries, first);
+  }
+};
+
+// With P the probabilities, K their dropout factors and delta the sum of dO * O over a row,
+//   dS = P * (K * dO V^T - delta),  dQ = dS K / sqrt(D),  dK = dS^T Q / sqrt(D),  dV = (K * P)^T dO.
+// One kernel owns queries and a second owns keys. Both recompute dS, so that neither needs atomics.
+template <int D> struct QueryGradient {
+  using Own = Tile<64, D>;
+  static constexpr Geometry GEOMETRY = {ATTENTION_THREADS, D == 64 ? 2 : 3,
+                                        3 * Own::BYTES + Walk<D>::BYTES, 64, D};
+
+  // The sum of a * b over row 8h + lane/4.
+  DEVICE static float row_dot(const HeadRows<BF16, D, 1>& a, const HeadRows<BF16, D, 1>& b, int h) {
+    float sum = 0;
+    UNROLL for (int d = 0; d < D / 16; d++)
+      UNROLL for (int e = h; e < 4; e += 2) {
+        float a0, a1, b0, b1;
+        unpack<BF16>(a.at[0][d][e], a0, a1);
+        unpack<BF16>(b.at[0][d][e], b0, b1);
+        sum += a0 * b0 + a1 * b1;
+      }
+    return lane_sum<4>(sum);
+  }
+
+  DEVICE static void run(const AttentionBackwardArguments& p) {
+    const AttentionArguments& f = p.forward;
+    const Span queries(f.query_offsets), keys(f.key_offsets);
+    const int first = blockIdx.x * 64, warp_query = first + warp() * 16;
+    if (first >= queries.length) return;
+
+    const auto own = [](int i) { return Own{shared_memory() + i * Own::BYTES}; };
+    const Walk<D> tiles{own(3).base};
+    queries.fetch(own(0), f.queries, first);
+    queries.fetch(own(1), p.gradient, first);
+    queries.fetch(own(2), f.out, first);
+    tiles.fetch(keys, f.keys, f.values, 0);
+    finish_fetching();
+
+    const HeadRows<BF16, D, 1> q(own(0)), d_out(own(1)), out(own(2));
+    float log_sum[2] = {}, delta[2];
+    UNROLL for (int h = 0; h < 2; h++) {
+      delta[h] = row_dot(d_out, out, h);
+      const int query = warp_query + fragment_row(2 * h);
+      if (query >= queries.length) continue;
+      log_sum[h] = load(f.log_sums + queries.statistic(query));
+      if (lane() % 4 == 0) store(p.deltas + queries.statistic(query), delta[h]);
+    }
+
+    HeadSums<BF16, D, 1> d_q;
+    for (int key = 0; key < keys.length; key += WALK) {
+      if (key + WALK < keys.length) tiles.fetch(keys, f.keys, f.values, key + WALK);
+      Scores<1> s = q.dot(tiles.left(key)), d_p = d_out.dot(tiles.right(key));
+      if (f.dropout.cutoff)
+        UNROLL for (int j = 0; j < WALK / 8; j++)
+          UNROLL for (int e = 0; e < 4; e++)
+            d_p.at[0][j][e] *= dropout_factor(
+                f.dropout,
+                queries.dropout_index(warp_query + fragment_row(e), key + fragment_column(j, e)));
+      if (key + WALK > keys.length) s.mask(keys.length - key, -INFINITY);
+      UNROLL for (int j = 0; j < WALK / 8; j++)
+        UNROLL for (int e = 0; e < 4; e++) {
+          float& score = s.at[0][j][e];
+          const float probability = fast_exp2(fmaf(score, SCORE_SCALE<D> * LOG2_E, -log_sum[e / 2]));
+          score = probability * (d_p.at[0][j][e] - delta[e / 2]);
+        }
+      d_q.add(s, tiles.left(key));
+      finish_fetching();
+    }
+    UNROLL for (int h = 0; h < 2; h++) d_q.scale_row(0, h, SCORE_SCALE<D>);
+    d_q.write(own(0), queries, p.query_gradient, first);
+  }
+};
+
+// Here a row is a key and a column a query. Queries past the span arrive as zeros and add nothing.
+template <int D> struct KeyValueGradient {
+  using Own = Tile<64, D>;
+  static constexpr int TILE_BYTES = 2 * Own::BYTES + Walk<D>::BYTES, STATISTICS_BYTES = 2 * WALK * 4;
+  static constexpr Geometry GEOMETRY = {ATTENTION_THREADS, D == 64 ? 2 : 3,
+                                        TILE_BYTES + 2 * STATISTICS_BYTES, 64, D};
+
+  // The log-sums, then the deltas, of the 64 queries from `query` on.
+  DEVICE static uint32_t statistics(int query) {
+    return shared_memory() + TILE_BYTES + (query & WALK ? STATISTICS_BYTES : 0);
+  }
+
+  DEVICE static void run(const AttentionBackwardArguments& p) {
+    const AttentionArguments& f = p.forward;
+    const Span queries(f.query_offsets), keys(f.key_offsets);
+    const int first = blockIdx.x * 64, warp_key = first + warp() * 16;
+    if (first >= keys.length) return;
+
+    const auto own = [](int i) { return Own{shared_memory() + i * Own::BYTES}; };
+    const Walk<D> tiles{own(2).base};
+    const auto fetch_queries = [&](int query) {
+      tiles.fetch(queries, f.queries, p.gradient, query);
+      const int mine = query + threadIdx.x % WALK;
+      const float* from = (threadIdx.x < WALK ? f.log_sums : p.deltas) + queries.statistic(mine);
+      copy_async<4>(statistics(query) + threadIdx.x * 4, from, mine < queries.length);
+    };
+    keys.fetch(own(0), f.keys, first);
+    keys.fetch(own(1), f.values, first);
+    fetch_queries(0);
+    finish_fetching();
+
+    const HeadRows<BF16, D, 1> k(own(0)), v(own(1));
+    HeadSums<BF16, D, 1> d_k, d_v;
+    for (int query = 0; query < queries.length; query += WALK) {
+      if (query + WALK < queries.length) fetch_queries(query + WALK);
+      Scores<1> s = k.dot(tiles.left(query)), d_s = v.dot(tiles.right(query));
+      UNROLL for (int j = 0; j < WALK / 8; j++) {
+        const uint32_t pair = statistics(query) + fragment_column(j, 0) * 4;
+        const auto log_sum = load_shared<Float2>(pair), delta = load_shared<Float2>(pair + WALK * 4);
+        float factors[4] = {1, 1, 1, 1};
+        if (f.dropout.cutoff)
+          UNROLL for (int e = 0; e < 4; e++)
+            factors[e] = dropout_factor(
+                f.dropout,
+                queries.dropout_index(query + fragment_column(j, e), warp_key + fragment_row(e)));
+        UNROLL for (int e = 0; e < 4; e++) {
+          const float probability =
+              fast_exp2(fmaf(s.at[0][j][e], SCORE_SCALE<D> * LOG2_E, -log_sum.at[e % 2]));
+          s.at[0][j][e] = probability * factors[e];
+          d_s.at[0][j][e] = probability * fmaf(d_s.at[0][j][e], factors[e], -delta.at[e % 2]);
+        }
+      }
+      d_v.add(s, tiles.right(query));
+      d_k.add(d_s, tiles.left(query));
+      finish_fetching();
+    }
+    UNROLL for (int h = 0; h < 2; h++) d_k.scale_row(0, h, SCORE_SCALE<D>);
+    d_k.write(own(0), keys, p.key_gradient, first);
+    d_v.write(own(1), keys, p.value_gradient, first);
+  }
+};
+
+KERNEL_OF(attention_large_32_f16, Attention<F16, 32, 2>)
+KERNEL_OF(attention_small_32_f16, Attention<F16, 32, 1>)
+KERNEL_OF(attention_large_64_f16, Attention<F16, 64, 2>)
+KERNEL_OF(attention_small_64_f16, Attention<F16, 64, 1>)
+KERNEL_OF(attention_large_32_bf16, Attention<BF16, 32, 2>)
+KERNEL_OF(attention_small_32_bf16, Attention<BF16, 32, 1>)
+KERNEL_OF(attention_large_64_bf16, Attention<BF16, 64, 2>)
+KERNEL_OF(attention_small_64_bf16, Attention<BF16, 64, 1>)
+KERNEL_OF(query_gradient_32_bf16, QueryGradient<32>)
+KERNEL_OF(query_gradient_64_bf16, QueryGradient<64>)
+KERNEL_OF(key_value_gradient_32_bf16, KeyValueGradient<32>)
+KERNEL_OF(key_value_gradient_64_bf16, KeyValueGradient<64>)

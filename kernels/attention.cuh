@@ -1,0 +1,149 @@
+// What attention's forward and backward kernels share. A block has four warps; each owns some rows
+// of one head of one span, and walks the other side of the span 64 rows at a time.
+#pragma once
+#include "tile.cuh"
+
+constexpr int ATTENTION_THREADS = 128, WALK = 64;
+constexpr uint32_t DROPOUT_KEY_STRIDE = 2048;  // `Dropout::KEY_STRIDE`
+
+template <int D> constexpr float SCORE_SCALE = D == 64 ? 0.125f : 0.17677669530f;  // 1 / sqrt(D)
+
+// This block's span.
+struct Span {
+  int start, length;
+
+  DEVICE explicit Span(const int* offsets)
+      : start(load(offsets + blockIdx.z)), length(load(offsets + blockIdx.z + 1) - start) {}
+
+  // This block's head, in one of the span's rows.
+  template <int D> DEVICE Half* head(const Strided& tensor, int row) const {
+    return tensor.data + ((start + row) * tensor.pitch + blockIdx.y * D);
+  }
+
+  template <int ROWS, int D> DEVICE void fetch(Tile<ROWS, D> tile, const Strided& tensor, int row) const {
+    tile.template fetch<ATTENTION_THREADS>(head<D>(tensor, row), tensor.pitch, length - row);
+  }
+
+  // Where a query's log-sum and delta are kept.
+  DEVICE int statistic(int query) const { return start * gridDim.y + blockIdx.y * length + query; }
+
+  DEVICE uint32_t dropout_index(int query, int key) const {
+    return (uint32_t(start + query) * gridDim.y + blockIdx.y) * DROPOUT_KEY_STRIDE + key;
+  }
+};
+
+// Where element e of the j-th accumulator of a row of fragments lies.
+DEVICE int fragment_row(int e) { return lane() / 4 + e / 2 * 8; }
+DEVICE int fragment_column(int j, int e) { return 8 * j + lane() % 4 * 2 + e % 2; }
+
+// A warp's 16 * M rows against the 64 that it is walking.
+template <int M> struct Scores {
+  float at[M][WALK / 8][4] = {};
+
+  // Sets the columns from `valid` on.
+  DEVICE void mask(int valid, float value) {
+    UNROLL for (int j = 0; j < WALK / 8; j++)
+      UNROLL for (int e = 0; e < 4 * M; e++)
+        if (8 * j + e % 2 >= valid - lane() % 4 * 2) at[e / 4][j][e % 4] = value;
+  }
+};
+
+// A warp's 16 * M rows of one head, as A fragments.
+template <Format F, int D, int M> struct HeadRows {
+  uint32_t at[M][D / 16][4];
+
+  template <int ROWS> DEVICE explicit HeadRows(Tile<ROWS, D> tile) {
+    UNROLL for (int m = 0; m < M; m++)
+      UNROLL for (int d = 0; d < D / 16; d++)
+        tile.template load_a<DEPTH_ALONG>(at[m][d], 16 * (warp() * M + m), 16 * d);
+  }
+
+  // These rows times the transpose of `others`.
+  DEVICE Scores<M> dot(Tile<WALK, D> others) const {
+    Scores<M> scores;
+    UNROLL for (int d = 0; d < D / 16; d++)
+      UNROLL for (int j = 0; j < WALK / 16; j++) {
+        uint32_t b[4];
+        others.template load_b<DEPTH_ALONG>(b, 16 * j, 16 * d);
+        UNROLL for (int m = 0; m < M; m++) {
+          mma<F>(scores.at[m][2 * j], at[m][d], b[0], b[1]);
+          mma<F>(scores.at[m][2 * j + 1], at[m][d], b[2], b[3]);
+        }
+      }
+    return scores;
+  }
+};
+
+// A warp's 16 * M rows of one head, as accumulators.
+template <Format F, int D, int M> struct HeadSums {
+  float at[M][D / 8][4] = {};
+
+  // Adds `weights` times `others`. Two neighbouring accumulators pack into one A fragment.
+  DEVICE void add(const Scores<M>& weights, Tile<WALK, D> others) {
+    UNROLL for (int j = 0; j < WALK / 16; j++) {
+      uint32_t a[M][4];
+      UNROLL for (int m = 0; m < M; m++)
+        UNROLL for (int e = 0; e < 4; e++) {
+          const float(&pairs)[4] = weights.at[m][2 * j + e / 2];
+          a[m][e] = pack<F>(pairs[e % 2 * 2], pairs[e % 2 * 2 + 1]);
+        }
+      UNROLL for (int d = 0; d < D / 16; d++) {
+        uint32_t b[4];
+        others.template load_b<DEPTH_DOWN>(b, 16 * d, 16 * j);
+        UNROLL for (int m = 0; m < M; m++) {
+          mma<F>(at[m][2 * d], a[m], b[0], b[1]);
+          mma<F>(at[m][2 * d + 1], a[m], b[2], b[3]);
+        }
+      }
+    }
+  }
+
+  // Scales row 16m + 8h + lane/4.
+  DEVICE void scale_row(int m, int h, float factor) {
+    UNROLL for (int d = 0; d < D / 8; d++) at[m][d][2 * h] *= factor, at[m][d][2 * h + 1] *= factor;
+  }
+
+  // Writes the block's rows `first`.. of a span. They pass through the warp's own rows of
+  // `staging`, so that each lane stores 16 bytes at a time.
+  template <int ROWS>
+  DEVICE void write(Tile<ROWS, D> staging, const Span& span, const Strided& out, int first) const {
+    const int warp_row = warp() * 16 * M;
+    sync_warp();
+    UNROLL for (int r = 0; r < 2 * M; r++)
+      UNROLL for (int d = 0; d < D / 8; d++) {
+        const float(&pairs)[4] = at[r / 2][d];
+        const uint32_t to = staging.at(lane() / 4, d) + (warp_row + 8 * r) * D * 2 + lane() % 4 * 4;
+        store_shared(to, pack<F>(pairs[r % 2 * 2], pairs[r % 2 * 2 + 1]));
+      }
+    sync_warp();
+    UNROLL for (int i = 0; i < 16 * M * D / 8; i += 32) {
+      const int row = warp_row + (i + lane()) / (D / 8), chunk = lane() % (D / 8);
+      if (first + row < span.length)
+        store(reinterpret_cast<Half8*>(span.head<D>(out, first + row)) + chunk,
+              load_shared<Half8>(staging.at(row, chunk)));
+    }
+  }
+};
+
+// Two buffers, each a pair of tiles: the block reads one while the next pair arrives in the other.
+template <int D> struct Walk {
+  using Rows = Tile<WALK, D>;
+  static constexpr int BYTES = 4 * Rows::BYTES;
+
+  uint32_t base;
+
+  DEVICE Rows left(int row) const { return {base + (row & WALK ? 2 * Rows::BYTES : 0)}; }
+  DEVICE Rows right(int row) const { return {left(row).base + Rows::BYTES}; }
+
+  DEVICE void fetch(const Span& span, const Strided& lefts, const Strided& rights, int row) const {
+    span.fetch(left(row), lefts, row);
+    span.fetch(right(row), rights, row);
+  }
+};
+
+// After this, what was fetched has landed, and the buffer that was being read is free.
+DEVICE void finish_fetching() {
+  commit_copies();
+  wait_for_copies<0>();
+  sync_block();
+}

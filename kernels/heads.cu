@@ -1,0 +1,110 @@
+// Pooling, the heads and their loss. Blocks take sentences in turn; within one, the warps share
+// its rows and then its labels.
+#include "row.cuh"
+
+// The rows of a sentence that its vector is the mean of.
+struct Pooled {
+  int first, end, sentence_end;
+
+  DEVICE Pooled(const Pooling& pooling, int sentence)
+      : first(load(pooling.sentences.offsets + sentence)),
+        sentence_end(load(pooling.sentences.offsets + sentence + 1)) {
+    end = pooling.mean ? sentence_end : first + 1;
+  }
+
+  DEVICE float share() const { return 1.0f / (end - first); }
+
+  // This warp's part of the vector.
+  template <Format F> DEVICE Row part(const Half* hidden, int columns) const {
+    Row sum;
+    for (int row = first + warp(); row < end; row += ROW_WARPS)
+      sum.add_scaled(share(), Row::read<F>(hidden + row * columns, columns));
+    return sum;
+  }
+};
+
+DEVICE float logit(const Heads& heads, int label, const Row& vector, int columns) {
+  return vector.dot(Row::read(heads.weight + label * columns, columns)) + load(heads.bias + label);
+}
+
+DEVICE float sigmoid(float x) { return 1.0f / (1.0f + expf(-x)); }
+
+template <Format F> DEVICE void score(const ScoreArguments& p) {
+  const int sentences = load(p.pooling.sentences.count), columns = p.pooling.columns;
+  for (int s = blockIdx.x; s < sentences; s += gridDim.x) {
+    const Row vector = Pooled(p.pooling, s).part<F>(p.hidden, columns).block_sum(columns);
+    for (int label = warp(); label < p.heads.labels; label += ROW_WARPS) {
+      const float z = logit(p.heads, label, vector, columns);
+      if (lane() == 0) store(p.scores + s * p.heads.labels + label, sigmoid(z));
+    }
+  }
+}
+
+DEVICE void pool(const PoolArguments& p) {
+  const int sentences = load(p.pooling.sentences.count), columns = p.pooling.columns;
+  for (int s = blockIdx.x; s < sentences; s += gridDim.x) {
+    const Row part = Pooled(p.pooling, s).part<BF16>(p.hidden, columns);
+    part.write_block_sum(p.vectors + s * columns, columns);
+  }
+}
+
+// Here `vectors` holds gradients, and `hidden` takes them.
+DEVICE void pool_backward(const PoolArguments& p) {
+  const int sentences = load(p.pooling.sentences.count), columns = p.pooling.columns;
+  for (int s = blockIdx.x; s < sentences; s += gridDim.x) {
+    const Pooled pooled(p.pooling, s);
+    const Row gradient = Row::read(p.vectors + s * columns, columns);
+    for (int row = pooled.first + warp(); row < pooled.sentence_end; row += ROW_WARPS) {
+      Row spread;
+      if (row < pooled.end) spread.add_scaled(pooled.share(), gradient);
+      spread.write<BF16>(p.hidden + row * columns, columns);
+    }
+  }
+}
+
+// Each logit's loss and gradient, and each vector's gradient.
+DEVICE void heads_loss(const HeadsLossArguments& p) {
+  const int sentences = load(p.sentences), columns = p.columns;
+  for (int s = blockIdx.x; s < sentences; s += gridDim.x) {
+    const Row vector = Row::read(p.vectors + s * columns, columns);
+    Row d_vector;
+    for (int label = warp(); label < p.heads.labels; label += ROW_WARPS) {
+      const int at = s * p.heads.labels + label;
+      const float z = logit(p.heads, label, vector, columns);
+      const float target = load(p.targets + at), weight = load(p.weights + at);
+      const float d_z = weight * (sigmoid(z) - target);
+      d_vector.add_scaled(d_z, Row::read(p.heads.weight + label * columns, columns));
+      if (lane() != 0) continue;
+      store(p.logit_gradients + at, d_z);
+      store(p.losses + at, weight * (relu(z) - z * target + log1pf(expf(-fabsf(z)))));
+    }
+    d_vector.write_block_sum(p.vector_gradients + s * columns, columns);
+  }
+}
+
+// The sums over sentences of what `heads_loss` left. The grid is (label, strip).
+DEVICE void heads_gradient(const HeadsLossArguments& p) {
+  const int sentences = load(p.sentences), labels = p.heads.labels, label = blockIdx.x;
+  const int column = blockIdx.y * Strip::COLUMNS, columns = p.columns - column;
+  Strip d_weight;
+  UNROLL_BY_4 for (int s = warp(); s < sentences; s += ROW_WARPS)
+    d_weight.add_scaled(load(p.logit_gradients + s * labels + label),
+                        Strip::read(p.vectors + s * p.columns + column, columns));
+  d_weight.write_block_sum<true>(p.weight_gradient + label * p.columns + column, columns);
+
+  const auto add_up = [](float* total, const float* terms, int count, int stride) {
+    float sum = 0;
+    for (int i = threadIdx.x; i < count; i += ROW_THREADS) sum += load(terms + i * stride);
+    sum = block_sum(sum);
+    if (threadIdx.x == 0) store(total, load(total) + sum);
+  };
+  if (column == 0) add_up(p.bias_gradient + label, p.logit_gradients + label, sentences, labels);
+  if (column == 0 && label == 0) add_up(p.loss, p.losses, sentences * labels, 1);
+}
+
+KERNEL(score_f16, SUMS_ROWS, score<F16>)
+KERNEL(score_bf16, SUMS_ROWS, score<BF16>)
+KERNEL(pool_bf16, SUMS_ROWS, pool)
+KERNEL(pool_backward_bf16, WARP_A_ROW, pool_backward)
+KERNEL(heads_loss_f32, SUMS_ROWS, heads_loss)
+KERNEL(heads_gradient_f32, SUMS_STRIPS, heads_gradient)

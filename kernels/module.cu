@@ -1,0 +1,13 @@
+// Every kernel, as the one module that the binary embeds.
+#include "adamw.cu"
+#include "attention.cu"
+#include "dropout.cu"
+#include "embed.cu"
+#include "heads.cu"
+#include "norm.cu"
+#include "product.cu"
+#include "sums.cu"
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#include "product_sm90.cu"
+#endif

@@ -1,0 +1,52 @@
+// A tile of halves in shared memory, and its way from there into tensor-core fragments.
+#pragma once
+#include "common.cuh"
+
+// A product's operand is stored [m or n][k], with its depth along a row, or transposed.
+enum Layout { DEPTH_ALONG, DEPTH_DOWN };
+
+template <int ROWS, int COLUMNS> struct Tile {
+  static_assert(ROWS % 16 == 0 && (COLUMNS == 32 || COLUMNS % 64 == 0));
+  static constexpr int CHUNKS = COLUMNS / 8, PITCH = COLUMNS * 2, BYTES = ROWS * PITCH;
+
+  uint32_t base;
+
+  // The 16-byte chunks of a row are permuted, so that the 8 rows of an ldmatrix cover all 32
+  // banks. The pattern repeats every 8 rows.
+  DEVICE uint32_t at(uint32_t row, uint32_t chunk) const {
+    return base + row * PITCH + (chunk ^ (COLUMNS == 32 ? row / 2 % 4 : row % 8)) * 16;
+  }
+
+  // The whole block starts copying the tile whose first element is `corner`. What lies past `rows`
+  // or `columns` becomes zero, because a stale NaN would survive a weight of zero.
+  template <int THREADS>
+  DEVICE void fetch(const Half* corner, int pitch, int rows, int columns = COLUMNS) const {
+    constexpr int STEP = THREADS / CHUNKS;
+    static_assert(STEP % 8 == 0 && ROWS % STEP == 0);
+    const int row = threadIdx.x / CHUNKS, chunk = threadIdx.x % CHUNKS;
+    const Half* from = corner + (row * pitch + chunk * 8);
+    const int rows_left = chunk * 8 < columns ? rows - row : 0;
+    UNROLL for (int i = 0; i < ROWS; i += STEP)
+      copy_async<16>(at(row, chunk) + i * PITCH, from + i * pitch, i < rows_left);
+  }
+
+  // The A fragment of the 16x16 block at (m, k).
+  template <Layout L> DEVICE void load_a(uint32_t (&a)[4], int m, int k) const {
+    if constexpr (L == DEPTH_ALONG) ldmatrix<false>(a, down_first(m, k));
+    else ldmatrix<true>(a, across_first(k, m));
+  }
+
+  // The B fragments of the 16x16 block at (n, k): b[0..2] for 8 of its n, and b[2..4] for the rest.
+  template <Layout L> DEVICE void load_b(uint32_t (&b)[4], int n, int k) const {
+    if constexpr (L == DEPTH_ALONG) ldmatrix<false>(b, across_first(n, k));
+    else ldmatrix<true>(b, down_first(k, n));
+  }
+
+  // This lane's address, for the two orders in which ldmatrix can take a block's four quarters.
+  DEVICE uint32_t down_first(int row, int column) const {
+    return at(lane() % 16, column / 8 + lane() / 16) + row * PITCH;
+  }
+  DEVICE uint32_t across_first(int row, int column) const {
+    return at(lane() / 16 * 8 + lane() % 8, column / 8 + lane() / 8 % 2) + row * PITCH;
+  }
+};
