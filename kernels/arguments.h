@@ -8,12 +8,18 @@
 // The bits of an f16 or a bf16. Every row of them is a multiple of 16 bytes.
 using Half = uint16_t;
 
-// How a kernel is launched. The host reads it from the symbol `<kernel>_geometry`.
+// How a kernel is launched.
 struct Geometry {
   int threads;
   int blocks_per_sm;  // which caps the registers
   int shared_bytes;
   int rows, columns;  // of the tile that a block takes
+};
+
+// What the host reads from the symbol `<kernel>_signature`.
+struct Signature {
+  Geometry geometry;
+  int argument_bytes;
 };
 
 // Off when `cutoff` is 0.

@@ -7,15 +7,15 @@
 
 #define DEVICE __device__ __forceinline__
 
-// Defines the kernel NAME, which runs a function of one argument struct, and NAME_geometry.
-#define KERNEL(NAME, GEOMETRY, ...)                                                         \
-  extern "C" {                                                                              \
-  __device__ Geometry NAME##_geometry = GEOMETRY;                                           \
-  __global__ void __launch_bounds__(GEOMETRY.threads, GEOMETRY.blocks_per_sm)               \
-      NAME(const __grid_constant__ decltype(argument_of(&__VA_ARGS__)) arguments) {         \
-    follow_previous_kernel();                                                               \
-    __VA_ARGS__(arguments);                                                                 \
-  }                                                                                         \
+// Defines the kernel NAME, which runs a function of one argument struct, and NAME_signature.
+#define KERNEL(NAME, GEOMETRY, ...)                                                       \
+  extern "C" {                                                                            \
+  __device__ Signature NAME##_signature = {GEOMETRY, sizeof(argument_of(&__VA_ARGS__))};  \
+  __global__ void __launch_bounds__(GEOMETRY.threads, GEOMETRY.blocks_per_sm)             \
+      NAME(const __grid_constant__ decltype(argument_of(&__VA_ARGS__)) arguments) {       \
+    follow_previous_kernel();                                                             \
+    __VA_ARGS__(arguments);                                                               \
+  }                                                                                       \
   }
 
 // Lets the next kernel's launch overlap this one's work. It does nothing in an ordinary launch.

@@ -11,6 +11,7 @@
 
 mod batch;
 pub mod cpu;
+pub mod cuda;
 mod device;
 mod operands;
 mod select;

@@ -1,12 +1,14 @@
 //! Turns what a user asked for into an opened backend.
 
 use super::cpu::Cpu;
+use super::cuda::{Cuda, Settings};
 use super::{Device, DeviceOptions, Precision};
 use crate::error::{Error, Result};
 
 /// An opened device. Callers match on it once, and are generic over the backend from there on.
 pub enum Opened {
     Cpu(Cpu),
+    Cuda(Cuda),
 }
 
 /// Evaluates an expression that is generic over the backend inside an [`Opened`].
@@ -69,6 +71,13 @@ fn open_cpu(purpose: Purpose, options: DeviceOptions, fallback: Option<String>) 
     Ok(Opened::Cpu(cpu))
 }
 
-fn open_gpu(_purpose: Purpose, _ordinal: usize, _precision: Option<Precision>) -> Result<Opened> {
-    Err(Error::device("this build has no CUDA kernels"))
+fn open_gpu(purpose: Purpose, ordinal: usize, precision: Option<Precision>) -> Result<Opened> {
+    let settings = Settings::from_environment(ordinal)?;
+    Ok(Opened::Cuda(match (purpose, precision) {
+        (Purpose::Inference, _) => Cuda::new(&settings, precision.unwrap_or(Precision::F16))?,
+        (Purpose::Training, None | Some(Precision::Bf16)) => Cuda::for_training(&settings)?,
+        (Purpose::Training, Some(precision)) => {
+            return Err(Error::usage(format!("a GPU trains in bf16, not {precision}")));
+        }
+    }))
 }

@@ -1,0 +1,237 @@
+//! The GPU's side of [`Training`]. Sums across blocks pass through scratch memory in a second
+//! launch, so that their order is fixed.
+
+use super::arguments::{
+    AddPartialsArguments, DropoutArguments, HeadsLossArguments, NormBackwardArguments, Pointer,
+    PoolArguments, SumRowsArguments, TableGradientArguments,
+};
+use super::memory::{Buffer, Tensor};
+use super::module::Kernel;
+use super::slot::{Groups, Slot, Spans};
+use super::{Cuda, rows};
+use crate::backend::{
+    AdamW, Attention, Dropout, GradientEpilogue, HeadsLoss, Lookup, Norm, Optimized, Pooling, Term,
+    Training,
+};
+use crate::error::Result;
+
+impl Cuda {
+    /// Adds `parts` rows of `columns` partial sums to `total`.
+    pub(super) fn add_partials(
+        &self,
+        partial_sums: Pointer<f32>,
+        parts: usize,
+        total: &Buffer<f32>,
+        columns: usize,
+    ) -> Result<()> {
+        let kernel = &self.backward().add_partials;
+        let arguments = AddPartialsArguments {
+            partial_sums,
+            total: total.first(columns),
+            parts: parts as u32,
+            columns: columns as u32,
+        };
+        kernel.launch([kernel.blocks_across(columns), 1, 1], &arguments)
+    }
+
+    fn drop_out(&self, spans: &Spans, mask: Dropout, input: &Tensor, out: &Tensor) -> Result<()> {
+        let (kernel, columns) = (&self.backward().dropout, out.columns);
+        let arguments = DropoutArguments {
+            rows: spans.rows_there(),
+            input: input.shaped(spans.rows, columns),
+            out: out.shaped(spans.rows, columns),
+            mask: Some(mask).into(),
+            columns: columns as u32,
+        };
+        kernel.launch([kernel.blocks_across(spans.rows * columns), 1, 1], &arguments)
+    }
+
+    /// Pooling takes the same arguments in both directions.
+    fn pool_with(
+        &self,
+        kernel: &Kernel<PoolArguments>,
+        slot: &Slot,
+        pooling: Pooling,
+        hidden: &Tensor,
+        vectors: &Buffer<f32>,
+    ) -> Result<()> {
+        let arguments = PoolArguments {
+            pooling: self.pooling(slot, pooling, hidden.columns)?,
+            hidden: hidden.shaped(slot.windows.rows, hidden.columns),
+            vectors: vectors.first(slot.sentence_count * hidden.columns),
+        };
+        kernel.launch([self.blocks_in_turn(kernel, &slot.windows), 1, 1], &arguments)
+    }
+}
+
+impl Training for Cuda {
+    fn write(&self, values: &[f32], floats: &mut Buffer<f32>) -> Result<()> {
+        floats.write(values)
+    }
+
+    fn dropout(&self, rows: &Spans, mask: Dropout, tensor: &mut Tensor) -> Result<()> {
+        self.drop_out(rows, mask, tensor, tensor)
+    }
+
+    fn input_gradient(
+        &self,
+        rows: &Spans,
+        term: Term<'_, Self>,
+        epilogue: GradientEpilogue<'_, Self>,
+        out: &mut Tensor,
+    ) -> Result<()> {
+        self.backward_product(rows, term, epilogue, out)
+    }
+
+    fn weight_gradient(
+        &self,
+        rows: &Spans,
+        gradient: &Tensor,
+        input: &Tensor,
+        weight_gradient: &mut Buffer<f32>,
+    ) -> Result<()> {
+        self.add_weight_gradient(rows, gradient, input, weight_gradient)
+    }
+
+    fn bias_gradient(
+        &self,
+        rows: &Spans,
+        gradient: &Tensor,
+        bias_gradient: &mut Buffer<f32>,
+    ) -> Result<()> {
+        let (kernel, columns) = (&self.backward().sum_rows, gradient.columns);
+        let strips = kernel.blocks_across(columns);
+        let parts = self.blocks_in_turn(kernel, rows).div_ceil(strips);
+        let arguments = SumRowsArguments {
+            rows: rows.rows_there(),
+            input: gradient.shaped(rows.rows, columns),
+            partial_sums: self.backward().scratch_for(parts * columns)?,
+            columns: columns as u32,
+        };
+        kernel.launch([strips, parts, 1], &arguments)?;
+        self.add_partials(arguments.partial_sums, parts, bias_gradient, columns)
+    }
+
+    fn attention_backward(
+        &self,
+        attention: Attention<'_, Self>,
+        log_sums: &Buffer<f32>,
+        output: &Tensor,
+        gradient: &Tensor,
+        out: &mut Tensor,
+    ) -> Result<()> {
+        self.attend_backward(&attention, log_sums, output, gradient, out)
+    }
+
+    fn norm_backward(
+        &self,
+        rows: &Spans,
+        input: &Tensor,
+        norm: Norm<'_, Self>,
+        gradient: &Tensor,
+        scale_and_shift_gradients: Option<(&mut Buffer<f32>, &mut Buffer<f32>)>,
+        out: &mut Tensor,
+    ) -> Result<()> {
+        let (kernel, columns) = (&self.backward().norm, out.columns);
+        let parts = self.blocks_in_turn(kernel, rows);
+        let partial_sums = match scale_and_shift_gradients {
+            Some(_) => self.backward().scratch_for(2 * parts * columns)?,
+            None => Pointer::default(),
+        };
+        let forward = self.norm_arguments(rows, input, &norm, out)?;
+        let gradient = gradient.shaped(rows.rows, columns);
+        kernel.launch([parts, 1, 1], &NormBackwardArguments { forward, gradient, partial_sums })?;
+        let Some((scale, shift)) = scale_and_shift_gradients else { return Ok(()) };
+        self.add_partials(partial_sums, parts, scale, columns)?;
+        self.add_partials(partial_sums.offset(parts * columns), parts, shift, columns)
+    }
+
+    fn dropout_copy(
+        &self,
+        rows: &Spans,
+        mask: Dropout,
+        input: &Tensor,
+        out: &mut Tensor,
+    ) -> Result<()> {
+        self.drop_out(rows, mask, input, out)
+    }
+
+    fn table_gradient(
+        &self,
+        slot: &Slot,
+        lookup: Lookup,
+        gradient: &Tensor,
+        table_gradient: &mut Buffer<f32>,
+    ) -> Result<()> {
+        let (kernel, columns) = (&self.backward().table_gradient, gradient.columns);
+        let Groups { tokens, runs } = slot.groups()[lookup as usize];
+        let arguments = TableGradientArguments {
+            groups: runs,
+            tokens,
+            ids: slot.ids()[lookup as usize],
+            gradient: gradient.shaped(slot.windows.rows, columns),
+            table_gradient: table_gradient.pointer(),
+            columns: columns as u32,
+        };
+        let blocks = self.blocks_in_turn(kernel, &slot.windows);
+        kernel.launch([blocks, kernel.blocks_across(columns), 1], &arguments)
+    }
+
+    fn pool(
+        &self,
+        slot: &Slot,
+        hidden: &Tensor,
+        pooling: Pooling,
+        vectors: &mut Buffer<f32>,
+    ) -> Result<()> {
+        self.pool_with(&self.backward().pool, slot, pooling, hidden, vectors)
+    }
+
+    fn pool_backward(
+        &self,
+        slot: &Slot,
+        vector_gradients: &Buffer<f32>,
+        pooling: Pooling,
+        out: &mut Tensor,
+    ) -> Result<()> {
+        self.pool_with(&self.backward().pool_backward, slot, pooling, out, vector_gradients)
+    }
+
+    fn heads_loss(
+        &self,
+        slot: &Slot,
+        vectors: &Buffer<f32>,
+        loss: HeadsLoss<'_, Self>,
+        vector_gradients: &mut Buffer<f32>,
+    ) -> Result<()> {
+        let (backward, labels) = (self.backward(), loss.heads.bias.len());
+        let columns = loss.heads.weight.len() / labels;
+        let logits = slot.sentence_count * labels;
+        let arguments = HeadsLossArguments {
+            sentences: slot.sentences().count,
+            vectors: vectors.first(slot.sentence_count * columns),
+            heads: rows::head_weights(&loss.heads, columns),
+            targets: loss.targets.first(logits),
+            weights: loss.weights.first(logits),
+            logit_gradients: loss.logit_gradients.first(logits),
+            losses: backward.scratch_for(logits)?,
+            vector_gradients: vector_gradients.first(slot.sentence_count * columns),
+            weight_gradient: loss.weight_gradient.first(labels * columns),
+            bias_gradient: loss.bias_gradient.first(labels),
+            loss: loss.loss.first(1),
+            columns: self.row_width(columns)?,
+        };
+        let (by_sentence, by_label) = (&backward.heads_loss, &backward.heads_gradient);
+        by_sentence.launch([self.blocks_in_turn(by_sentence, &slot.windows), 1, 1], &arguments)?;
+        by_label.launch([labels, by_label.blocks_across(columns), 1], &arguments)
+    }
+
+    fn adamw(
+        &self,
+        step: AdamW,
+        parameters: &mut [Optimized<'_, Self>],
+        norm: &mut Buffer<f32>,
+    ) -> Result<()> {
+        self.optimize(step, parameters, norm)
+    }
+}
