@@ -108,7 +108,7 @@ template <Format F, Pass P, int TILE_M, int TILE_N> struct HopperProduct {
       }
     }
     NO_UNROLL for (int s = 0; s < STAGES; s++, ring.advance())
-      barrier_wait_or_trap(empty(ring.stage), ring.parity ^ 1);
+      barrier_wait_or_trap(empty(ring.stage), ring.parity ^ 1);  // only as the watchdog
   }
 
   using Sums = float[DOWN][TILE_N / 8][4];

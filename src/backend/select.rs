@@ -16,6 +16,7 @@ macro_rules! on_backend {
     ($opened:expr, |$backend:ident| $body:expr) => {
         match $opened {
             $crate::backend::Opened::Cpu($backend) => $body,
+            $crate::backend::Opened::Cuda($backend) => $body,
         }
     };
 }

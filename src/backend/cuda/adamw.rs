@@ -18,7 +18,8 @@ impl Cuda {
         norm: &Buffer<f32>,
     ) -> Result<()> {
         let backward = self.backward();
-        let blocks = |parameter: &Optimized<Self>| backward.adamw.blocks_across(parameter.values.len());
+        let blocks =
+            |parameter: &Optimized<Self>| backward.adamw.blocks_across(parameter.values.len());
         let count = parameters.iter().map(blocks).sum();
         let (squares, norm) = (backward.scratch_for(count)?, norm.first(1));
         let correction = |beta: f32| (1.0 - f64::from(beta).powf(step.step.into())).recip() as f32;

@@ -194,7 +194,8 @@ impl Backend for Cuda {
         norm: Norm<'_, Self>,
         out: &mut Tensor,
     ) -> Result<()> {
-        let (kernel, arguments) = (&self.kernels.norm, self.norm_arguments(rows, input, &norm, out)?);
+        let (kernel, arguments) =
+            (&self.kernels.norm, self.norm_arguments(rows, input, &norm, out)?);
         kernel.launch([kernel.blocks_down(rows.bucket.rows), 1, 1], &arguments)
     }
 

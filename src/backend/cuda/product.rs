@@ -5,13 +5,13 @@ use std::ptr;
 use bytemuck::Zeroable;
 use cudarc::driver::sys;
 
+use super::Cuda;
 use super::arguments::{self, Half, HopperProductArguments, Pointer, ProductArguments, TensorMap};
 use super::card::failed;
 use super::memory::{Buffer, Tensor};
 use super::module::{Kernel, Module};
 use super::settings::{KernelSet, Tile};
 use super::slot::Spans;
-use super::Cuda;
 use crate::backend::{Activation, Epilogue, GradientEpilogue, Term};
 use crate::error::Result;
 
@@ -62,7 +62,12 @@ impl Factor {
     }
 
     fn down(tensor: &Tensor, rows: usize) -> Self {
-        Self { data: tensor.shaped(rows, tensor.columns), rows, depth_down: true, ..Self::along(tensor) }
+        Self {
+            data: tensor.shaped(rows, tensor.columns),
+            rows,
+            depth_down: true,
+            ..Self::along(tensor)
+        }
     }
 
     /// How many rows or columns of the result it makes, and its depth.
@@ -160,7 +165,10 @@ impl Cuda {
         columns: usize,
     ) -> Result<()> {
         for [a, b] in terms.into_iter().flatten() {
-            assert!(a.rows >= spans.rows && b.extents() == [columns, a.columns], "a product's shape");
+            assert!(
+                a.rows >= spans.rows && b.extents() == [columns, a.columns],
+                "a product's shape"
+            );
         }
         let (rows, columns) = (spans.rows_there(), columns as u32);
         let arguments = ProductArguments { rows, columns, epilogue, ..Zeroable::zeroed() };
@@ -195,7 +203,12 @@ impl Cuda {
 
     /// The plan whose busiest multiprocessor has least to do, by an estimate that no card has yet
     /// been asked to confirm: a tile costs its sums and its operands, and a split its trip to memory.
-    fn plan(&self, product: &Product, [rows, columns, depth]: [usize; 3], max_splits: usize) -> Plan {
+    fn plan(
+        &self,
+        product: &Product,
+        [rows, columns, depth]: [usize; 3],
+        max_splits: usize,
+    ) -> Plan {
         const OPERAND_COST: usize = 64;
         const SPLIT_COST: usize = 512;
         let estimate = |tile, splits: usize| {
@@ -206,7 +219,8 @@ impl Cuda {
             (turns * depth * (down * across + OPERAND_COST * (down + across)), Plan { tile, grid })
         };
         let tiles = Tile::ALL.into_iter().filter(|&tile| self.tile.is_none_or(|only| only == tile));
-        let plans = tiles.flat_map(|tile| (1..=max_splits).map(move |splits| estimate(tile, splits)));
+        let plans =
+            tiles.flat_map(|tile| (1..=max_splits).map(move |splits| estimate(tile, splits)));
         plans.min_by_key(|&(cost, _)| cost).expect("there is a tile and a split").1
     }
 

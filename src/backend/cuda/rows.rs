@@ -13,7 +13,9 @@ impl Cuda {
     pub(super) fn row_width(&self, columns: usize) -> Result<u32> {
         let [_, most] = self.kernels.norm.tile();
         if columns > most {
-            return Err(unsupported(format_args!("a hidden size of at most {most}, not {columns}")));
+            return Err(unsupported(format_args!(
+                "a hidden size of at most {most}, not {columns}"
+            )));
         }
         Ok(columns as u32)
     }

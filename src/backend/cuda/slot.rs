@@ -139,7 +139,8 @@ impl Slot {
     fn stage(&mut self, batch: &Batch) -> Result<usize, DriverError> {
         let (bucket, rows) = (Bucket::of(batch, self.capacity), batch.tokens());
         let lists = [&batch.ids, &batch.positions, &batch.segments];
-        let mut stage = Stage { host: self.staged.values()?, device: self.words.pointer(), used: 0 };
+        let mut stage =
+            Stage { host: self.staged.values()?, device: self.words.pointer(), used: 0 };
 
         (self.windows.bucket, self.windows.rows) = (bucket, rows);
         self.windows.rows_there = stage.push(&[rows as u32]);
@@ -155,7 +156,11 @@ impl Slot {
         Ok(stage.used)
     }
 
-    pub(super) fn replay(&self, card: &Card, operations: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub(super) fn replay(
+        &self,
+        card: &Card,
+        operations: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let mut graphs = self.graphs.lock().unwrap_or_else(PoisonError::into_inner);
         let graph = match graphs.entry(self.windows.bucket) {
             Entry::Occupied(known) => known.into_mut(),

@@ -50,7 +50,7 @@ impl<B: Backend> Loaded<B> {
     }
 }
 
-fn ranges(offsets: &[u32]) -> Vec<Range<usize>> {
+pub fn ranges(offsets: &[u32]) -> Vec<Range<usize>> {
     offsets.windows(2).map(|pair| pair[0] as usize..pair[1] as usize).collect()
 }
 
@@ -166,7 +166,7 @@ impl<B: Backend> Case<B> {
         Loaded { batch, slot, rows }
     }
 
-    fn batch(&self, lengths: &[usize]) -> Batch {
+    pub fn batch(&self, lengths: &[usize]) -> Batch {
         let (mut batch, mut random) = (Batch::default(), self.random.borrow_mut());
         for &length in lengths {
             let ids: Vec<_> = (0..length).map(|_| random.u32(..VOCABULARY as u32)).collect();

@@ -12,7 +12,7 @@ const HIDDEN: usize = 64;
 const SHAPE: Shape = Shape { outputs: 3 * HIDDEN, inputs: HIDDEN };
 
 /// A product, attention and a norm over windows of these lengths.
-fn layer<B: Backend>(
+pub fn layer<B: Backend>(
     case: &Case<B>,
     weights: &[f32],
     lengths: &[usize],

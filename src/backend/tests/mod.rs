@@ -5,6 +5,8 @@
 
 mod backward;
 mod case;
+mod cuda;
+mod emulator;
 mod forward;
 mod invariance;
 mod optimizer;
@@ -15,6 +17,7 @@ use std::num::NonZeroUsize;
 use case::{Case, Size};
 
 use super::cpu::Cpu;
+use super::cuda::KernelSet;
 
 /// `suite!(name, inference | training, size, backend)`. The `backend` is an `Option`, opened anew
 /// for each test; `None` stands for a device that this machine lacks.
@@ -57,3 +60,7 @@ suite!(@tests cpu_int8, Size::Full, Some(Cpu::int8(THREADS).unwrap()),
     invariance: neighbours_do_not_matter;
 );
 suite!(cpu_training, training, Size::Full, Some(Cpu::for_training(THREADS).unwrap()));
+suite!(cuda_portable, inference, Size::Full, cuda::for_inference(KernelSet::Portable, None));
+suite!(cuda_portable_training, training, Size::Full, cuda::for_training(KernelSet::Portable, None));
+suite!(cuda_hopper, inference, Size::Full, cuda::for_inference(KernelSet::Hopper, None));
+suite!(cuda_hopper_training, training, Size::Full, cuda::for_training(KernelSet::Hopper, None));
