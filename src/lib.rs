@@ -26,6 +26,7 @@ mod corpus;
 mod document;
 mod engine;
 mod error;
+mod eval;
 mod labels;
 mod metrics;
 mod model;

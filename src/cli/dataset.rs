@@ -8,6 +8,7 @@ use crate::document::Splitting;
 use crate::error::{Error, Result};
 use crate::labels::Labels;
 
+/// Build a labelled corpus from reports and their per-goal summaries
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder with a folder for each report: source.txt, and summaries such as 7.txt or goal-13.txt

@@ -5,6 +5,7 @@
 
 mod bench;
 mod dataset;
+mod evaluate;
 mod export;
 mod figures;
 mod info;
@@ -12,6 +13,7 @@ mod options;
 mod output;
 mod serve;
 mod summarize;
+mod tune;
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
@@ -39,8 +41,9 @@ struct Cli {
 enum Command {
     Summarize(summarize::Args),
     Serve(serve::Args),
-    /// Build a labelled corpus from reports and their per-goal summaries
     Dataset(dataset::Args),
+    Tune(tune::Args),
+    Evaluate(evaluate::Args),
     Export(export::Args),
     Bench(bench::Args),
     Info(info::Args),
@@ -52,6 +55,8 @@ impl Command {
             Self::Summarize(args) => summarize::run(args),
             Self::Serve(args) => serve::run(args),
             Self::Dataset(args) => dataset::run(args),
+            Self::Tune(args) => tune::run(args),
+            Self::Evaluate(args) => evaluate::run(args),
             Self::Export(args) => export::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Info(args) => info::run(args),

@@ -51,7 +51,12 @@ impl ModelArgs {
 
     /// Loads the model, puts it on its device, and says which that is.
     pub fn start(&self) -> Result<Pipeline> {
-        let pipeline = Pipeline::start(self.load()?, self.stride, self.device.options())?;
+        self.start_with(self.load()?)
+    }
+
+    /// As [`Self::start`], with the model loaded already.
+    pub fn start_with(&self, model: Model) -> Result<Pipeline> {
+        let pipeline = Pipeline::start(model, self.stride, self.device.options())?;
         tracing::info!("running on {}", pipeline.engine().info());
         Ok(pipeline)
     }

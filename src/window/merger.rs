@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Window;
 
 /// Where in its window a goal prefers a sentence to stand.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Alignment {
     /// In the middle, with context on both sides.

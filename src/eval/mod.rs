@@ -1,0 +1,74 @@
+//! A model measured against labelled text, and its thresholds and alignments fitted to it.
+//!
+//! May import `pipeline`, `model`, `corpus`, `metrics`, `window` and `document`.
+
+mod report;
+mod scoring;
+
+pub use report::Report;
+
+use crate::corpus::Corpus;
+use crate::corpus::passages::Passage;
+use crate::document;
+use crate::error::Result;
+use crate::metrics::{self, Search};
+use crate::model::Manifest;
+use crate::pipeline::Pipeline;
+use crate::window::{Alignment, join_parts};
+use scoring::Scores;
+
+/// A corpus that has been scored, and can be judged under any thresholds and alignments.
+pub struct ScoredCorpus {
+    scores: Scores,
+    targets: Vec<bool>,
+}
+
+impl ScoredCorpus {
+    /// The corpus must have the model's labels, in their order.
+    pub fn new(pipeline: &Pipeline, corpus: Corpus) -> Result<Self> {
+        let targets = corpus.targets();
+        let documents: Vec<_> = corpus.documents.into_iter().map(|one| one.sentences).collect();
+        Ok(Self { scores: Scores::new(pipeline, &documents)?, targets })
+    }
+
+    /// How the model's selections agree with the labels.
+    pub fn judge(&self, manifest: &Manifest) -> Report {
+        let targets: Vec<_> = self.targets.iter().copied().map(Some).collect();
+        Report::new("sentences", &self.scores.aligned(&manifest.alignments), &targets, manifest)
+    }
+
+    /// Sets each label's threshold, and its alignment out of `alignments`, for the best F1.
+    pub fn tune(&self, alignments: &[Alignment], search: Search, manifest: &mut Manifest) {
+        let candidates: Vec<_> = alignments.iter().map(|&one| self.scores.under(one)).collect();
+        let choices = metrics::choose(&candidates, &self.targets, manifest.labels.count(), search);
+        manifest.thresholds = choices.iter().map(|choice| choice.threshold).collect();
+        manifest.alignments = choices.iter().map(|choice| alignments[choice.candidate]).collect();
+    }
+}
+
+/// How the model agrees with passages, each scored as a document of its own. A passage has a goal
+/// when any of its sentences is selected for it.
+pub fn judge_passages(
+    pipeline: &Pipeline,
+    passages: &[Passage],
+    manifest: &Manifest,
+) -> Result<Report> {
+    let split = |passage: &Passage| {
+        document::sentences(&passage.text).into_iter().map(|sentence| sentence.text).collect()
+    };
+    let documents: Vec<Vec<_>> = passages.iter().map(split).collect();
+    let scores = Scores::new(pipeline, &documents)?.aligned(&manifest.alignments);
+    let columns = manifest.labels.count();
+    let best = join_parts(&scores, &documents.iter().map(Vec::len).collect::<Vec<_>>(), columns);
+    let targets: Vec<_> = passages.iter().flat_map(|passage| verdicts(passage, columns)).collect();
+    Ok(Report::new("passages", &best, &targets, manifest))
+}
+
+/// The majority's verdict on each label; none where it was not judged, or the votes are tied.
+fn verdicts(passage: &Passage, columns: usize) -> Vec<Option<bool>> {
+    let mut verdicts = vec![passage.exhaustive.then_some(false); columns];
+    for judgement in &passage.judgements {
+        verdicts[judgement.column] = (judgement.share != 0.5).then_some(judgement.share > 0.5);
+    }
+    verdicts
+}

@@ -1,0 +1,51 @@
+//! Scores documents once under every alignment, so that any choice of them can be judged.
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::error::Result;
+use crate::pipeline::Pipeline;
+use crate::window::Alignment;
+
+/// Enough for passages of one short window each to share batches.
+const DOCUMENTS_AT_ONCE: usize = 32;
+
+/// `[sentence][column]` scores of documents laid end to end, under each of [`Alignment::ALL`].
+pub struct Scores([Vec<f32>; 3]);
+
+impl Scores {
+    /// Scores documents, given as their sentences.
+    pub fn new(pipeline: &Pipeline, documents: &[Vec<String>]) -> Result<Self> {
+        let style = ProgressStyle::with_template("scoring {wide_bar} {pos}/{len} sentences");
+        let progress = ProgressBar::new(documents.iter().map(Vec::len).sum::<usize>() as u64)
+            .with_style(style.expect("a valid template"));
+        let score = |sentences: &Vec<String>| {
+            pipeline.score_alignments(sentences).inspect(|_| progress.inc(sentences.len() as u64))
+        };
+        // Threads of their own: they wait for tokenizing, which runs on rayon's.
+        let scored: Result<Vec<Vec<_>>> = std::thread::scope(|scope| {
+            let shares = documents.chunks(documents.len().div_ceil(DOCUMENTS_AT_ONCE).max(1));
+            let threads: Vec<_> =
+                shares.map(|share| scope.spawn(|| share.iter().map(score).collect())).collect();
+            threads
+                .into_iter()
+                .map(|thread| thread.join().expect("scoring does not panic"))
+                .collect()
+        });
+        progress.finish_and_clear();
+        let scored = scored?.concat();
+        Ok(Self(std::array::from_fn(|nth| {
+            scored.iter().flat_map(|all| &all[nth]).copied().collect()
+        })))
+    }
+
+    /// Every column under the same alignment.
+    pub fn under(&self, alignment: Alignment) -> &[f32] {
+        &self.0[alignment as usize]
+    }
+
+    /// Each column under its own alignment.
+    pub fn aligned(&self, alignments: &[Alignment]) -> Vec<f32> {
+        let cells = (0..self.0[0].len()).zip(alignments.iter().cycle());
+        cells.map(|(at, &alignment)| self.under(alignment)[at]).collect()
+    }
+}

@@ -1,0 +1,6 @@
+//! The commands that build and read labelled corpora, through the real binary.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod dataset;
+mod evaluate;
