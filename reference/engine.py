@@ -4,7 +4,11 @@ import argparse
 import csv
 import json
 import os
+import re
 import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,6 +43,14 @@ class Goalsum:
             raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
         return done.stdout
 
+    def figures(self, *arguments: object) -> dict[str, Any]:
+        """What a command that counts or measures reports."""
+        figures: dict[str, Any] = json.loads(self.run(*arguments, "--format", "json"))
+        return figures
+
+    def serve(self, *flags: object) -> AbstractContextManager[str]:
+        return serving(self.binary, "serve", *flags)
+
     def export(self, model: Path | None, out: Path) -> Path:
         """A model, or else the default one, in the layout that the reference reads."""
         if model and (model / "model.safetensors").exists():
@@ -55,6 +67,25 @@ class Goalsum:
         if report.suffix.lower() != ".csv":
             return [record["text"] for record in self.summarize(report, *flags)]
         return table_sentences(report)
+
+
+@contextmanager
+def serving(*command: object) -> Iterator[str]:
+    """Runs either server on a free port of this machine, and gives its address."""
+    words = [*map(str, command), "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, encoding="utf-8") as server:
+        assert server.stderr
+        try:
+            log = ""
+            while not (address := re.search(r"listening on (\S+)", log)):
+                if not (line := server.stderr.readline()):
+                    raise SystemExit(f"{' '.join(words)} failed:\n{log}")
+                log += line
+            # A full pipe would stall the server.
+            threading.Thread(target=server.stderr.read, daemon=True).start()
+            yield address[1]
+        finally:
+            server.kill()
 
 
 def table_sentences(table: Path) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
+from typing import Any, cast
 
 import torch
 import transformers
@@ -35,17 +36,18 @@ class Plan:
         return sum(len(part) for window in self.contents() for part in window)
 
 
-def load_encoder(source: Path | str) -> transformers.BertModel:
+def load_encoder(source: Path | str, device: str = "cpu") -> transformers.BertModel:
     """A BERT encoder in f32, from a folder or the hub."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    encoder, loading = transformers.BertModel.from_pretrained(
+    loaded: Any = transformers.BertModel.from_pretrained(
         source, add_pooling_layer=False, dtype=torch.float32, output_loading_info=True
     )
+    encoder, loading = loaded
     # transformers would fill them with random numbers.
     if loading["missing_keys"]:
         raise ValueError(f"{source} lacks the tensors {sorted(loading['missing_keys'])}")
-    return encoder.eval()
+    return cast(transformers.BertModel, encoder.to(device).eval())
 
 
 def inputs(window: Sequence[Part]) -> tuple[Tensor, Tensor]:
@@ -58,25 +60,28 @@ def inputs(window: Sequence[Part]) -> tuple[Tensor, Tensor]:
 class Model:
     """A model in the layout that `goalsum export` writes."""
 
-    def __init__(self, folder: Path, stride: str | None = None) -> None:
+    def __init__(self, folder: Path, stride: str | None = None, device: str = "cpu") -> None:
         manifest = json.loads((folder / "model.json").read_text(encoding="utf-8"))
         self.pooling: str = manifest["pooling"]
         self.max_tokens: int = manifest["max_tokens"]
         self.stride = stride or str(manifest["stride"])
         self.thresholds = torch.tensor(manifest["thresholds"])
         self.alignments: list[str] = manifest["alignments"]
-        self.goals = goal_numbers(manifest.get("labels"), len(self.alignments))
+        numbered = [str(column + 1) for column in range(len(self.alignments))]
+        self.labels: list[str] = manifest.get("labels", numbered)
+        self.goals = goal_numbers(self.labels)
 
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True  # A typed "[SEP]" is ordinary text.
-        self.encoder = load_encoder(folder)
+        self.markers = [self.tokenizer.get_vocab()[marker] for marker in ("[CLS]", "[SEP]")]
+        self.encoder = load_encoder(folder, device)
         heads = load_file(folder / "heads.safetensors")
         self.weight, self.bias = heads["weight"].float(), heads["bias"].float()
 
     def parts(self, sentence: str) -> list[Part]:
-        first, last = (self.tokenizer.token_to_id(marker) for marker in ("[CLS]", "[SEP]"))
+        first, last = self.markers
         pieces = self.tokenizer.encode(sentence, add_special_tokens=False).ids
         return [[first, *part, last] for part in windows.cut(pieces, self.max_tokens - 2)]
 
@@ -132,8 +137,8 @@ class Model:
         return [goal for goal, is_selected in zip(self.goals, selected, strict=True) if is_selected]
 
 
-def goal_numbers(labels: list[str] | None, count: int) -> list[int]:
+def goal_numbers(labels: list[str]) -> list[int]:
     """Labels that are all goals keep their numbers; any others are numbered by position."""
-    if labels and set(labels) <= {str(goal) for goal in range(1, 18)}:
+    if set(labels) <= {str(goal) for goal in range(1, 18)}:
         return [int(label) for label in labels]
-    return list(range(1, count + 1))
+    return list(range(1, len(labels) + 1))

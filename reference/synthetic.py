@@ -46,7 +46,7 @@ def write_tiny_encoder(folder: Path) -> Path:
     # BERT starts with zero biases, unit norms and near-uniform attention, which would hide faults.
     with torch.no_grad():
         for parameter in encoder.parameters():
-            parameter += 0.1 * torch.randn_like(parameter)
+            parameter.add_(torch.randn_like(parameter), alpha=0.1)
     transformers.logging.disable_progress_bar()
     encoder.save_pretrained(folder)
     tokenizer = BertWordPieceTokenizer({piece: at for at, piece in enumerate(vocabulary)})
@@ -80,7 +80,7 @@ def write_model(folder: Path, encoder: str, pooling: str) -> Path:
 
 
 def spread_heads(model: Model) -> dict[str, torch.Tensor]:
-    """The heads, scaled to logits of mean 0 and deviation 1: flat or saturated scores hide errors."""
+    """The heads, scaled to standard logits: flat or saturated scores would hide errors."""
     lines = SAMPLE_REPORT.read_text(encoding="utf-8").split(". ")
     windows = model.plan(lines[:20]).contents()
     vectors = torch.cat([model.pool(window, model.encode(window)) for window in windows])
@@ -88,14 +88,14 @@ def spread_heads(model: Model) -> dict[str, torch.Tensor]:
     return {"weight": weight, "bias": -(weight @ vectors.mean(0))}
 
 
-def write_corpus(folder: Path) -> Path:
-    """A split corpus of random sentences under random labels."""
-    for seed, (part, count) in enumerate({"train": 600, "validation": 30}.items()):
-        draw = random.Random(seed)
+def write_corpus(folder: Path, sentences: list[str]) -> Path:
+    """A split corpus of these sentences under random labels, with a token validation part."""
+    draw = random.Random(0)
+    for part, rows in {"train": sentences, "validation": sentences[:8]}.items():
         (folder / part).mkdir(parents=True)
-        with (folder / part / "random.csv").open("w", newline="") as file:
+        with (folder / part / "random.csv").open("w", encoding="utf-8", newline="") as file:
             table = csv.writer(file)
             table.writerow(["sentence", *range(1, GOALS + 1)])
-            for sentence in random_sentences(count, seed):
+            for sentence in rows:
                 table.writerow([sentence, *(int(draw.random() < 0.2) for _ in range(GOALS))])
     return folder

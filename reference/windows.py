@@ -1,8 +1,8 @@
 """Sliding windows over a whole document, as docs/windows.md states them. Imports no tensors."""
 
 import math
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, pairwise
 
 DISTANCES: dict[str, Callable[[int, range], int]] = {
     "center": lambda index, window: abs(2 * index - (window.start + window.stop - 1)),
@@ -19,6 +19,11 @@ def cut(pieces: Sequence[int], room: int) -> list[Sequence[int]]:
     return [pieces[start:end] for start, end in pairwise(edges)]
 
 
+def fitting(lengths: Iterable[int], max_tokens: int) -> int:
+    """How many sentences from the first fit into one window."""
+    return sum(total <= max_tokens for total in accumulate(lengths))
+
+
 def step(stride: str, sentences: int) -> int:
     """How far the next window starts after one of this many sentences."""
     wanted = sentences * int(stride[:-1]) // 100 if stride.endswith("%") else int(stride)
@@ -30,8 +35,7 @@ def plan(lengths: Sequence[int], max_tokens: int, stride: str) -> list[range]:
     windows: list[range] = []
     start = end = 0
     while end < len(lengths):
-        while end < len(lengths) and sum(lengths[start : end + 1]) <= max_tokens:
-            end += 1
+        end = start + fitting(lengths[start : start + max_tokens], max_tokens)
         windows.append(range(start, end))
         start += step(stride, end - start)
     return windows

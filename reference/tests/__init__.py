@@ -1,0 +1,1 @@
+"""The checks at a size for CI: `GOALSUM=target/debug/goalsum python -m pytest reference`."""
