@@ -1,0 +1,110 @@
+"""The trainable network in PyTorch: transformers' BERT, low-rank adapters, heads and loss."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Windows padded to one length, with their sentences' targets."""
+
+    ids: Tensor
+    segments: Tensor
+    mask: Tensor | None
+    """[windows, tokens]; `None` if nothing is padded, which lets attention take its fast path."""
+    rows: Tensor
+    """Where each real token is among the padded ones."""
+    lengths: Tensor
+    """Of each sentence."""
+    targets: Tensor
+    weights: Tensor
+
+    @staticmethod
+    def of(flat: dict[str, Any], device: str = "cpu") -> "Batch":
+        """From the unpadded lists of a trace."""
+        tensors = {name: torch.tensor(values, device=device) for name, values in flat.items()}
+        windows, lengths = tensors["window_offsets"].diff(), tensors["sentence_offsets"].diff()
+        mask = torch.arange(int(windows.max()), device=device) < windows[:, None]
+        ids, segments = (
+            nn.utils.rnn.pad_sequence(tensors[name].split(windows.tolist()), batch_first=True)
+            for name in ("ids", "segments")
+        )
+        targets, weights = (
+            tensors[name].float().view(len(lengths), -1) for name in ("targets", "weights")
+        )
+        rows = mask.flatten().nonzero()[:, 0]
+        return Batch(ids, segments, None if mask.all() else mask, rows, lengths, targets, weights)
+
+
+class Adapted(nn.Module):
+    """`x W^T + b + (x A^T) B^T`."""
+
+    def __init__(self, base: nn.Linear, down: nn.Parameter, up: nn.Parameter) -> None:
+        super().__init__()
+        self.base, self.down, self.up = base, down, up
+
+    def forward(self, x: Tensor) -> Tensor:
+        out: Tensor = self.base(x)
+        return out + functional.linear(functional.linear(x, self.down), self.up)
+
+
+def unfused(name: str) -> list[str]:
+    """goalsum's `qkv` is transformers' query, key and value, top to bottom."""
+    parts = ("query", "key", "value") if ".qkv" in name else ("",)
+    return [name.replace("qkv", part) for part in parts]
+
+
+class Network(nn.Module):
+    """An encoder and heads, of which just the tensors in `initial` are trained."""
+
+    def __init__(
+        self, encoder: transformers.BertModel, pooling: str, initial: dict[str, Tensor]
+    ) -> None:
+        super().__init__()
+        self.encoder, self.pooling = encoder.requires_grad_(False), pooling
+        labels, hidden = initial["heads.weight"].shape
+        self.heads = nn.Linear(hidden, labels)
+        known = dict(encoder.named_parameters()) | dict(self.heads.named_parameters("heads"))
+        self.trained: dict[str, list[nn.Parameter]] = {}
+        """By goalsum's names, each as the parameters that make it up."""
+        for name, values in initial.items():
+            if name.endswith(".lora_A"):
+                self.adapt(name.removesuffix(".lora_A"), initial)
+            elif not name.endswith(".lora_B"):
+                parts = self.trained[name] = [known[part] for part in unfused(name)]
+                for parameter, rows in zip(parts, values.chunk(len(parts)), strict=True):
+                    parameter.requires_grad_().data.copy_(rows)
+
+    def adapt(self, linear: str, initial: dict[str, Tensor]) -> None:
+        down_name, up_name, parts = f"{linear}.lora_A", f"{linear}.lora_B", unfused(linear)
+        down = nn.Parameter(initial[down_name].clone())
+        ups = [nn.Parameter(rows.clone()) for rows in initial[up_name].chunk(len(parts))]
+        self.trained |= {down_name: [down], up_name: ups}
+        for part, up in zip(parts, ups, strict=True):
+            base = self.encoder.get_submodule(part)
+            assert isinstance(base, nn.Linear), f"{part} cannot take an adapter"
+            self.encoder.set_submodule(part, Adapted(base, down, up))
+
+    def forward(self, batch: Batch) -> Tensor:
+        """The weighted sum of every sentence's and label's binary cross-entropy."""
+        hidden = self.encoder(batch.ids, batch.mask, token_type_ids=batch.segments)[0]
+        tokens = hidden.flatten(0, 1)[batch.rows]
+        if self.pooling == "cls":
+            vectors = tokens[batch.lengths.cumsum(0) - batch.lengths]
+        else:
+            vectors = torch.segment_reduce(tokens, "mean", lengths=batch.lengths, unsafe=True)
+        return functional.binary_cross_entropy_with_logits(
+            self.heads(vectors), batch.targets, batch.weights, reduction="sum"
+        )
+
+    def gradients(self) -> dict[str, Tensor]:
+        def gradient(parameter: nn.Parameter) -> Tensor:
+            assert parameter.grad is not None, "every trained parameter reaches the loss"
+            return parameter.grad.cpu()
+
+        return {name: torch.cat([*map(gradient, parts)]) for name, parts in self.trained.items()}
