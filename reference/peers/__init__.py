@@ -1,0 +1,1 @@
+"""goalsum beside its peers, in one run: `python -m reference.peers`."""
