@@ -1,0 +1,84 @@
+//! `goalsum train`: from labelled tables to a model's folder.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::DeviceArgs;
+use crate::corpus::{Corpus, Part};
+use crate::error::{Error, Result};
+use crate::model::Place;
+use crate::train::{Control, Job, Passages, Recipe, train};
+
+const DEFAULT_ENCODER: &str =
+    "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41";
+
+/// Train a model on labelled reports; the same command resumes a stopped run
+#[derive(clap::Args)]
+pub struct Args {
+    /// A split corpus with train/ and validation/, or the tables to train on
+    corpus: PathBuf,
+    /// The model's folder, which also holds the checkpoint
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The tables that pick the best epoch and the thresholds [default: the corpus's validation/]
+    #[arg(long, value_name = "PATH")]
+    validation: Option<PathBuf>,
+    /// More data: a table of loose passages, and the share that each epoch takes; repeatable
+    #[arg(long, value_name = "FILE[:P%]", value_parser = passages)]
+    passages: Vec<Passages>,
+    /// A BERT encoder: a folder, or a name on the Hugging Face hub
+    #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR|NAME[@REVISION]")]
+    #[arg(default_value = DEFAULT_ENCODER)]
+    encoder: String,
+    /// Stop after this step, with a checkpoint; the schedule stays that of the whole run
+    #[arg(long, value_name = "N")]
+    max_steps: Option<usize>,
+    /// The time between checkpoints; each epoch ends with one too
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    checkpoint_every: u64,
+    /// Record every batch and loss, for the Python reference to repeat
+    #[arg(long, value_name = "DIR")]
+    trace: Option<PathBuf>,
+    #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
+    recipe: Recipe,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let corpus = Corpus::load(&Part::Train.within(&args.corpus))?;
+    let path = args.validation.map_or_else(|| validation_part(&args.corpus), Ok)?;
+    let validation = Corpus::load(&path)?.select(&corpus.labels);
+    let validation = validation.map_err(|error| error.within(path.display()))?;
+    for (part, tables) in [("training", &corpus), ("validation", &validation)] {
+        let labels = tables.labels.names().iter().zip(tables.positives());
+        for (label, _) in labels.filter(|&(_, positives)| positives == 0) {
+            tracing::warn!("no {part} sentence has the label {label:?}");
+        }
+    }
+    let encoder = Place::named(&args.encoder)?;
+    let job = Job::new(args.recipe, &corpus, validation, &args.passages, encoder)?;
+    let control = Control {
+        out: args.out,
+        device: args.device.options(),
+        max_steps: args.max_steps,
+        checkpoint_every: Duration::from_secs(args.checkpoint_every),
+        trace: args.trace,
+    };
+    train(&job, &control)
+}
+
+fn validation_part(corpus: &Path) -> Result<PathBuf> {
+    let folder = corpus.join(Part::Validation.name());
+    let absent = || format!("{} has no validation/; give --validation", corpus.display());
+    folder.is_dir().then_some(folder).ok_or_else(|| Error::usage(absent()))
+}
+
+fn passages(text: &str) -> Result<Passages> {
+    let share = text.strip_suffix('%').and_then(|text| text.rsplit_once(':'));
+    let (path, percent) = share.unwrap_or((text, "100"));
+    match percent.parse() {
+        Ok(percent @ 1..=100) => Ok(Passages { path: path.into(), percent }),
+        _ => Err(Error::usage("a share of the passages is from 1% to 100%")),
+    }
+}

@@ -1,0 +1,148 @@
+//! A network on a device, with its gradients and its optimiser.
+
+use super::epochs::LabelledBatch;
+use super::{Recipe, Tuning};
+use crate::backend::{
+    self, AdamW, DeviceInfo, DeviceOptions, Dropout, Optimized, Training, on_backend,
+};
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::model::network::{
+    Activations, Bert, Builder, Classifier, Gradients, LossBuffers, Pass, Trained,
+};
+use crate::model::tensors::{Tensor, Tensors};
+
+pub trait Learner {
+    fn info(&self) -> DeviceInfo;
+
+    /// Adds a batch's loss and gradients to the step under way. `key` picks its dropout masks.
+    fn accumulate(&mut self, batch: &LabelledBatch, key: u32) -> Result<()>;
+
+    /// Ends the step, which counts from 1, at this share of the peak rates.
+    fn step(&mut self, step: usize, rate: f32) -> Result<Outcome>;
+
+    /// One buffer of every trained parameter.
+    fn read(&mut self, buffer: Buffer) -> Result<Tensors>;
+
+    fn restore(&mut self, means: &Tensors, variances: &Tensors) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Buffer {
+    Values,
+    Gradient,
+    Mean,
+    Variance,
+}
+
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub struct Outcome {
+    pub loss: f32,
+    /// Before clipping.
+    pub gradient_norm: f32,
+}
+
+pub fn open(model: &Model, recipe: &Recipe, options: DeviceOptions) -> Result<Box<dyn Learner>> {
+    on_backend!(backend::open_for_training(options)?, |backend| {
+        Ok(Box::new(Network::new(backend, model, recipe)?))
+    })
+}
+
+struct Network<B: Training> {
+    recipe: Recipe,
+    bert: Bert<B>,
+    classifier: Classifier<B>,
+    slot: B::Slot,
+    activations: Activations<B>,
+    /// None while the encoder is frozen.
+    gradients: Option<Gradients<B>>,
+    buffers: LossBuffers<B>,
+    norm: B::Floats,
+    backend: B,
+}
+
+impl<B: Training> Network<B> {
+    fn new(backend: B, model: &Model, recipe: &Recipe) -> Result<Self> {
+        let (tokens, trains) = (recipe.batch_tokens, &|name: &str| recipe.tune.trains(name));
+        let builder = Builder { backend: &backend, weights: model.weights(), tokens, trains };
+        let (labels, thawed) = (model.manifest().labels.count(), recipe.tune != Tuning::Heads);
+        Ok(Self {
+            recipe: recipe.clone(),
+            bert: Bert::new(&builder)?,
+            classifier: Classifier::new(&builder, labels, recipe.pooling)?,
+            slot: backend.slot(tokens, 1)?,
+            activations: Activations::new(&builder, thawed)?,
+            gradients: thawed.then(|| Gradients::new(&builder)).transpose()?,
+            buffers: LossBuffers::new(&builder, labels)?,
+            norm: builder.zeros(1)?,
+            backend,
+        })
+    }
+}
+
+impl<B: Training> Learner for Network<B> {
+    fn info(&self) -> DeviceInfo {
+        self.backend.info()
+    }
+
+    fn accumulate(&mut self, batch: &LabelledBatch, key: u32) -> Result<()> {
+        let Self { backend, bert, classifier, slot, activations, gradients, buffers, .. } = self;
+        backend.load(&batch.batch, slot)?;
+        backend.write(&batch.targets, &mut buffers.targets)?;
+        backend.write(&batch.weights, &mut buffers.weights)?;
+        let rate = self.recipe.dropout;
+        let pass = Pass { backend, slot, dropout: (rate > 0.0).then_some(Dropout { rate, key }) };
+        let hidden = bert.forward_training(&pass, activations)?;
+        let wanted = gradients.as_mut().map(|gradients| &mut gradients.hidden);
+        classifier.loss_and_backward(&pass, hidden, buffers, wanted)?;
+        gradients.as_mut().map_or(Ok(()), |gradients| bert.backward(&pass, activations, gradients))
+    }
+
+    fn step(&mut self, step: usize, rate: f32) -> Result<Outcome> {
+        let Self { backend, bert, classifier, recipe, buffers, norm, .. } = self;
+        let parameters = bert.trained().chain(classifier.trained());
+        let parameters = parameters.map(|Trained { values, state, prepared }| {
+            let treatment = recipe.treatment(&state.name, &state.shape);
+            Optimized {
+                values,
+                gradient: &mut state.gradient,
+                mean: &mut state.mean,
+                variance: &mut state.variance,
+                matrix: prepared,
+                rate: rate * treatment.rate_factor,
+                decay: treatment.decay,
+            }
+        });
+        let ([beta1, beta2], epsilon) = (Recipe::BETAS, Recipe::EPSILON);
+        let adamw = AdamW { beta1, beta2, epsilon, max_norm: recipe.clip, step: step as u32 };
+        backend.adamw(adamw, &mut parameters.collect::<Vec<_>>(), norm)?;
+        let loss = backend.read(&buffers.loss)?[0];
+        backend.write(&[0.0], &mut buffers.loss)?;
+        Ok(Outcome { loss, gradient_norm: backend.read(norm)?[0] })
+    }
+
+    fn read(&mut self, buffer: Buffer) -> Result<Tensors> {
+        let parameters = self.bert.trained().chain(self.classifier.trained());
+        let tensors = parameters.map(|Trained { values, state, .. }| {
+            let values = self.backend.read(match buffer {
+                Buffer::Values => values,
+                Buffer::Gradient => &state.gradient,
+                Buffer::Mean => &state.mean,
+                Buffer::Variance => &state.variance,
+            })?;
+            Ok((state.name.clone(), Tensor { shape: state.shape.clone(), values }))
+        });
+        tensors.collect()
+    }
+
+    fn restore(&mut self, means: &Tensors, variances: &Tensors) -> Result<()> {
+        for Trained { state, .. } in self.bert.trained().chain(self.classifier.trained()) {
+            for (saved, moment) in [(means, &mut state.mean), (variances, &mut state.variance)] {
+                let saved = saved.get(&state.name).filter(|saved| saved.shape == state.shape);
+                let lacking = || Error::model(format_args!("the checkpoint lacks {}", state.name));
+                self.backend.write(&saved.ok_or_else(lacking)?.values, moment)?;
+            }
+        }
+        Ok(())
+    }
+}
