@@ -97,7 +97,7 @@ impl Encoder {
         let (sha256, tokenizer) = (sha256?, tokenizer.map_err(|e| e.within(path.display()))?);
         let shape = serde_json::json!(config).to_string();
         let digest = Sha256::new_with_prefix(&sha256).chain_update(shape).chain_update(json);
-        let weights = Weights::new(config, weights);
+        let weights = Weights::new(config, weights)?;
         Ok(Self { weights, tokenizer, sha256, digest: digest.finalize().into() })
     }
 }

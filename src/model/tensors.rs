@@ -143,7 +143,7 @@ impl TensorFile {
         })
     }
 
-    fn fault(&self, name: &str, what: impl Display) -> Error {
+    pub fn fault(&self, name: &str, what: impl Display) -> Error {
         Error::model(format_args!("{}: the tensor {name} {what}", self.place))
     }
 

@@ -17,8 +17,14 @@ pub struct Weights {
 }
 
 impl Weights {
-    pub fn new(config: Config, base: TensorFile) -> Self {
-        Self { config, base: Arc::new(base), tuned: Arc::default() }
+    pub fn new(config: Config, base: TensorFile) -> Result<Self> {
+        let layers = config.num_hidden_layers;
+        let [beyond, _] = names::weight_and_bias(&names::norms(layers)[0]);
+        if names::spellings(&beyond).iter().any(|name| base.shape(name).is_some()) {
+            let cause = format_args!("shows more layers than the {layers} of the configuration");
+            return Err(base.fault(&beyond, cause));
+        }
+        Ok(Self { config, base: Arc::new(base), tuned: Arc::default() })
     }
 
     /// The same base under other tuned tensors.

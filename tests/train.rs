@@ -1,0 +1,123 @@
+//! `goalsum train`, through the real binary.
+
+mod common;
+
+use std::process::Stdio;
+
+use common::{Outcome, Sandbox, assert_contains, records, sentences};
+
+const TRAIN: &str = "train corpus --encoder model --max-tokens 32 --batch-tokens 128";
+const TOPICS: [&str; 2] = ["water", "solar"];
+
+/// A label for each of two words, and one that no sentence has.
+fn sandbox(count: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (part, count, seed) in [("train", count, 1), ("validation", 60, 2)] {
+        let row = |text: &String| {
+            let [water, solar] = TOPICS.map(|word| u8::from(text.contains(word)));
+            format!("{text},{water},{solar},0\n")
+        };
+        let rows: String = sentences(count, seed).iter().map(row).collect();
+        sandbox.write(&format!("corpus/{part}/a.csv"), format!("sentence,water,solar,moon\n{rows}"));
+    }
+    sandbox
+}
+
+fn train(sandbox: &Sandbox, flags: &str) -> String {
+    let output = sandbox.goalsum(&format!("{TRAIN} {flags}")).output().unwrap();
+    let log = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success(), "{log}");
+    log
+}
+
+fn files(sandbox: &Sandbox, folder: &str) -> Vec<(std::ffi::OsString, Vec<u8>)> {
+    let entries = sandbox.path(folder).read_dir().unwrap().map(Result::unwrap);
+    let read = |entry: std::fs::DirEntry| (entry.file_name(), std::fs::read(entry.path()).unwrap());
+    let mut files: Vec<_> = entries.map(read).collect();
+    files.sort();
+    files
+}
+
+fn score(sandbox: &Sandbox, model: &str) -> Vec<common::Record> {
+    sandbox.write("new.txt", sentences(50, 3).join("\n"));
+    records(&sandbox.goalsum(&format!("summarize new.txt --model {model} --format jsonl")).succeeds())
+}
+
+#[test]
+fn a_tuned_model_finds_its_labels_in_new_text_and_exports_unchanged() {
+    let sandbox = sandbox(600);
+    for (out, flags) in [("adapters", "--rate 5e-3"), ("full", "--rate 2e-3 --schedule noam")] {
+        let log = train(&sandbox, &format!("--out {out} --tune {out} --head-rate 0.03 {flags}"));
+        assert_contains(&log, "no training sentence has the label \"moon\"");
+        assert!(!log.contains("NaN"), "{log}");
+        let scored = score(&sandbox, out);
+        let wrong = scored.iter().filter(|record| {
+            let due = (1..).zip(TOPICS).filter(|(_, word)| record.text.contains(word));
+            !due.map(|(goal, _)| goal).eq(record.goals.iter().copied())
+        });
+        assert!(wrong.count() <= 2, "{log}\n{scored:?}");
+
+        sandbox.goalsum(&format!("export --model {out} --out plain-{out}")).succeeds();
+        assert_eq!(score(&sandbox, &format!("plain-{out}")), scored);
+    }
+}
+
+#[test]
+fn a_stopped_or_killed_run_ends_as_an_unbroken_one() {
+    let sandbox = sandbox(120);
+    sandbox.write("more.csv", "text,goals\nClean water. More water.,water\nWe cut pay.,\n");
+    let recipe = "--dropout 0.1 --accumulate 2 --passages more.csv:50% --checkpoint-every 0";
+    train(&sandbox, &format!("--out unbroken {recipe}"));
+    let unbroken = files(&sandbox, "unbroken");
+    assert_eq!(unbroken.len(), 3);
+
+    for steps in [3, 9] {
+        train(&sandbox, &format!("--out stopped {recipe} --max-steps {steps} --threads 1"));
+    }
+    assert_contains(&train(&sandbox, &format!("--out stopped {recipe}")), "resuming after step 9");
+    assert!(files(&sandbox, "stopped") == unbroken);
+
+    let mut command = sandbox.goalsum(&format!("{TRAIN} --out killed {recipe}"));
+    let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+    while !sandbox.path("killed/model.json").exists() && child.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    child.kill().and_then(|()| child.wait()).unwrap();
+    train(&sandbox, &format!("--out killed {recipe}"));
+    assert!(files(&sandbox, "killed") == unbroken);
+}
+
+#[test]
+fn a_diverging_run_stops_and_keeps_its_checkpoint() {
+    let sandbox = sandbox(120);
+    let flags = "--out wild --tune full --rate 1e30 --weight-decay 0 --checkpoint-every 0";
+    let command = format!("{TRAIN} {flags}");
+    let log = sandbox.goalsum(&command).fails(1);
+    assert_contains(&log, "diverged at step 2");
+    let before = files(&sandbox, "wild");
+    assert_contains(&sandbox.goalsum(&command).fails(1), "resuming after step 1");
+    assert!(files(&sandbox, "wild") == before);
+}
+
+#[test]
+fn another_model_is_never_overwritten() {
+    let sandbox = sandbox(20);
+    train(&sandbox, "--out heads --tune heads");
+    let before = files(&sandbox, "heads");
+    assert_eq!(before.len(), 2);
+    assert_contains(&train(&sandbox, "--out heads --tune heads"), "finished model already");
+    for flags in ["--out heads --tune heads --seed 1", "--out model"] {
+        assert_contains(&sandbox.goalsum(&format!("{TRAIN} {flags}")).fails(2), "another recipe");
+    }
+    assert_contains(&sandbox.goalsum("export --model model --out heads").fails(2), "--force");
+    assert!(files(&sandbox, "heads") == before);
+}
+
+#[test]
+fn an_adapter_refuses_another_encoder() {
+    let sandbox = sandbox(20);
+    train(&sandbox, "--out tuned --epochs 1");
+    common::model::write(&sandbox.path("other"), 1);
+    let log = sandbox.goalsum("info --model tuned --encoder other").fails(1);
+    assert_contains(&log, "does not have the SHA-256");
+}
