@@ -34,6 +34,7 @@ mod pipeline;
 mod render;
 mod service;
 mod summarizer;
+mod train;
 mod window;
 
 pub use backend::{Device, Precision};

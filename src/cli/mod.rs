@@ -10,6 +10,7 @@ mod export;
 mod figures;
 mod info;
 mod options;
+mod train;
 mod output;
 mod serve;
 mod summarize;
@@ -44,6 +45,7 @@ enum Command {
     Dataset(dataset::Args),
     Tune(tune::Args),
     Evaluate(evaluate::Args),
+    Train(train::Args),
     Export(export::Args),
     Bench(bench::Args),
     Info(info::Args),
@@ -57,6 +59,7 @@ impl Command {
             Self::Dataset(args) => dataset::run(args),
             Self::Tune(args) => tune::run(args),
             Self::Evaluate(args) => evaluate::run(args),
+            Self::Train(args) => train::run(args),
             Self::Export(args) => export::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Info(args) => info::run(args),
