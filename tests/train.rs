@@ -18,7 +18,8 @@ fn sandbox(count: usize) -> Sandbox {
             format!("{text},{water},{solar},0\n")
         };
         let rows: String = sentences(count, seed).iter().map(row).collect();
-        sandbox.write(&format!("corpus/{part}/a.csv"), format!("sentence,water,solar,moon\n{rows}"));
+        sandbox
+            .write(&format!("corpus/{part}/a.csv"), format!("sentence,water,solar,moon\n{rows}"));
     }
     sandbox
 }
@@ -40,12 +41,14 @@ fn files(sandbox: &Sandbox, folder: &str) -> Vec<(std::ffi::OsString, Vec<u8>)> 
 
 fn score(sandbox: &Sandbox, model: &str) -> Vec<common::Record> {
     sandbox.write("new.txt", sentences(50, 3).join("\n"));
-    records(&sandbox.goalsum(&format!("summarize new.txt --model {model} --format jsonl")).succeeds())
+    records(
+        &sandbox.goalsum(&format!("summarize new.txt --model {model} --format jsonl")).succeeds(),
+    )
 }
 
 #[test]
 fn a_tuned_model_finds_its_labels_in_new_text_and_exports_unchanged() {
-    let sandbox = sandbox(600);
+    let sandbox = sandbox(1500);
     for (out, flags) in [("adapters", "--rate 5e-3"), ("full", "--rate 2e-3 --schedule noam")] {
         let log = train(&sandbox, &format!("--out {out} --tune {out} --head-rate 0.03 {flags}"));
         assert_contains(&log, "no training sentence has the label \"moon\"");
@@ -55,7 +58,8 @@ fn a_tuned_model_finds_its_labels_in_new_text_and_exports_unchanged() {
             let due = (1..).zip(TOPICS).filter(|(_, word)| record.text.contains(word));
             !due.map(|(goal, _)| goal).eq(record.goals.iter().copied())
         });
-        assert!(wrong.count() <= 2, "{log}\n{scored:?}");
+        let wrong: Vec<_> = wrong.collect();
+        assert!(wrong.len() <= 2, "{log}\n{wrong:?}");
 
         sandbox.goalsum(&format!("export --model {out} --out plain-{out}")).succeeds();
         assert_eq!(score(&sandbox, &format!("plain-{out}")), scored);

@@ -10,10 +10,10 @@ mod export;
 mod figures;
 mod info;
 mod options;
-mod train;
 mod output;
 mod serve;
 mod summarize;
+mod train;
 mod tune;
 
 use std::io::{IsTerminal, Write};

@@ -44,7 +44,9 @@ impl Data {
         let lengths: Vec<_> = windows.iter().map(|window| tokens(window)).collect();
         let batches = window::plan(&lengths, recipe.batch_tokens, Stride::Percent(100));
         let steps = batches.chunks(recipe.accumulate.get());
-        steps.map(|step| Step(step.iter().map(|at| windows[at.clone()].to_vec()).collect())).collect()
+        steps
+            .map(|step| Step(step.iter().map(|at| windows[at.clone()].to_vec()).collect()))
+            .collect()
     }
 
     pub fn examples(&self) -> impl Iterator<Item = &Example> {
@@ -114,11 +116,19 @@ mod tests {
     #[test]
     fn epochs_hold_every_sentence_once_and_go_round_the_passages() {
         let data = Data {
-            documents: vec![(0..70).map(example).collect(), vec![], (70..100).map(example).collect()],
-            pools: vec![Pool { passages: (100..120).map(|id| vec![example(id)]).collect(), percent: 25 }],
+            documents: vec![
+                (0..70).map(example).collect(),
+                vec![],
+                (70..100).map(example).collect(),
+            ],
+            pools: vec![Pool {
+                passages: (100..120).map(|id| vec![example(id)]).collect(),
+                percent: 25,
+            }],
         };
         let accumulate = 2.try_into().unwrap();
-        let recipe = Recipe { max_tokens: 16, batch_tokens: 40, accumulate, ..Recipe::of(Tuning::Full) };
+        let recipe =
+            Recipe { max_tokens: 16, batch_tokens: 40, accumulate, ..Recipe::of(Tuning::Full) };
         let (mut passages, mut orders) = (Vec::new(), Vec::new());
         for epoch in 0..4 {
             let mut seen = Vec::new();

@@ -16,8 +16,10 @@ pub fn tensors(config: &Config, labels: usize, recipe: &Recipe) -> Tensors {
         Tensor::from_fn(shape, || (2.0 * random.f32() - 1.0) / (shape[1] as f32).sqrt())
     };
     let [(weight, shape), (bias, _)] = names::heads(config, labels);
-    let mut tensors =
-        Tensors::from([(weight, uniform(&shape)), (bias, Tensor::from_fn(&[labels], || HEAD_BIAS))]);
+    let mut tensors = Tensors::from([
+        (weight, uniform(&shape)),
+        (bias, Tensor::from_fn(&[labels], || HEAD_BIAS)),
+    ]);
     if recipe.tune == Tuning::Adapters {
         for (linear, Shape { outputs, inputs }) in names::all_linears(config) {
             let [down, up] = names::adapter(&linear);

@@ -32,7 +32,13 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn new(recipe: Recipe, corpus: &Corpus, validation: Corpus, passages: &[Passages], place: Place) -> Result<Self> {
+    pub fn new(
+        recipe: Recipe,
+        corpus: &Corpus,
+        validation: Corpus,
+        passages: &[Passages],
+        place: Place,
+    ) -> Result<Self> {
         if recipe.batch_tokens < recipe.max_tokens {
             return Err(Error::usage("--batch-tokens must be at least --max-tokens"));
         }
@@ -49,7 +55,11 @@ impl Job {
             Ok(Pool { passages, percent: file.percent })
         });
         let data = Data {
-            documents: corpus.documents.iter().map(|it| reader.document(it)).collect::<Result<_>>()?,
+            documents: corpus
+                .documents
+                .iter()
+                .map(|it| reader.document(it))
+                .collect::<Result<_>>()?,
             pools: pools.collect::<Result<_>>()?,
         };
 

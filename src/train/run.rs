@@ -34,7 +34,9 @@ pub fn train(job: &Job, control: &Control) -> Result<()> {
     let checkpoint = checkpoint::load(out)?;
     let found = match &checkpoint {
         Some(checkpoint) => Some(checkpoint.position.run.as_str().into()),
-        None if out.join(Manifest::FILE).exists() => Some(Manifest::load(out)?.training["run"].clone()),
+        None if out.join(Manifest::FILE).exists() => {
+            Some(Manifest::load(out)?.training["run"].clone())
+        }
         None => None,
     };
     match found {
@@ -91,7 +93,8 @@ impl<'a> Run<'a> {
                 (learner, position)
             }
             None => {
-                let values = initial::tensors(&encoder.weights.config, manifest.labels.count(), recipe);
+                let values =
+                    initial::tensors(&encoder.weights.config, manifest.labels.count(), recipe);
                 (open(values)?, Position::start(job.run().into()))
             }
         };
@@ -105,7 +108,17 @@ impl<'a> Run<'a> {
         let start_trace = |folder| Trace::start(folder, &job.encoder_folder, recipe, &mut *learner);
         let trace = control.trace.as_deref().map(start_trace).transpose()?;
         let (progress, checkpointed) = (Progress::new(position.step, steps), Instant::now());
-        Ok(Self { job, control, learner, position, epoch_ends, steps, checkpointed, progress, trace })
+        Ok(Self {
+            job,
+            control,
+            learner,
+            position,
+            epoch_ends,
+            steps,
+            checkpointed,
+            progress,
+            trace,
+        })
     }
 
     fn finish(mut self) -> Result<()> {
@@ -184,7 +197,8 @@ impl<'a> Run<'a> {
             self.validate()?.model.save(&self.control.out, self.job.recipe.save_as)?;
         }
         let step = self.position.step;
-        self.progress.say(format_args!("stopped after step {step}; without --max-steps it goes on"));
+        self.progress
+            .say(format_args!("stopped after step {step}; without --max-steps it goes on"));
         Ok(())
     }
 }

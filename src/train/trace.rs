@@ -19,10 +19,17 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn start(folder: &Path, encoder: &Path, recipe: &Recipe, learner: &mut dyn Learner) -> Result<Self> {
+    pub fn start(
+        folder: &Path,
+        encoder: &Path,
+        recipe: &Recipe,
+        learner: &mut dyn Learner,
+    ) -> Result<Self> {
         let initial = learner.read(Buffer::Values)?;
         tensors::save(&folder.join("initial.safetensors"), &initial, Storage::F32, None)?;
-        let treatments = initial.iter().map(|(name, it)| (name.clone(), json!(recipe.treatment(name, &it.shape))));
+        let treatments = initial
+            .iter()
+            .map(|(name, it)| (name.clone(), json!(recipe.treatment(name, &it.shape))));
         let settings = json!({
             "encoder_folder": encoder.to_string_lossy(),
             "pooling": recipe.pooling,
@@ -42,7 +49,14 @@ impl Trace {
         tensors::save(&self.folder.join("gradients.safetensors"), &gradients, Storage::F32, None)
     }
 
-    pub fn step(&mut self, step: usize, rate: f32, seconds: f64, batches: &[LabelledBatch], outcome: Outcome) -> Result<()> {
+    pub fn step(
+        &mut self,
+        step: usize,
+        rate: f32,
+        seconds: f64,
+        batches: &[LabelledBatch],
+        outcome: Outcome,
+    ) -> Result<()> {
         let batches = batches.iter().map(|LabelledBatch { batch, targets, weights }| {
             json!({
                 "ids": batch.ids,

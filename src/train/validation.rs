@@ -17,7 +17,12 @@ pub struct Validated {
 }
 
 /// `device` is where the weights were trained, with the precision that they were trained in.
-pub fn validate(job: &Job, mut tuned: Tensors, step: usize, device: DeviceOptions) -> Result<Validated> {
+pub fn validate(
+    job: &Job,
+    mut tuned: Tensors,
+    step: usize,
+    device: DeviceOptions,
+) -> Result<Validated> {
     for value in tuned.values_mut().flat_map(|tensor| &mut tensor.values) {
         *value = job.recipe.save_as.round(*value);
         if !value.is_finite() {
@@ -25,13 +30,16 @@ pub fn validate(job: &Job, mut tuned: Tensors, step: usize, device: DeviceOption
         }
     }
     let precision = device.precision.filter(|&precision| precision != Precision::Bf16);
-    let pipeline = Pipeline::start(job.model(tuned.clone())?, None, DeviceOptions { precision, ..device })?;
+    let pipeline =
+        Pipeline::start(job.model(tuned.clone())?, None, DeviceOptions { precision, ..device })?;
     let documents = job.validation.documents.iter();
     let scores = documents.map(|document| pipeline.score_sentences(&document.sentences));
-    let (scores, targets) = (scores.collect::<Result<Vec<_>>>()?.concat(), job.validation.targets());
+    let (scores, targets) =
+        (scores.collect::<Result<Vec<_>>>()?.concat(), job.validation.targets());
 
     let mut manifest = job.manifest.clone();
-    manifest.thresholds = fit_thresholds(&scores, &targets, manifest.labels.count(), Search::Shrunk);
+    manifest.thresholds =
+        fit_thresholds(&scores, &targets, manifest.labels.count(), Search::Shrunk);
     let tally = Tally::new(&scores, &targets, &manifest.thresholds);
     let (micro_f1, macro_f1) = (tally.micro_f1(), tally.macro_f1());
     manifest.training["steps"] = step.into();
