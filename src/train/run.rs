@@ -148,7 +148,7 @@ impl<'a> Run<'a> {
         let (started, batches) = (Instant::now(), step.batches());
         let mut keys = stream(!recipe.seed, number as u64);
         batches.iter().try_for_each(|batch| self.learner.accumulate(batch, keys.u32(..)))?;
-        if let Some(trace) = self.trace.as_ref().filter(|_| number == 1) {
+        if let Some(trace) = &mut self.trace {
             trace.gradients(&mut *self.learner)?;
         }
         let rate = recipe.rate_at(number, self.steps);

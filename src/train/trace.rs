@@ -16,6 +16,7 @@ use crate::model::tensors::{self, Storage};
 pub struct Trace {
     folder: PathBuf,
     steps: File,
+    has_gradients: bool,
 }
 
 impl Trace {
@@ -41,10 +42,14 @@ impl Trace {
         });
         write_json(&folder.join("recipe.json"), &settings)?;
         let steps = File::create(folder.join("steps.jsonl")).map_err(Error::io(folder))?;
-        Ok(Self { folder: folder.into(), steps })
+        Ok(Self { folder: folder.into(), steps, has_gradients: false })
     }
 
-    pub fn gradients(&self, learner: &mut dyn Learner) -> Result<()> {
+    /// Keeps those of the first step traced, which in a resumed run is not step 1.
+    pub fn gradients(&mut self, learner: &mut dyn Learner) -> Result<()> {
+        if std::mem::replace(&mut self.has_gradients, true) {
+            return Ok(());
+        }
         let gradients = learner.read(Buffer::Gradient)?;
         tensors::save(&self.folder.join("gradients.safetensors"), &gradients, Storage::F32, None)
     }
