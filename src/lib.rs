@@ -18,6 +18,8 @@
 //! ```
 #![allow(dead_code, unused_imports)]
 
+#![cfg_attr(feature = "internals", allow(missing_docs))]
+
 mod backend;
 mod bench;
 #[doc(hidden)]
@@ -43,3 +45,13 @@ pub use labels::Goal;
 pub use pipeline::{Extract, ScoredSentence, Summary};
 pub use summarizer::{Options, Summarizer};
 pub use window::Stride;
+
+/// What the benches time. Not part of the stable API.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::backend::{Batch, DeviceOptions};
+    pub use crate::document::sentences;
+    pub use crate::model::Model;
+    pub use crate::window::{Alignment, merge, plan};
+}
