@@ -94,7 +94,7 @@ fn text_stays_text_in_a_spreadsheet_and_a_terminal() {
 #[test]
 fn a_pipe_gets_results_before_its_input_ends_and_may_close_early() {
     let (sandbox, text) = (Sandbox::new(), sentences(50, 4).join("\n") + "\n");
-    let mut command = sandbox.goalsum("summarize - --lines --model model --format jsonl");
+    let mut command = sandbox.goalsum("summarize - --lines --model model --format jsonl --log off");
     let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut input = process.stdin.take().unwrap();
     input.write_all(text.as_bytes()).unwrap();

@@ -123,7 +123,8 @@ fn read(path: PathBuf, splitting: Splitting) -> Pieces {
         // Were this thread to end silently, the document would seem to have ended.
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(send_all));
         if let Err(error) = result.unwrap_or_else(|_| Err(Error::input("the reader has crashed"))) {
-            let _ = sender.blocking_send(Err(Error::input(error).within(path.display())));
+            let place = if path == Path::new("-") { Path::new("standard input") } else { &path };
+            let _ = sender.blocking_send(Err(Error::input(error).within(place.display())));
         }
     });
     ReceiverStream::new(receiver)
