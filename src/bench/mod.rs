@@ -8,6 +8,7 @@ mod latency;
 pub mod load;
 mod milestones;
 pub mod model;
+pub mod training;
 
 use std::time::{Duration, Instant};
 

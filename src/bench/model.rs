@@ -74,14 +74,14 @@ impl fmt::Display for BatchShape {
 }
 
 #[derive(Serialize)]
-pub struct Report {
-    model: String,
-    device: DeviceInfo,
-    shapes: Vec<Row>,
+pub struct Report<R> {
+    pub(super) model: String,
+    pub(super) device: DeviceInfo,
+    pub(super) shapes: Vec<R>,
 }
 
 #[derive(Serialize)]
-struct Row {
+pub struct Row {
     #[serde(flatten)]
     shape: BatchShape,
     runs: usize,
@@ -99,7 +99,7 @@ pub fn run(
     options: DeviceOptions,
     shapes: &[BatchShape],
     budget: Duration,
-) -> Result<Report> {
+) -> Result<Report<Row>> {
     let batches: Vec<_> = shapes.iter().map(|shape| shape.batch(model)).collect::<Result<_>>()?;
     let largest = batches.iter().map(Batch::tokens).max().unwrap_or_default();
     let mut scorer = model.scorer_with_capacity(options, largest)?;
@@ -125,7 +125,7 @@ fn flops(profile: &Profile) -> f64 {
     profile.operations.iter().map(|operation| operation.flops).sum()
 }
 
-impl fmt::Display for Report {
+impl<R: fmt::Display> fmt::Display for Report<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}\n{}", self.model, self.device)?;
         self.shapes.iter().try_for_each(|row| write!(f, "\n\n{row}"))

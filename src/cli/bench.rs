@@ -15,6 +15,7 @@ use crate::document::{self, Splitting};
 use crate::error::{Error, Result};
 use crate::model::{Model, Preset};
 use crate::service::Client;
+use crate::train::Tuning;
 
 /// Measure the speed of the model, of whole documents, or of a running server
 #[derive(clap::Args)]
@@ -42,6 +43,9 @@ struct ModelBench {
     /// Take random weights in this encoder's shape, which needs no download
     #[arg(long, value_name = "ENCODER")]
     random: Option<Preset>,
+    /// Time training steps that tune this much, in place of scoring
+    #[arg(long, value_name = "PART")]
+    train: Option<Tuning>,
     /// How long to time each shape
     #[arg(long, default_value = "2", value_parser = seconds)]
     seconds: Duration,
@@ -100,32 +104,37 @@ struct Texts {
 
 pub fn run(Args { subject, format }: Args) -> Result<()> {
     match subject {
-        Subject::Model(args) => format.print(&args.run()?),
-        Subject::Documents(args) => format.print(&args.run()?),
-        Subject::Server(args) => format.print(&args.run()?),
+        Subject::Model(args) => args.run(format),
+        Subject::Documents(args) => args.run(format),
+        Subject::Server(args) => args.run(format),
     }
 }
 
 impl ModelBench {
-    fn run(self) -> Result<bench::model::Report> {
+    fn run(self, format: Layout) -> Result<()> {
         let model = match self.random {
             Some(preset) => Model::random(preset, 0)?,
             None => self.model.load()?,
         };
-        let device = self.model.device.options();
-        bench::model::run(&model, device, &self.shapes, self.seconds)
+        let (device, shapes, budget) = (self.model.device.options(), &self.shapes, self.seconds);
+        match self.train {
+            Some(part) => {
+                format.print(&bench::training::run(&model, device, part, shapes, budget)?)
+            }
+            None => format.print(&bench::model::run(&model, device, shapes, budget)?),
+        }
     }
 }
 
 impl DocumentsBench {
-    fn run(self) -> Result<bench::documents::Report> {
+    fn run(self, format: Layout) -> Result<()> {
         let documents = self.texts.read()?;
-        bench::documents::run(&self.model.start()?, documents, self.seconds)
+        format.print(&bench::documents::run(&self.model.start()?, documents, self.seconds)?)
     }
 }
 
 impl ServerBench {
-    fn run(self) -> Result<bench::load::Report> {
+    fn run(self, format: Layout) -> Result<()> {
         let (documents, concurrency) = (self.texts.read()?, self.concurrency.get());
         let load = Load {
             arrivals: self.rate.map_or(Arrivals::Concurrency(concurrency), Arrivals::Rate),
@@ -135,7 +144,7 @@ impl ServerBench {
         let runtime = runtime()?;
         let client = runtime.block_on(Client::connect(&self.url))?;
         let model = Model::load(self.model.as_deref(), self.encoder.as_deref())?;
-        runtime.block_on(bench::load::run(&client, &model, documents, load))
+        format.print(&runtime.block_on(bench::load::run(&client, &model, documents, load))?)
     }
 }
 

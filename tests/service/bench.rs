@@ -11,6 +11,27 @@ fn figures(sandbox: &Sandbox, arguments: &str) -> Value {
         .unwrap()
 }
 
+#[test]
+fn the_model_is_timed_at_the_shapes_asked_for() {
+    let sandbox = Sandbox::new();
+    let row = &figures(&sandbox, "model --shapes 3x50 --seconds 0")["shapes"][0];
+    let operations = row["operations"].as_array().unwrap();
+    let flops: f64 = operations.iter().map(|operation| operation["flops"].as_f64().unwrap()).sum();
+    // Two layers of width 64 and 128, and 17 heads over each window's two sentences.
+    let token = 2 * (4 * 64 * 64 + 2 * 64 * 128) + 4 * 50 * 64;
+    assert_eq!(flops, f64::from(150 * 2 * token + 6 * 2 * 17 * 64));
+
+    let step = &figures(&sandbox, "model --shapes 3x50 --seconds 0 --train full")["shapes"][0];
+    for row in [row, step] {
+        let [seconds, rate] = ["seconds", "tokens_per_second"].map(|at| row[at].as_f64().unwrap());
+        assert_eq!((seconds * rate).round(), 150.0);
+    }
+    for (shape, cause) in [("1x513", "only 512 positions"), ("0x8", "a shape is")] {
+        let mut command = sandbox.goalsum(&format!("bench model --model model --shapes {shape}"));
+        assert_contains(&command.fails(2), cause);
+    }
+}
+
 #[tokio::test]
 async fn documents_and_load_count_what_the_server_does() {
     let (sandbox, document) = (Sandbox::new(), sentences(40, 1));
