@@ -37,11 +37,12 @@ impl Source {
     }
 
     pub fn push(&mut self, input: Input) -> Result<()> {
+        assert!(self.given.is_empty(), "a piece is used up before the next is read");
         match input {
             Input::Sentences(sentences) if !sentences.is_empty() => {
                 self.keep_kind(false)?;
                 sentences.iter().try_for_each(|sentence| check_length(sentence))?;
-                self.given = self.given.drain(..).chain(sentences).collect();
+                self.given = sentences.into();
             }
             Input::Text(text) if !text.is_empty() => {
                 self.keep_kind(true)?;
