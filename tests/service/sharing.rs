@@ -38,12 +38,23 @@ async fn scores_do_not_depend_on_255_other_streams() {
 }
 
 #[tokio::test]
-async fn a_client_that_never_reads_stalls_alone_and_is_told_why() {
+async fn streams_that_are_never_read_do_not_block_their_connection() {
+    let server = Server::start(&Sandbox::new(), "--stall-timeout 1000").await;
+    // Their waiting input is twice the window that a connection has by default.
+    let mut unread = Vec::new();
+    for _ in 0..16 {
+        unread.push(server.open_endless().await);
+    }
+    for seed in 0..5 {
+        assert_eq!(server.score([given(&sentences(20, seed))]).await.unwrap().len(), 20);
+    }
+}
+
+#[tokio::test]
+async fn a_client_that_never_reads_is_told_why_it_was_cut() {
     let mut server = Server::start(&Sandbox::new(), "--stall-timeout 0.5").await;
     let mut stalled = server.open_endless().await;
     server.logs("the results were not read").await;
-    // Its unread results still fill its window on this connection.
-    assert_eq!(server.score([given(&sentences(1000, 2))]).await.unwrap().len(), 1000);
     assert_refused(stalled.rest().await, Code::DeadlineExceeded, "read them while you send");
 }
 
