@@ -22,7 +22,7 @@ from .streaming import Scored, Stream
 MAX_STREAMS = 256
 
 
-class Summarizer(services.SummarizerServicer):  # type: ignore[misc]
+class Summarizer(services.SummarizerServicer):  # type: ignore[misc,name-defined]
     def __init__(self, model: Model) -> None:
         self.model = model
         # One window at a time: PyTorch gives each every core, and more would only contend.
