@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::ModelArgs;
 use super::figures::Layout;
-use crate::backend::DeviceInfo;
+use crate::backend::{DeviceInfo, cuda};
 use crate::document::MAX_SENTENCE_BYTES;
 use crate::error::Result;
 use crate::labels::Goal;
@@ -60,7 +60,7 @@ pub fn run(Args { format, model }: Args) -> Result<()> {
     let pipeline = Pipeline::start(model.load()?, model.stride, model.device.options())?;
     format.print(&Info {
         version: env!("CARGO_PKG_VERSION"),
-        kernels: "none; this build has no CUDA kernels",
+        kernels: cuda::embedded_kernels(),
         device: pipeline.engine().info(),
         model: Model::new(pipeline.settings()),
         limits: Limits {

@@ -5,7 +5,7 @@
 use super::case::{Case, Size, check, expected};
 use super::emulator::Emulator;
 use super::forward::{self, LABELS, Part};
-use super::{backward, reference};
+use super::{backward, optimizer, reference};
 use crate::backend::cuda::{Cuda, KernelSet, Settings, Tile};
 use crate::backend::{
     AdamW, Backend, Batch, Embeddings, Heads, Norm, Optimized, Pooling, Precision, Shape, Training,
@@ -18,7 +18,8 @@ fn on_gpu() -> bool {
 
 /// `None` for the Hopper set on another card. A missing card is a failure.
 fn open(set: KernelSet, tile: Option<Tile>, new: fn(&Settings) -> Result<Cuda>) -> Option<Cuda> {
-    let settings = if on_gpu() { Settings::default() } else { Emulator::load().settings() };
+    let settings =
+        if on_gpu() { Settings::from_environment(0).unwrap() } else { Emulator::load().settings() };
     match new(&Settings { set, tile, ..settings }) {
         Err(cause) if on_gpu() && cause.to_string().contains("the Hopper kernels need") => None,
         opened => Some(opened.unwrap()),
@@ -64,6 +65,20 @@ fn every_portable_tile() {
 #[test]
 fn every_hopper_tile() {
     every_tile(KernelSet::Hopper);
+}
+
+/// The other kernels that use shared memory, on inputs small enough for compute-sanitizer.
+#[test]
+fn every_row_kernel() {
+    let case = Case::new(for_training(KernelSet::Portable, None).unwrap(), Size::Small);
+    forward::score(&case);
+    backward::kept_sums(&case);
+    backward::bias_gradient(&case);
+    backward::norm_backward(&case);
+    backward::table_gradient(&case);
+    backward::pool(&case);
+    backward::heads_loss(&case);
+    optimizer::adamw(&case);
 }
 
 /// A batch's size picks the tile, so this is what keeps scores apart from a window's neighbours.

@@ -1,0 +1,149 @@
+//! The real binary with `--device cuda`, over the stand-in driver that this folder's C++ makes.
+//! It shows that the kernels' logic and the launch code are right, and nothing about a GPU.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod library;
+
+use std::process::Command;
+
+use common::{Outcome, Sandbox, assert_contains, records, sentences};
+use safetensors::SafeTensors;
+
+const KERNEL_SETS: [&str; 2] = ["portable", "hopper"];
+
+fn emulated(sandbox: &Sandbox, set: &str, arguments: &str) -> Command {
+    let mut command = sandbox.goalsum(arguments);
+    command.env("LD_LIBRARY_PATH", &*library::FOLDER).env("GOALSUM_DEVICE", "cuda");
+    command.env("GOALSUM_CUDA_MODULE", library::MODULE).env("GOALSUM_CUDA_KERNELS", set);
+    command
+}
+
+/// NaN if either holds one.
+fn largest_difference(ours: &[f32], theirs: &[f32]) -> f32 {
+    assert_eq!(ours.len(), theirs.len());
+    ours.iter().zip(theirs).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap()
+}
+
+#[test]
+fn summarize_gives_the_cpus_scores_within_the_precision() {
+    let sandbox = Sandbox::new();
+    // Several batches, so that both slots replay their graphs.
+    let on_cpu = sandbox.score(&sentences(200, 1).join(" "), "");
+    let expected: Vec<_> = on_cpu.into_iter().flat_map(|record| record.scores).collect();
+    for set in KERNEL_SETS {
+        for (precision, bound) in [("f16", 2e-3), ("bf16", 2e-2)] {
+            let arguments =
+                format!("summarize input.txt --model model --format jsonl --precision {precision}");
+            let found = records(&emulated(&sandbox, set, &arguments).succeeds());
+            let scores: Vec<_> = found.into_iter().flat_map(|record| record.scores).collect();
+            let difference = largest_difference(&scores, &expected);
+            assert!(difference > 0.0 && difference < bound, "{set}, {precision}: {difference}");
+        }
+    }
+}
+
+#[test]
+fn auto_takes_a_usable_gpu_with_the_portable_kernels() {
+    let sandbox = Sandbox::new();
+    let info = emulated(&sandbox, "", "info --model model --device auto").succeeds();
+    assert_contains(&info, "cuda:0 (Emulator, portable kernels), f16\n");
+}
+
+#[test]
+fn an_unusable_gpu_is_one_line_that_says_why() {
+    let sandbox = Sandbox::new();
+    for (set, variable, value, cause) in [
+        ("portable", "EMULATED_GPUS", "0", "there is no cuda:0; the driver sees 0 GPUs"),
+        ("portable", "EMULATED_DRIVER", "11080", "supports CUDA 11.8, and goalsum needs 12.0"),
+        ("portable", "EMULATED_CAPABILITY", "75", "capability 7.5, and goalsum needs 8.0"),
+        ("hopper", "EMULATED_CAPABILITY", "86", "the Hopper kernels need compute capability 9.0"),
+        ("portable", "GOALSUM_CUDA_MODULE", "model/config.json", "cannot load the kernels"),
+    ] {
+        let info = |device: &str| {
+            let mut command =
+                emulated(&sandbox, set, &format!("info --model model --device {device}"));
+            command.env(variable, value);
+            command
+        };
+        let log = info("cuda").fails(1);
+        assert!(log.contains(cause) && log.lines().count() == 1, "{log}");
+        let fallback = info("auto").succeeds();
+        assert!(fallback.contains("f32; no GPU: ") && fallback.contains(cause), "{fallback}");
+    }
+    let info = |set, flags| emulated(&sandbox, set, &format!("info --model model {flags}"));
+    assert_contains(&info("portable", "--device cuda:1").fails(1), "the driver sees 1 GPU\n");
+    assert_contains(&info("portable", "").env("EMULATED_BYTES", "99999").fails(1), "out of memory");
+    assert_contains(&info("ampere", "").fails(2), "GOALSUM_CUDA_KERNELS is portable or hopper");
+}
+
+fn sandbox_with_corpus() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (part, count, seed) in [("train", 60, 1), ("validation", 12, 2)] {
+        let row = |text: &String| {
+            let [water, solar] = ["water", "solar"].map(|word| u8::from(text.contains(word)));
+            format!("{text},{water},{solar}\n")
+        };
+        let rows: String = sentences(count, seed).iter().map(row).collect();
+        sandbox.write(&format!("corpus/{part}/a.csv"), format!("sentence,water,solar\n{rows}"));
+    }
+    sandbox
+}
+
+const TRAIN: &str = "train corpus --encoder model --max-tokens 96 --batch-tokens 192 --dropout 0.1";
+
+/// A trace's first gradients, sorted by name.
+fn gradients(sandbox: &Sandbox, trace: &str) -> Vec<(String, Vec<f32>)> {
+    let bytes = std::fs::read(sandbox.path(trace).join("gradients.safetensors")).unwrap();
+    let floats = |bytes: &[u8]| bytes.chunks(4).map(bytemuck::pod_read_unaligned).collect();
+    let tensors = SafeTensors::deserialize(&bytes).unwrap().tensors().into_iter();
+    let mut gradients: Vec<_> = tensors.map(|(name, view)| (name, floats(view.data()))).collect();
+    gradients.sort_by(|a, b| a.0.cmp(&b.0));
+    gradients
+}
+
+fn losses(sandbox: &Sandbox, trace: &str) -> Vec<f32> {
+    let loss = |step| serde_json::from_str::<serde_json::Value>(step).unwrap()["loss"].as_f64();
+    let steps = sandbox.read(&format!("{trace}/steps.jsonl"));
+    steps.lines().map(|step| loss(step).unwrap() as f32).collect()
+}
+
+#[test]
+fn training_follows_the_cpus_gradients_and_losses() {
+    let sandbox = sandbox_with_corpus();
+    for tuning in ["heads", "adapters", "full"] {
+        let train = |run: &str| {
+            format!("{TRAIN} --epochs 2 --tune {tuning} --out {run} --trace {run}-trace")
+        };
+        sandbox.goalsum(&train(tuning)).succeeds();
+        let cpu = format!("{tuning}-trace");
+        for set in KERNEL_SETS {
+            let ours = format!("{set}-{tuning}-trace");
+            emulated(&sandbox, set, &train(&format!("{set}-{tuning}"))).succeeds();
+            let [found, expected] = [&ours, &cpu].map(|trace| gradients(&sandbox, trace));
+            assert!(found.len() == expected.len() && found != expected);
+            for ((_, found), (name, expected)) in found.iter().zip(&expected) {
+                let largest = largest_difference(expected, &vec![0.0; expected.len()]);
+                let error = largest_difference(found, expected);
+                assert!(error <= 0.05 * largest, "{ours}, {name}: {error} of {largest}");
+            }
+            let [found, expected] = [&ours, &cpu].map(|trace| losses(&sandbox, trace));
+            let error = largest_difference(&found, &expected);
+            assert!(error < 0.01 * expected[0], "{ours}: {found:?}, not {expected:?}");
+        }
+    }
+}
+
+#[test]
+fn a_resumed_run_ends_with_the_weights_of_an_unbroken_one() {
+    let sandbox = sandbox_with_corpus();
+    for flags in ["--out unbroken", "--out resumed --max-steps 3", "--out resumed"] {
+        emulated(&sandbox, "portable", &format!("{TRAIN} --epochs 2 --accumulate 2 {flags}"))
+            .succeeds();
+    }
+    for file in ["adapter.safetensors", "heads.safetensors"] {
+        let [unbroken, resumed] =
+            ["unbroken", "resumed"].map(|run| std::fs::read(sandbox.path(run).join(file)).unwrap());
+        assert!(unbroken == resumed, "{file}");
+    }
+}
