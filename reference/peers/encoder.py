@@ -40,7 +40,8 @@ TRAINING_SHAPE, TRAINING_TARGET = Shape(32, 512), 1.2
 
 
 def write_model(setting: Setting) -> Path:
-    return synthetic.write_model(setting.scratch / "encoder", setting.encoder, "mean")
+    folder = setting.scratch / "encoder"
+    return folder if folder.exists() else synthetic.write_model(folder, setting.encoder, "mean")
 
 
 def bench(setting: Setting, model: Path | None, shape: Shape, *flags: object) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import torch
 
 from ..model import load_encoder
 from .encoder import Shape, bench, timed, write_model
-from .race import Contender, Row, Setting, Trial, race
+from .race import Contender, Row, Runs, Setting, Trial, race
 
 SHAPE = Shape(64, 512)
 CALLS_BETWEEN_WAITS = 20
@@ -27,20 +27,27 @@ def compare(setting: Setting) -> list[Row]:
     random = partial(torch.randn, dtype=dtype, device=setting.device)
     library, rows = "cuBLASLt" if setting.is_gpu else "PyTorch's BLAS", SHAPE.windows * SHAPE.tokens
 
-    def ours(name: str, _: None) -> Trial:
-        operations = bench(setting, folder, SHAPE, "--precision", setting.precision)["operations"]
-        [own] = [operation for operation in operations if operation["name"] == name]
-        return Trial(own["seconds"] / own["calls"])
+    profiles: list[dict[str, float]] = []
 
-    def row(name: str, inputs: int, outputs: int) -> Row:
+    def ours(_: None) -> Trial:
+        figures = bench(setting, folder, SHAPE, "--precision", setting.precision)
+        profiles.append(
+            {one["name"]: one["seconds"] / one["calls"] for one in figures["operations"]}
+        )
+        return Trial(figures["seconds"])
+
+    contenders: dict[str, Contender[None]] = {"goalsum's whole pass": ours}
+    for name, (inputs, outputs) in products.items():
         operands = random(rows, inputs), random(outputs, inputs), random(outputs)
         linear = partial(torch.nn.functional.linear, *operands)
-        contenders: dict[str, Contender[None]] = {
-            "goalsum": partial(ours, name),
-            library: timed(setting, linear, CALLS_BETWEEN_WAITS),
-        }
-        goalsum, peer = race(contenders, None, None, setting.rounds)
-        note = "goalsum's includes any GELU or residual"
-        return Row(f"{name}: {rows} x {inputs} x {outputs}", goalsum, peer, None, note)
+        contenders[name] = timed(setting, linear, CALLS_BETWEEN_WAITS)
+    _, *peers = race(contenders, None, None, setting.rounds)
 
-    return [row(name, *sizes) for name, sizes in products.items()]
+    def row(peer: Runs) -> Row:
+        inputs, outputs = products[peer.name]
+        goalsum = Runs("goalsum", [profile[peer.name] for profile in profiles[-setting.rounds :]])
+        work = f"{peer.name}: {rows} x {inputs} x {outputs}"
+        note = "goalsum's includes any GELU or residual"
+        return Row(work, goalsum, Runs(library, peer.seconds), None, note)
+
+    return [*map(row, peers)]

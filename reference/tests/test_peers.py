@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 import pytest
 import torch
 
-from ..peers import race
+from .. import synthetic
+from ..peers import encoder, products, race
 from .conftest import Command
 
 
@@ -15,15 +16,22 @@ def test_every_comparison_runs_on_a_small_model(
     command: Command, model: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     monkeypatch.setattr(race, "REST_SECONDS", 0)
-    monkeypatch.setattr("reference.peers.encoder.SECONDS", 0.01)
+    monkeypatch.setattr(encoder, "SECONDS", 0.01)
+    monkeypatch.setattr(encoder, "SCORING_TARGETS", {encoder.Shape(2, 64): 1.25})
+    monkeypatch.setattr(encoder, "TRAINING_SHAPE", encoder.Shape(2, 64))
+    monkeypatch.setattr(products, "SHAPE", encoder.Shape(2, 64))
     chart, figures = tmp_path / "speed.svg", tmp_path / "speed.json"
-    flags = ("--model", model, "--encoder", "tiny", "--rounds", 1, "--chart", chart)
+    flags = ["--model", model, "--encoder", "tiny", "--rounds", 1, "--chart", chart]
     only = ("documents", "training", "service", "encoder", "products")
-    table = command("peers.__main__", *flags, "--json", figures, "--only", *only)
+    corpus = synthetic.write_corpus(tmp_path, synthetic.random_sentences(8, seed=3)) / "train"
+    flags += ["--sentences", 20, "--corpus", corpus, "--json", figures]
+    table = command("peers.__main__", *flags, "--only", *only)
 
-    rows = json.loads(figures.read_text())["rows"]
+    results = json.loads(figures.read_text())
+    assert [one["settings"] for one in results["f1"]] == ["f32, stride 5", "f32", "int8"]
+    rows = results["rows"]
     drawn = [*ElementTree.parse(chart).getroot().itertext()]
-    assert len(rows) == 4 + 2 + 2 + 3 + 4
+    assert len(rows) == 4 + 2 + 2 + 2 + 4
     for row in rows:
         [ours], [peer] = row["seconds"].values()
         assert row["ratio"] == peer / ours
