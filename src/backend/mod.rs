@@ -51,6 +51,10 @@ pub trait Backend: Sized + Send + Sync + 'static {
     /// Prepares row-major `[outputs, inputs]` weights.
     fn matrix(&self, shape: Shape, weights: &[f32]) -> Result<Self::Matrix>;
     fn floats(&self, values: &[f32]) -> Result<Self::Floats>;
+    /// [`Self::floats`] with no copy on the CPU, where the word table is half of a model.
+    fn adopt(&self, values: Vec<f32>) -> Result<Self::Floats> {
+        self.floats(&values)
+    }
     /// A slot for batches of at most `tokens` tokens that yield at most `results` numbers.
     fn slot(&self, tokens: usize, results: usize) -> Result<Self::Slot>;
 

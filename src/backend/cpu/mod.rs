@@ -126,6 +126,10 @@ impl Backend for Cpu {
         Ok(values.to_vec())
     }
 
+    fn adopt(&self, values: Vec<f32>) -> Result<Vec<f32>> {
+        Ok(values)
+    }
+
     fn slot(&self, tokens: usize, results: usize) -> Result<Slot> {
         let spans = || {
             let mut offsets = Vec::with_capacity(tokens + 1);

@@ -65,7 +65,7 @@ pub struct Builder<'a, B: Backend> {
 
 impl<B: Backend> Builder<'_, B> {
     pub fn vector(&self, name: &str, shape: &[usize]) -> Result<Vector<B>> {
-        self.upload(name, shape, &self.weights.get(name, shape)?)
+        self.upload(name, shape, self.weights.get(name, shape)?)
     }
 
     pub fn matrix(&self, name: &str, shape: Shape) -> Result<Matrix<B>> {
@@ -73,7 +73,7 @@ impl<B: Backend> Builder<'_, B> {
     }
 
     pub fn prepare(&self, name: &str, shape: Shape, values: &[f32]) -> Result<Matrix<B>> {
-        let master = || self.upload(name, &[shape.outputs, shape.inputs], values);
+        let master = || self.upload(name, &[shape.outputs, shape.inputs], values.to_vec());
         Ok(Matrix {
             prepared: self.backend.matrix(shape, values)?,
             master: (self.trains)(name).then(master).transpose()?,
@@ -91,10 +91,10 @@ impl<B: Backend> Builder<'_, B> {
     }
 
     pub fn zeros(&self, count: usize) -> Result<B::Floats> {
-        self.backend.floats(&vec![0.0; count])
+        self.backend.adopt(vec![0.0; count])
     }
 
-    fn upload(&self, name: &str, shape: &[usize], values: &[f32]) -> Result<Vector<B>> {
+    fn upload(&self, name: &str, shape: &[usize], values: Vec<f32>) -> Result<Vector<B>> {
         let state = || {
             Ok(State {
                 name: name.to_owned(),
@@ -104,9 +104,7 @@ impl<B: Backend> Builder<'_, B> {
                 variance: self.zeros(values.len())?,
             })
         };
-        Ok(Vector {
-            values: self.backend.floats(values)?,
-            state: (self.trains)(name).then(state).transpose()?,
-        })
+        let state = (self.trains)(name).then(state).transpose()?;
+        Ok(Vector { values: self.backend.adopt(values)?, state })
     }
 }
