@@ -5,6 +5,7 @@
 
 mod adamw;
 mod attention;
+mod blocks;
 mod embedding;
 mod heads;
 mod int8;
