@@ -1,6 +1,6 @@
 //! Scalar functions without branches or library calls, so that loops over them vectorise.
 
-use std::f32::consts::{FRAC_1_SQRT_2, LOG2_E};
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 /// `1 / sqrt(2 pi)`.
 const NORMAL_PEAK: f32 = 0.398_942_3;
@@ -37,15 +37,7 @@ pub fn exp2(x: f32) -> f32 {
     let rounded = x + ROUNDER;
     let power = polynomial(
         x - (rounded - ROUNDER),
-        [
-            1.535_336_2e-4,
-            1.339_887_4e-3,
-            9.618_437e-3,
-            5.550_332_5e-2,
-            0.240_226_48,
-            0.693_147_2,
-            1.0,
-        ],
+        [1.535_336_2e-4, 1.339_887_4e-3, 9.618_437e-3, 5.550_332_5e-2, 0.240_226_48, LN_2, 1.0],
     );
     f32::from_bits(power.to_bits().wrapping_add(rounded.to_bits() << 23))
 }
