@@ -16,7 +16,6 @@
 //! }
 //! # Ok::<(), goalsum::Error>(())
 //! ```
-#![allow(dead_code, unused_imports)]
 #![cfg_attr(feature = "internals", allow(missing_docs))]
 
 mod backend;

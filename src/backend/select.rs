@@ -61,8 +61,8 @@ fn open_for(purpose: Purpose, options: DeviceOptions) -> Result<Opened> {
 
 fn open_cpu(purpose: Purpose, options: DeviceOptions, fallback: Option<String>) -> Result<Opened> {
     let mut cpu = match (purpose, options.precision) {
-        (Purpose::Inference, Some(Precision::Int8)) => Cpu::int8(options.threads)?,
-        (Purpose::Inference, _) => Cpu::new(options.threads)?,
+        (Purpose::Inference, None | Some(Precision::Int8)) => Cpu::int8(options.threads)?,
+        (Purpose::Inference, Some(_)) => Cpu::new(options.threads)?,
         (Purpose::Training, Some(Precision::Int8)) => {
             return Err(Error::usage("int8 is for scoring; the CPU trains in f32"));
         }

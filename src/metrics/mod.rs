@@ -8,7 +8,7 @@ use std::iter::Sum;
 
 use serde::Serialize;
 
-pub use thresholds::{Choice, Search, choose, fit_thresholds};
+pub use thresholds::{Search, choose, fit_thresholds};
 
 /// How the decisions on one label, or on several together, came out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -94,6 +94,7 @@ impl Merger {
 
 /// Merges a whole document: `[window][sentence][column]` scores, laid end to end, become
 /// `[sentence][column]`. There is one alignment for each column.
+#[cfg(any(test, feature = "internals"))]
 pub fn merge(windows: &[Range<usize>], mut scores: &[f32], alignments: &[Alignment]) -> Vec<f32> {
     let mut merger = Merger::new(alignments);
     let mut merged = Vec::new();

@@ -9,7 +9,9 @@ mod stride;
 #[cfg(test)]
 mod tests;
 
-pub use merger::{Alignment, Merger, join_parts, keep_maximum, merge};
+#[cfg(any(test, feature = "internals"))]
+pub use merger::merge;
+pub use merger::{Alignment, Merger, join_parts, keep_maximum};
 pub use planner::{Planner, Window, plan};
 pub use stride::Stride;
 
