@@ -4,25 +4,9 @@ mod common;
 
 use std::process::Stdio;
 
-use common::{Outcome, Sandbox, assert_contains, records, sentences};
+use common::{Outcome, Sandbox, TOPICS, assert_contains, records, sentences};
 
 const TRAIN: &str = "train corpus --encoder model --max-tokens 32 --batch-tokens 128";
-const TOPICS: [&str; 2] = ["water", "solar"];
-
-/// A label for each of two words, and one that no sentence has.
-fn sandbox(count: usize) -> Sandbox {
-    let sandbox = Sandbox::new();
-    for (part, count, seed) in [("train", count, 1), ("validation", 60, 2)] {
-        let row = |text: &String| {
-            let [water, solar] = TOPICS.map(|word| u8::from(text.contains(word)));
-            format!("{text},{water},{solar},0\n")
-        };
-        let rows: String = sentences(count, seed).iter().map(row).collect();
-        sandbox
-            .write(&format!("corpus/{part}/a.csv"), format!("sentence,water,solar,moon\n{rows}"));
-    }
-    sandbox
-}
 
 fn train(sandbox: &Sandbox, flags: &str) -> String {
     let output = sandbox.goalsum(&format!("{TRAIN} {flags}")).output().unwrap();
@@ -48,7 +32,7 @@ fn score(sandbox: &Sandbox, model: &str) -> Vec<common::Record> {
 
 #[test]
 fn a_tuned_model_finds_its_labels_in_new_text_and_exports_unchanged() {
-    let sandbox = sandbox(1500);
+    let sandbox = Sandbox::with_corpus(1500, 60);
     for (out, flags) in [("adapters", "--rate 5e-3"), ("full", "--rate 2e-3 --schedule noam")] {
         let log = train(&sandbox, &format!("--out {out} --tune {out} --head-rate 0.03 {flags}"));
         assert_contains(&log, "no training sentence has the label \"moon\"");
@@ -68,7 +52,7 @@ fn a_tuned_model_finds_its_labels_in_new_text_and_exports_unchanged() {
 
 #[test]
 fn a_stopped_or_killed_run_ends_as_an_unbroken_one() {
-    let sandbox = sandbox(120);
+    let sandbox = Sandbox::with_corpus(120, 60);
     sandbox.write("more.csv", "text,goals\nClean water. More water.,water\nWe cut pay.,\n");
     let recipe = "--dropout 0.1 --accumulate 2 --passages more.csv:50% --checkpoint-every 0";
     train(&sandbox, &format!("--out unbroken {recipe}"));
@@ -93,7 +77,7 @@ fn a_stopped_or_killed_run_ends_as_an_unbroken_one() {
 
 #[test]
 fn a_diverging_run_stops_and_keeps_its_checkpoint() {
-    let sandbox = sandbox(120);
+    let sandbox = Sandbox::with_corpus(120, 60);
     let flags = "--out wild --tune full --rate 1e30 --weight-decay 0 --checkpoint-every 0";
     let command = format!("{TRAIN} {flags}");
     let log = sandbox.goalsum(&command).fails(1);
@@ -105,7 +89,7 @@ fn a_diverging_run_stops_and_keeps_its_checkpoint() {
 
 #[test]
 fn another_model_is_never_overwritten() {
-    let sandbox = sandbox(20);
+    let sandbox = Sandbox::with_corpus(20, 60);
     train(&sandbox, "--out heads --tune heads");
     let before = files(&sandbox, "heads");
     assert_eq!(before.len(), 2);
@@ -119,7 +103,7 @@ fn another_model_is_never_overwritten() {
 
 #[test]
 fn an_adapter_refuses_another_encoder() {
-    let sandbox = sandbox(20);
+    let sandbox = Sandbox::with_corpus(20, 60);
     train(&sandbox, "--out tuned --epochs 1");
     common::model::write(&sandbox.path("other"), 1);
     let log = sandbox.goalsum("info --model tuned --encoder other").fails(1);

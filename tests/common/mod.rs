@@ -9,6 +9,8 @@ use std::process::Command;
 
 use serde::Deserialize;
 
+pub const TOPICS: [&str; 2] = ["water", "solar"];
+
 /// A working folder that holds the tiny model in `model/`.
 pub struct Sandbox(tempfile::TempDir);
 
@@ -16,6 +18,23 @@ impl Sandbox {
     pub fn new() -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
         model::write(&sandbox.path("model"), 0);
+        sandbox
+    }
+
+    /// Also `corpus/`, with a label for each of [`TOPICS`] and one that no sentence has.
+    pub fn with_corpus(train: usize, validation: usize) -> Self {
+        let sandbox = Self::new();
+        for (part, count, seed) in [("train", train, 1), ("validation", validation, 2)] {
+            let row = |text: &String| {
+                let [water, solar] = TOPICS.map(|word| u8::from(text.contains(word)));
+                format!("{text},{water},{solar},0\n")
+            };
+            let rows: String = sentences(count, seed).iter().map(row).collect();
+            sandbox.write(
+                &format!("corpus/{part}/a.csv"),
+                format!("sentence,water,solar,moon\n{rows}"),
+            );
+        }
         sandbox
     }
 

@@ -29,7 +29,7 @@ fn largest_difference(ours: &[f32], theirs: &[f32]) -> f32 {
 fn summarize_gives_the_cpus_scores_within_the_precision() {
     let sandbox = Sandbox::new();
     // Several batches, so that both slots replay their graphs.
-    let on_cpu = sandbox.score(&sentences(200, 1).join(" "), "");
+    let on_cpu = sandbox.score(&sentences(200, 1).join(" "), "--precision f32");
     let expected: Vec<_> = on_cpu.into_iter().flat_map(|record| record.scores).collect();
     for set in KERNEL_SETS {
         for (precision, bound) in [("f16", 2e-3), ("bf16", 2e-2)] {
@@ -69,25 +69,12 @@ fn an_unusable_gpu_is_one_line_that_says_why() {
         let log = info("cuda").fails(1);
         assert!(log.contains(cause) && log.lines().count() == 1, "{log}");
         let fallback = info("auto").succeeds();
-        assert!(fallback.contains("f32; no GPU: ") && fallback.contains(cause), "{fallback}");
+        assert!(fallback.contains("int8; no GPU: ") && fallback.contains(cause), "{fallback}");
     }
     let info = |set, flags| emulated(&sandbox, set, &format!("info --model model {flags}"));
     assert_contains(&info("portable", "--device cuda:1").fails(1), "the driver sees 1 GPU\n");
     assert_contains(&info("portable", "").env("EMULATED_BYTES", "99999").fails(1), "out of memory");
     assert_contains(&info("ampere", "").fails(2), "GOALSUM_CUDA_KERNELS is portable or hopper");
-}
-
-fn sandbox_with_corpus() -> Sandbox {
-    let sandbox = Sandbox::new();
-    for (part, count, seed) in [("train", 60, 1), ("validation", 12, 2)] {
-        let row = |text: &String| {
-            let [water, solar] = ["water", "solar"].map(|word| u8::from(text.contains(word)));
-            format!("{text},{water},{solar}\n")
-        };
-        let rows: String = sentences(count, seed).iter().map(row).collect();
-        sandbox.write(&format!("corpus/{part}/a.csv"), format!("sentence,water,solar\n{rows}"));
-    }
-    sandbox
 }
 
 const TRAIN: &str = "train corpus --encoder model --max-tokens 96 --batch-tokens 192 --dropout 0.1";
@@ -110,7 +97,7 @@ fn losses(sandbox: &Sandbox, trace: &str) -> Vec<f32> {
 
 #[test]
 fn training_follows_the_cpus_gradients_and_losses() {
-    let sandbox = sandbox_with_corpus();
+    let sandbox = Sandbox::with_corpus(60, 12);
     for tuning in ["heads", "adapters", "full"] {
         let train = |run: &str| {
             format!("{TRAIN} --epochs 2 --tune {tuning} --out {run} --trace {run}-trace")
@@ -136,7 +123,7 @@ fn training_follows_the_cpus_gradients_and_losses() {
 
 #[test]
 fn a_resumed_run_ends_with_the_weights_of_an_unbroken_one() {
-    let sandbox = sandbox_with_corpus();
+    let sandbox = Sandbox::with_corpus(60, 12);
     for flags in ["--out unbroken", "--out resumed --max-steps 3", "--out resumed"] {
         emulated(&sandbox, "portable", &format!("{TRAIN} --epochs 2 --accumulate 2 {flags}"))
             .succeeds();
