@@ -103,11 +103,12 @@ pub unsafe fn multiply<D: Dot, const ROWS: usize, const VECTORS: usize>(mut job:
             let activations = &job.activations[tile.start * depth..][..ROWS * depth];
             job.out.block(tile.clone(), panel.clone()).prefetch();
             // SAFETY: the caller's promise.
-            let sums = unsafe { sum_tile::<D, ROWS, VECTORS>(activations, weights) };
-            for (row, mut vectors) in tile.zip(sums) {
+            let mut sums = unsafe { sum_tile::<D, ROWS, VECTORS>(activations, weights) };
+            // By reference: moving rows out makes copies that defeat store forwarding.
+            for (row, vectors) in tile.zip(&mut sums) {
                 let RowScale { step, zero } = job.row_scales[row];
                 // In place, where nothing can alias them, so that the loop vectorises.
-                let values: &mut [f32] = bytemuck::cast_slice_mut(&mut vectors);
+                let values: &mut [f32] = bytemuck::cast_slice_mut(vectors);
                 for at in 0..width {
                     let sum = values[at].to_bits() as i32 as f32;
                     values[at] = (sum - zero * totals[at]) * (step * scales[at]);
