@@ -2,6 +2,8 @@
 
 use sentencex::languages::{English, Language};
 
+use super::marks::disambiguated;
+
 const ENGLISH: English = English {};
 
 /// White space, and the byte order marks that joining files leaves behind.
@@ -30,8 +32,7 @@ pub fn paragraph_end(text: &str) -> Option<usize> {
 
 /// Where each sentence of (a stretch of) one paragraph ends, the last included.
 pub fn sentence_ends(paragraph: &str) -> Vec<usize> {
-    // The library knows lines by their line feeds. Neither change moves a byte.
-    let text = paragraph.replace("\r\n", " \n").replace('\r', "\n");
+    let text = disambiguated(paragraph);
     let mut ends = Vec::new();
     for found in ENGLISH.get_sentence_boundaries(&text) {
         match after_list_marker(found.text) {
@@ -58,25 +59,4 @@ fn after_list_marker(text: &str) -> Option<&str> {
     let (marker, item) = text.trim_start().split_once([' ', '\t'])?;
     let is_marker = marker.ends_with(['.', ')']) || !marker.contains(char::is_alphanumeric);
     (is_marker && marker.len() <= 6 && !item.is_empty()).then_some(item)
-}
-
-/// Joins a sentence's wrapped lines, and the words that were hyphenated to wrap them.
-pub fn unwrap_lines(sentence: &str) -> String {
-    let mut joined = String::with_capacity(sentence.len());
-    let lines = sentence.split(is_line_end).map(|line| line.trim_matches(is_blank));
-    for line in lines.filter(|line| !line.is_empty()) {
-        let mut tail = joined.chars().rev();
-        match (tail.next(), tail.next()) {
-            (None, _) => {}
-            (Some('-' | '\u{ad}' | '\u{2010}'), Some(before)) if before.is_alphanumeric() => {
-                // "emis-sions" loses its hyphen; "COVID-19" and "non-EU" keep theirs.
-                if before.is_lowercase() && line.starts_with(char::is_lowercase) {
-                    joined.pop();
-                }
-            }
-            _ => joined.push(' '),
-        }
-        joined.push_str(line);
-    }
-    joined
 }

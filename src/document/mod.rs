@@ -2,9 +2,11 @@
 
 mod boundaries;
 mod decoder;
+mod marks;
 mod splitter;
 #[cfg(test)]
 mod tests;
+mod wrapping;
 
 use std::io::Read;
 use std::ops::Range;

@@ -6,7 +6,8 @@
 
 use std::collections::VecDeque;
 
-use super::boundaries::{is_blank, is_line_end, paragraph_end, sentence_ends, unwrap_lines};
+use super::boundaries::{is_blank, is_line_end, paragraph_end, sentence_ends};
+use super::wrapping::unwrap_lines;
 use super::{Sentence, check_length};
 use crate::error::Result;
 

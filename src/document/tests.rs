@@ -27,6 +27,10 @@ fn abbreviations_numbers_and_markers_end_no_sentence() {
         ["Li et al. [2020] found 3.5% less waste.", "See Fig. 4."],
         ["The tag [SEP] is text.", "So is [CLS]."],
         ["Côte d’Ivoire cut CO₂ 🌍.", "Next."],
+        ["In the ‘90s we built wells.", "The workers’ pay rose."],
+        ["We laid 12\" pipes.", "We used 8\" valves."],
+        ["Emissions fell.12", "Water use fell."],
+        ["Waste rose.¹", "We are the no.1 Supplier."],
     ] {
         let text = expected.join(" ");
         assert_eq!(texts(&text), expected);
@@ -44,6 +48,12 @@ fn wrapped_lines_are_joined_and_blank_lines_divide() {
         let span = sentences(&text)[1].span.clone();
         assert_eq!(span, text.find("We").unwrap()..text.trim_end().len());
     }
+}
+
+#[test]
+fn a_compound_keeps_its_hyphen_when_it_is_wrapped() {
+    let text = "Anti-\ncorruption work gave low-\ner pre-\nand post-harvest losses.";
+    assert_eq!(texts(text), ["Anti-corruption work gave lower pre- and post-harvest losses."]);
 }
 
 #[test]
@@ -68,7 +78,8 @@ fn blank_text_has_no_sentences() {
 
 #[test]
 fn a_stray_quotation_mark_reaches_only_so_far() {
-    let text = format!("We laid a 12\" pipe. {}And a 6\" one.", "It holds water. ".repeat(400));
+    let text =
+        format!("We laid a \"long pipe. {}And a short\" one.", "It holds water. ".repeat(400));
     assert_eq!(texts(&text).len(), 402);
 }
 
@@ -113,7 +124,8 @@ fn files_are_decoded_or_refused() {
 
 fn prose() -> impl Strategy<Value = String> {
     let common = vec!["We ", "cut ", "waste. ", "Dr. ", "CO₂ 🌍", "3.5", "? ", "\n", " "];
-    let rare = vec!["\"", "(", ")", "”", "“", "\r", "\n• ", "\n1. ", "...", "-\n", "\u{feff}"];
+    let rare =
+        vec!["\"", "(", ")", "”", "“", "\r", "\n• ", "\n1. ", "...", ".¹", "-\n", "\u{feff}"];
     let piece = prop_oneof![
         200 => prop::sample::select(common).prop_map(String::from),
         20 => prop::sample::select(rare).prop_map(String::from),
