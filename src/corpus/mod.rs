@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::labels::Labels;
 use sheet::{Sheet, whole_number};
+pub use sheet::{as_text, spreadsheet_writer};
 
 /// Labelled documents that share one set of labels.
 #[derive(Clone, Debug, PartialEq)]

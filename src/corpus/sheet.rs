@@ -139,6 +139,11 @@ pub fn as_text(text: &str) -> Cow<'_, str> {
     if needs_guard(text) { format!("'{text}").into() } else { text.into() }
 }
 
+/// Quotes all text, because a spreadsheet set to semicolons would start a cell inside a sentence.
+pub fn spreadsheet_writer<W: std::io::Write>(out: W) -> csv::Writer<W> {
+    csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(out)
+}
+
 /// A whole number, with or without the zero decimals that a cell format adds.
 pub fn whole_number(cell: &str) -> Option<u32> {
     // Three zeros would be a thousand in some countries.

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::sheet::{Row, Sheet, as_text, excerpt, flag, whole_number};
+use super::sheet::{Row, Sheet, as_text, excerpt, flag, spreadsheet_writer, whole_number};
 use super::{Document, goal_number, label_name};
 use crate::error::{Error, Result};
 use crate::labels::Labels;
@@ -13,7 +13,8 @@ pub const SENTENCE: &str = "sentence";
 /// Whether a column of this name is never a label.
 pub fn is_reserved(name: &str) -> bool {
     // A data frame's index is saved under no name, or as unnamed.
-    ["", NTH, SENTENCE].contains(&name.to_lowercase().as_str()) || name.starts_with("Unnamed: ")
+    ["", NTH, SENTENCE, "id", "page"].contains(&name.to_lowercase().as_str())
+        || name.starts_with("Unnamed: ")
 }
 
 pub fn parse(sheet: &Sheet, name: String) -> Result<(Labels, Document)> {
@@ -25,15 +26,22 @@ pub fn parse(sheet: &Sheet, name: String) -> Result<(Labels, Document)> {
     // Some people mark only the ones. Among written zeros, a blank is a forgotten cell instead.
     let blank_is_zero = !columns.iter().any(|&at| cells(at).any(|cell| flag(cell) == Some(false)));
     let target = |cell: &str| flag(cell).or((blank_is_zero && cell.is_empty()).then_some(false));
-    columns.retain(|&at| {
-        let is_notes = cells(at).all(|cell| flag(cell).is_none())
-            && cells(at).any(|cell| target(cell).is_none());
-        !is_notes || goal_number(&sheet.header[at]).is_some()
-    });
+    let is_goal = |at: usize| goal_number(&sheet.header[at]).is_some();
+    let is_unmarked = |at| cells(at).all(|cell| flag(cell).is_none());
+    // Beside goals alone, even an empty column is notes; among queries, it is one without marks.
+    let goals_only = columns.iter().any(|&at| is_goal(at))
+        && columns.iter().all(|&at| is_goal(at) || is_unmarked(at));
+    let is_notes = |&mut at: &mut usize| {
+        !is_goal(at) && is_unmarked(at) && (goals_only || cells(at).any(|it| target(it).is_none()))
+    };
+    for at in columns.extract_if(.., is_notes) {
+        let column = &sheet.header[at];
+        tracing::warn!("{name:?}: the column {column:?} has no yes or no, and is passed over");
+    }
     if columns.is_empty() {
         return Err(Error::input("no column holds labels, which are 0 or 1"));
     }
-    if columns.iter().all(|&at| goal_number(&sheet.header[at]).is_some()) {
+    if columns.iter().all(|&at| is_goal(at)) {
         columns.sort_by_key(|&at| goal_number(&sheet.header[at]));
     }
     let labels = Labels::new(columns.iter().map(|&at| label_name(&sheet.header[at])).collect())?;
@@ -74,9 +82,7 @@ fn in_document_order(rows: &[Row], nth: Option<usize>) -> Result<Vec<&Row>> {
 pub fn write(labels: &Labels, document: &Document, mut out: impl Write) -> csv::Result<()> {
     // Without the mark, Excel reads UTF-8 as a local code page and damages it on saving.
     out.write_all("\u{feff}".as_bytes())?;
-    // Quoted, because a spreadsheet set to semicolons would start a new cell inside a sentence.
-    let mut table =
-        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(out);
+    let mut table = spreadsheet_writer(out);
     let names = labels.names().iter().map(|name| as_text(name).into_owned());
     table.write_record([NTH, SENTENCE].map(String::from).into_iter().chain(names))?;
     let rows = document.sentences.iter().zip(document.targets.chunks(labels.count()));
@@ -109,6 +115,7 @@ mod tests {
             "\u{feff}sep=;\r\nNth;SENTENCE;6;13\r\n1;Café wells, too.;1;0\r\n2;Less coal.;0;1",
             "Sentence\t\t\n\nsentence\tSDG 6\tGoal 13\nCafé wells, too.\tx\t\n\t\t\nLess coal.\t\tX",
             "13,nth,sentence,06,,\rTRUE,2,Less coal.,false,,\r0.0,1,\"Café wells, too.\",1.0,,\r",
+            "page,sentence,6,13,Notes\n1,\"Café wells, too.\",x,,\n2,Less coal.,,x,\n",
             ",sentence,6,13,notes\n0,\"Café wells, too.\",1,0,\n1, Less coal. , 0, 1,check this\n",
         ];
         for bytes in saved.map(Vec::from).into_iter().chain([utf16]) {

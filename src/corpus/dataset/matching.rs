@@ -94,18 +94,28 @@ impl Source {
 
     /// "Water" quotes the heading, and not every sentence that has the word.
     fn prefer_whole_sentences(&self, places: &mut Vec<Range<usize>>) {
-        let is_edge = |at| u8::from(self.edges.binary_search(&at).is_ok());
-        let fit = |place: &Range<usize>| is_edge(place.start) + is_edge(place.end);
-        let best = places.iter().map(fit).max();
-        places.retain(|place| Some(fit(place)) == best);
+        let best = places.iter().map(|place| self.edges_met(place)).max();
+        places.retain(|place| Some(self.edges_met(place)) == best);
+    }
+
+    /// How many of a place's two ends are a sentence's.
+    fn edges_met(&self, place: &Range<usize>) -> usize {
+        [place.start, place.end].iter().filter(|at| self.edges.binary_search(at).is_ok()).count()
     }
 
     /// A heading has no full stop, so it runs into a sentence that the report may have elsewhere.
-    /// Lines count only if all are found: one line of an altered sentence proves nothing.
+    /// Unless all lines are found, only whole sentences count: one line of an altered sentence
+    /// proves nothing.
     fn by_line(&self, summary: &str, run: Run) -> Vec<Run> {
         if run.places.is_empty() {
-            let lines = self.runs(&pieces(summary, run.span.clone(), ends_line));
-            if lines.iter().all(|line| !line.places.is_empty()) {
+            let mut lines = self.runs(&pieces(summary, run.span.clone(), ends_line));
+            if lines.iter().any(|line| line.places.is_empty()) {
+                for Run { span, places } in &mut lines {
+                    let goes_on = summary[span.clone()].starts_with(char::is_lowercase);
+                    places.retain(|place| !goes_on && self.edges_met(place) == 2);
+                }
+            }
+            if lines.iter().any(|line| !line.places.is_empty()) {
                 return lines;
             }
         }
@@ -207,6 +217,8 @@ mod tests {
     fn what_matches_nothing_is_listed_and_marks_nothing() {
         let summary = "Sales rose. We sell\nwater. Wells. Costs fell.";
         assert_eq!(find(summary), (vec![7, 8], vec!["We sell\nwater.", "Wells."]));
+        let list = "• Sales rose\n• Pay froze\n• Water use";
+        assert_eq!(find(list), (vec![5, 7], vec!["• Pay froze"]));
         assert_eq!(find(" \n* * *\n"), (vec![], vec![]));
     }
 }

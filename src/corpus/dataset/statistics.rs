@@ -69,7 +69,7 @@ impl fmt::Display for ByPart {
 impl fmt::Display for Statistics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for Unmatched { file, line, text } in &self.unmatched {
-            writeln!(f, "{file}:{line}: not in the source: {text:?}")?;
+            writeln!(f, "{file}:{line}: marks no sentence: {text:?}")?;
         }
         writeln!(f, "             train  validation     test      all   share")?;
         writeln!(f, "documents  {}", self.documents)?;
