@@ -5,7 +5,7 @@
 //!
 //! - An operation touches only the rows that its spans cover. Rows past them may hold anything,
 //!   NaN included, and never reach a result.
-//! - Operations neither allocate nor wait for the device; constructors, `read` and `wait` do.
+//! - Operations neither allocate nor wait for the device; constructors and copies may.
 //! - Sums run in a fixed order, so results repeat.
 #![allow(unsafe_code)]
 
@@ -26,7 +26,7 @@ pub use operands::{
     Term,
 };
 pub(crate) use select::on_backend;
-pub use select::{Opened, open, open_for_training};
+pub use select::{Opened, open, open_for_training, open_with};
 pub use training::{AdamW, GradientEpilogue, HeadsLoss, Lookup, Optimized, Training};
 
 use crate::error::Result;

@@ -3,7 +3,7 @@
 use super::cpu::Cpu;
 use super::cuda::{Cuda, Settings};
 use super::{Device, DeviceOptions, Precision};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// An opened device. Callers match on it once, and are generic over the backend from there on.
 pub enum Opened {
@@ -31,6 +31,22 @@ enum Purpose {
 /// Opens a device for inference.
 pub fn open(options: DeviceOptions) -> Result<Opened> {
     open_for(Purpose::Inference, options)
+}
+
+/// Builds on the device that [`open`] gives. Where the choice was left open and a GPU cannot take
+/// what is built, builds on the CPU instead.
+pub fn open_with<T>(options: DeviceOptions, build: impl Fn(Opened) -> Result<T>) -> Result<T> {
+    let opened = open(options)?;
+    let has_choice = matches!(
+        (&opened, options.device, options.precision),
+        (Opened::Cuda(_), Device::Auto, None)
+    );
+    match build(opened) {
+        Err(cause) if has_choice && cause.kind() == ErrorKind::Device => {
+            build(open_cpu(Purpose::Inference, options, Some(cause.to_string()))?)
+        }
+        result => result,
+    }
 }
 
 /// Opens a device for training.

@@ -69,7 +69,7 @@ pub struct Optimized<'a, B: Backend> {
 
 /// Gradients, on an instance that was opened for training.
 pub trait Training: Backend {
-    /// Overwrites the start of a buffer, behind the work so far.
+    /// Waits for all work so far, and overwrites the start of a buffer.
     fn write(&self, values: &[f32], floats: &mut Self::Floats) -> Result<()>;
 
     /// Applies a dropout mask in place, to an activation or to its gradient.

@@ -28,8 +28,8 @@ impl Model {
         options: DeviceOptions,
         tokens: usize,
     ) -> Result<Box<dyn Scorer>> {
-        on_backend!(backend::open(options)?, |backend| {
-            Ok(Box::new(Network::new(backend, self, tokens)?))
+        backend::open_with(options, |opened| -> Result<Box<dyn Scorer>> {
+            on_backend!(opened, |backend| Ok(Box::new(Network::new(backend, self, tokens)?)))
         })
     }
 }

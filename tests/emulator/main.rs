@@ -59,6 +59,7 @@ fn an_unusable_gpu_is_one_line_that_says_why() {
         ("portable", "EMULATED_CAPABILITY", "75", "capability 7.5, and goalsum needs 8.0"),
         ("hopper", "EMULATED_CAPABILITY", "86", "the Hopper kernels need compute capability 9.0"),
         ("portable", "GOALSUM_CUDA_MODULE", "model/config.json", "cannot load the kernels"),
+        ("portable", "EMULATED_BYTES", "99999", "out of memory"),
     ] {
         let info = |device: &str| {
             let mut command =
@@ -73,7 +74,6 @@ fn an_unusable_gpu_is_one_line_that_says_why() {
     }
     let info = |set, flags| emulated(&sandbox, set, &format!("info --model model {flags}"));
     assert_contains(&info("portable", "--device cuda:1").fails(1), "the driver sees 1 GPU\n");
-    assert_contains(&info("portable", "").env("EMULATED_BYTES", "99999").fails(1), "out of memory");
     assert_contains(&info("ampere", "").fails(2), "GOALSUM_CUDA_KERNELS is portable or hopper");
 }
 

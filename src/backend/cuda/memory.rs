@@ -55,12 +55,14 @@ impl<T: Pod> Buffer<T> {
         self.pointer
     }
 
-    /// Overwrites the start, behind the work so far.
+    /// Waits for the work so far, and overwrites the start.
     pub fn write(&mut self, values: &[T]) -> Result<()> {
         let (to, stream) = (self.first(values.len()).0, self.compute.cu_stream());
         self.compute.context().bind_to_thread().map_err(failed)?;
-        // SAFETY: they fit, and the driver takes its own copy of pageable memory before it returns.
-        unsafe { result::memcpy_htod_async(to, values, stream) }.map_err(failed)
+        // SAFETY: they fit, and the copy is over before the borrow of `values` is.
+        unsafe { result::memcpy_htod_async(to, values, stream) }
+            .and_then(|()| self.compute.synchronize())
+            .map_err(failed)
     }
 
     /// Waits for the work so far.

@@ -46,7 +46,8 @@ impl Module {
             return Err(Error::device("this build has no CUDA kernels; build it again with nvcc"));
         }
         let module = card.context().load_module(Ptx::from_binary(image));
-        let module = module.map_err(|cause| failed(cause).within("cannot load the kernels"))?;
+        let place = "cannot load the kernels (is the driver older than the nvcc that built them?)";
+        let module = module.map_err(|cause| failed(cause).within(place))?;
         Ok(Self { module, stream: card.compute.clone(), precision, set: settings.set })
     }
 
