@@ -86,6 +86,10 @@ fn text_stays_text_in_a_spreadsheet_and_a_terminal() {
     assert_eq!(&row[2], "'=SUM(A1), \"we\" said");
     assert!(row.iter().skip(5).map(|cell| cell.parse::<f32>().unwrap()).eq(scores));
 
+    sandbox.write("input.txt", "Costs fell;=1+1");
+    let table = sandbox.goalsum("summarize input.txt --model model --format csv").succeeds();
+    assert_contains(&table, ",\"Costs fell;=1+1\",");
+
     sandbox.write("input.txt", sentences(20, 3).join(" \u{1b}[2J\n"));
     let text = sandbox.goalsum("summarize input.txt --lines --model model").succeeds();
     assert!(text.contains("[2J") && !text.contains('\u{1b}'), "{text:?}");
@@ -136,6 +140,9 @@ fn wrong_calls_and_files_are_named() {
         let log = sandbox.goalsum(&format!("summarize {arguments} --model model")).fails(code);
         assert_contains(&log, cause);
     }
+    let input = std::fs::File::open(sandbox.path("a.txt")).unwrap();
+    let log = sandbox.goalsum("summarize - -o a.txt --model model").stdin(input).fails(2);
+    assert_contains(&log, "would overwrite this input");
     assert_eq!(sandbox.read("a.txt"), "We cut waste.");
 }
 

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use same_file::Handle;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 
@@ -89,16 +90,15 @@ async fn summarize(
 }
 
 fn check_input(path: &Path, output: Option<&Path>) -> Result<()> {
-    if path == "-" {
-        Ok(())
-    } else if path.metadata().map_err(Error::io(path))?.is_dir() {
-        Err(Error::input("this is a folder; name the files in it").within(path.display()))
-    } else if let Some(Ok(output)) = output.map(Path::canonicalize)
-        && path.canonicalize().is_ok_and(|input| input == output)
-    {
-        Err(Error::usage("the output would overwrite this input").within(path.display()))
-    } else {
-        Ok(())
+    if path != "-" && path.metadata().map_err(Error::io(path))?.is_dir() {
+        return Err(Error::input("this is a folder; name the files in it").within(path.display()));
+    }
+    // Only regular files are opened, since opening a named pipe waits for its other end.
+    let file = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let input = if path == "-" { Handle::stdin().ok() } else { file(path) };
+    match input.is_some() && input == output.and_then(file) {
+        true => Err(Error::usage("the output would overwrite this input").within(path.display())),
+        false => Ok(()),
     }
 }
 

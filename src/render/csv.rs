@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::Render;
+use crate::corpus::{as_text, spreadsheet_writer};
 use crate::pipeline::{ScoredSentence, Selection};
 
 pub struct Csv(pub Selection);
@@ -23,9 +24,9 @@ impl Render for Csv {
         let rows = sentences.iter().map(|sentence| {
             let goals: Vec<_> = self.0.goals(sentence).map(|goal| goal.to_string()).collect();
             let fixed = [
-                inert(document),
+                as_text(document).into_owned(),
                 sentence.index.to_string(),
-                inert(&sentence.text),
+                as_text(&sentence.text).into_owned(),
                 goals.join(" "),
                 sentence.split.to_string(),
             ];
@@ -40,13 +41,7 @@ fn write_rows(
     rows: impl IntoIterator<Item = impl Iterator<Item = String>>,
 ) -> io::Result<()> {
     // Through memory, since the library's errors would hide that a pipe has closed.
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut writer = spreadsheet_writer(Vec::new());
     rows.into_iter().try_for_each(|row| writer.write_record(row))?;
     out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
-}
-
-/// Text that a spreadsheet shows and does not run.
-fn inert(text: &str) -> String {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    format!("{}{text}", if is_formula { "'" } else { "" })
 }

@@ -1,4 +1,4 @@
-//! Scored sentences as people and programs read them. May import `pipeline`.
+//! Scored sentences as people and programs read them. May import `pipeline` and `corpus`.
 
 mod csv;
 mod jsonl;
