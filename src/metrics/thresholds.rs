@@ -6,7 +6,7 @@ const LAST_HUNDREDTH: usize = 70;
 /// Where the data cannot tell thresholds apart, the one nearest to even odds is taken.
 const EVEN_HUNDREDTH: usize = 50;
 /// The positives at which a label's own evidence weighs as much as the pooled evidence.
-const PRIOR_POSITIVES: f64 = 300.0;
+const PRIOR_POSITIVES: f64 = 1000.0;
 /// F1 is averaged over this many hundredths on either side, so that a plateau beats a spike.
 const SMOOTHING_HUNDREDTHS: usize = 8;
 /// F1s this close differ by rounding alone.
@@ -141,7 +141,7 @@ mod tests {
 
     #[test]
     fn enough_evidence_outweighs_the_prior() {
-        let (scores, targets) = sample(1, 60_000, &[1.0, 1.0, 0.5]);
+        let (scores, targets) = sample(1, 200_000, &[1.0, 1.0, 0.5]);
         let thresholds = fit_thresholds(&scores, &targets, 3, Search::Shrunk);
         // For true probabilities that are uniform, the best threshold is (3 - sqrt 5) / 2.
         for (found, best) in thresholds.iter().zip([0.382, 0.382, 0.191]) {
