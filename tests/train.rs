@@ -109,3 +109,15 @@ fn an_adapter_refuses_another_encoder() {
     let log = sandbox.goalsum("info --model tuned --encoder other").fails(1);
     assert_contains(&log, "does not have the SHA-256");
 }
+
+#[test]
+fn a_run_starts_from_an_earlier_model_only_if_nothing_of_it_is_lost() {
+    let sandbox = Sandbox::with_corpus(60, 20);
+    train(&sandbox, "--out first --rank 4");
+    train(&sandbox, "--out second --from first --epochs 1 --rate 0 --head-rate 0");
+    assert_eq!(score(&sandbox, "second"), score(&sandbox, "first"));
+    for (flags, cause) in [("first --tune heads", "tuned more"), ("model", "other labels")] {
+        let log = sandbox.goalsum(&format!("{TRAIN} --out third --from {flags}")).fails(2);
+        assert_contains(&log, cause);
+    }
+}

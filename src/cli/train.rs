@@ -30,6 +30,9 @@ pub struct Args {
     #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR|NAME[@REVISION]")]
     #[arg(default_value = DEFAULT_ENCODER)]
     encoder: String,
+    /// Start from this model's heads and adapters, at their rank; it must have the same encoder
+    #[arg(long, value_name = "DIR")]
+    from: Option<PathBuf>,
     /// Stop after this step, with a checkpoint; the schedule stays that of the whole run
     #[arg(long, value_name = "N")]
     max_steps: Option<usize>,
@@ -57,7 +60,8 @@ pub fn run(args: Args) -> Result<()> {
         }
     }
     let encoder = Place::named(&args.encoder)?;
-    let job = Job::new(args.recipe, &corpus, validation, &args.passages, encoder)?;
+    let job =
+        Job::new(args.recipe, &corpus, validation, &args.passages, encoder, args.from.as_deref())?;
     let control = Control {
         out: args.out,
         device: args.device.options(),

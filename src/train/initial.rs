@@ -1,10 +1,14 @@
 //! The weights that training adds to an encoder, as they start.
 
+use std::path::Path;
+
 use super::epochs::stream;
 use super::{Recipe, Tuning};
 use crate::backend::Shape;
+use crate::error::{Error, Result};
+use crate::labels::Labels;
 use crate::model::tensors::{Tensor, Tensors};
-use crate::model::{Config, names};
+use crate::model::{Config, Model, names};
 
 /// Most sentences have a given label about one time in twenty.
 const HEAD_BIAS: f32 = -3.0;
@@ -29,4 +33,25 @@ pub fn tensors(config: &Config, labels: usize, recipe: &Recipe) -> Tensors {
         }
     }
     tensors
+}
+
+/// A model that a run with these labels can go on from, without losing any of its tensors.
+pub fn earlier_model(
+    folder: &Path,
+    encoder: &Path,
+    labels: &Labels,
+    tune: Tuning,
+) -> Result<Model> {
+    let model = Model::load(Some(folder), Some(encoder))?;
+    let is_exported = model.manifest().member().encoder.sha256.is_none();
+    let cause = if is_exported && !same_file::is_same_file(folder, encoder).unwrap_or(false) {
+        "holds its own encoder; give it as --encoder too"
+    } else if model.manifest().labels != *labels {
+        "has other labels than the corpus"
+    } else if !model.weights().tuned().keys().all(|name| tune.trains(name)) {
+        "has tuned more than this --tune would"
+    } else {
+        return Ok(model);
+    };
+    Err(Error::usage(format_args!("the model in {} {cause}", folder.display())))
 }

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::Recipe;
 use super::epochs::{Data, Pool};
 use super::examples::{Example, Reader};
+use super::{Recipe, initial};
 use crate::corpus::{Corpus, passages};
 use crate::error::{Error, Result};
 use crate::model::tensors::Tensors;
@@ -27,6 +27,8 @@ pub struct Job {
     pub validation: Corpus,
     pub encoder: Encoder,
     pub encoder_folder: PathBuf,
+    /// The heads and adapters before the first step.
+    pub initial: Tensors,
     /// Its `training` says how the model was made, and `training.run` names the run.
     pub manifest: Manifest,
 }
@@ -38,6 +40,7 @@ impl Job {
         validation: Corpus,
         passages: &[Passages],
         place: Place,
+        from: Option<&Path>,
     ) -> Result<Self> {
         if recipe.batch_tokens < recipe.max_tokens {
             return Err(Error::usage("--batch-tokens must be at least --max-tokens"));
@@ -76,7 +79,14 @@ impl Job {
             "sentences": corpus.sentences(),
             "passages": tables.collect::<Value>(),
         });
-        let mut job = Self { recipe, data, validation, encoder, encoder_folder, manifest };
+        let mut initial = initial::tensors(&encoder.weights.config, labels.count(), &recipe);
+        if let Some(folder) = from {
+            let earlier = initial::earlier_model(folder, &encoder_folder, labels, recipe.tune)?;
+            initial.extend(earlier.weights().tuned().clone());
+            manifest.training["from"] = earlier.manifest().training.clone();
+            manifest.training["from_fingerprint"] = earlier.fingerprint().into();
+        }
+        let mut job = Self { recipe, data, validation, encoder, encoder_folder, initial, manifest };
         job.manifest.training["run"] = job.hash().into();
         Ok(job)
     }

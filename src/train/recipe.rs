@@ -121,7 +121,7 @@ impl Recipe {
         } else if name.ends_with(".lora_B") {
             // Stands in for LoRA's scale, so that an adapter is a bare product. With the square
             // root, one rate suits every rank.
-            rate * 8.0 / (self.rank as f32).sqrt()
+            rate * 8.0 / (shape[1] as f32).sqrt()
         } else {
             rate
         };

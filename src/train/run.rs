@@ -13,7 +13,7 @@ use super::learner::{self, Buffer, Learner};
 use super::progress::Progress;
 use super::trace::Trace;
 use super::validation::{Validated, validate};
-use super::{Job, diverged, initial};
+use super::{Job, diverged};
 use crate::backend::DeviceOptions;
 use crate::error::{Error, Result};
 use crate::model::{Manifest, files};
@@ -83,7 +83,7 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn start(job: &'a Job, control: &'a Control, checkpoint: Option<Checkpoint>) -> Result<Self> {
-        let Job { recipe, encoder, manifest, data, .. } = job;
+        let Job { recipe, data, .. } = job;
         let open = |values| learner::open(&job.model(values)?, recipe, control.device);
         let (mut learner, position) = match checkpoint {
             Some(Checkpoint { position, values, means, variances }) => {
@@ -92,11 +92,7 @@ impl<'a> Run<'a> {
                 tracing::info!("resuming after step {}", position.step);
                 (learner, position)
             }
-            None => {
-                let values =
-                    initial::tensors(&encoder.weights.config, manifest.labels.count(), recipe);
-                (open(values)?, Position::start(job.run().into()))
-            }
+            None => (open(job.initial.clone())?, Position::start(job.run().into())),
         };
         let mut steps = 0;
         let epoch_ends = (0..recipe.epochs).map(|epoch| {
