@@ -12,6 +12,8 @@ from .race import Contender, Row, Setting, Trial, agreement, fastest, race
 
 THESIS_STRIDE = "5"
 WARM_UP_SENTENCES = 60
+# Over fewer, a set-up that gives each core a window of its own is judged by its idle ends.
+HEAT_SENTENCES = 200
 # Quantizing moves a few scores far, so it is the root mean square that is bounded.
 INT8_BOUND = 5e-2
 
@@ -56,7 +58,7 @@ def best_onnx(setting: Setting, model: Model, precision: str) -> dict[str, Conte
     """The winner of a heat between ONNX Runtime's set-ups."""
     set_ups = onnx_encoder.set_ups(model.encoder, precision, setting.scratch)
     heat = {name: encoder_alone(model, encode) for name, encode in set_ups.items()}
-    stretch = setting.sentences[:WARM_UP_SENTENCES]
+    stretch = setting.sentences[:HEAT_SENTENCES]
     winner = fastest(race(heat, stretch[:20], stretch, setting.rounds)).name
     return {winner: heat[winner]}
 
@@ -76,9 +78,10 @@ def compare(setting: Setting) -> list[Row]:
         "goalsum f32, stride 5": command(setting, *thesis),
         "Python reference, stride 5": reference(Model(setting.exported, THESIS_STRIDE)),
         "goalsum, default settings": command(setting),
+        "goalsum, no overlap": command(setting, "--stride", "100%"),
     }
     runs = race(contenders, sentences[:WARM_UP_SENTENCES], sentences, setting.rounds)
-    f32, onnx_f32, int8, onnx_int8, strided, python, default = runs
+    f32, onnx_f32, int8, onnx_int8, strided, python, default, apart = runs
 
     exact, strided_exact = (
         f"scores within {agreement(*pair, BOUNDS['f32']):.0e}"
@@ -96,4 +99,5 @@ def compare(setting: Setting) -> list[Row]:
         Row("summarize, int8", int8, onnx_int8, 1.15, rounded),
         Row("summarize, f32, stride 5", strided, python, None, strided_exact),
         Row("summarize, default settings", default, python, 5, settings, like_for_like=False),
+        Row("summarize, no overlap", apart, python, 5, "--stride 100%", like_for_like=False),
     ]

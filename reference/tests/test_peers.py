@@ -31,7 +31,7 @@ def test_every_comparison_runs_on_a_small_model(
     assert [one["settings"] for one in results["f1"]] == ["f32, stride 5", "f32", "int8"]
     rows = results["rows"]
     drawn = [*ElementTree.parse(chart).getroot().itertext()]
-    assert len(rows) == 4 + 2 + 2 + 2 + 4
+    assert len(rows) == 5 + 2 + 2 + 2 + 4
     for row in rows:
         [ours], [peer] = row["seconds"].values()
         assert row["ratio"] == peer / ours
