@@ -75,7 +75,6 @@ struct Run<'a> {
     position: Position,
     /// The step at which each epoch ends.
     epoch_ends: Vec<usize>,
-    steps: usize,
     checkpointed: Instant,
     progress: Progress,
     trace: Option<Trace>,
@@ -104,17 +103,7 @@ impl<'a> Run<'a> {
         let start_trace = |folder| Trace::start(folder, &job.encoder_folder, recipe, &mut *learner);
         let trace = control.trace.as_deref().map(start_trace).transpose()?;
         let (progress, checkpointed) = (Progress::new(position.step, steps), Instant::now());
-        Ok(Self {
-            job,
-            control,
-            learner,
-            position,
-            epoch_ends,
-            steps,
-            checkpointed,
-            progress,
-            trace,
-        })
+        Ok(Self { job, control, learner, position, epoch_ends, checkpointed, progress, trace })
     }
 
     fn finish(mut self) -> Result<()> {
@@ -147,7 +136,7 @@ impl<'a> Run<'a> {
         if let Some(trace) = &mut self.trace {
             trace.gradients(&mut *self.learner)?;
         }
-        let rate = recipe.rate_at(number, self.steps);
+        let rate = recipe.rate_at(number, self.epoch_ends[recipe.epochs - 1]);
         let outcome = self.learner.step(number, rate)?;
         if !(outcome.loss + outcome.gradient_norm).is_finite() {
             return Err(diverged(number));

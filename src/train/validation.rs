@@ -1,4 +1,4 @@
-//! The weights so far as a finished model: scored as users will score, with fitted thresholds.
+//! The weights so far as a finished model: scored through the pipeline, with fitted thresholds.
 
 use serde_json::json;
 
