@@ -3,16 +3,20 @@
 mod boundaries;
 mod decoder;
 mod marks;
+mod pages;
 mod splitter;
 #[cfg(test)]
 mod tests;
+mod unit;
 mod wrapping;
 
 use std::io::Read;
 use std::ops::Range;
 
 pub use decoder::Decoder;
+pub use pages::Pages;
 pub use splitter::{Splitter, Splitting};
+pub use unit::{Document, Kind, Page, Unit};
 
 use crate::error::{Error, ErrorKind, Result};
 

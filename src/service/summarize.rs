@@ -50,6 +50,7 @@ pub async fn summarize(
         summaries: summaries.into_iter().map(wire::summary).collect(),
         fingerprint: settings.fingerprint.clone(),
         totals: Some(totals),
+        ..Default::default()
     })
 }
 

@@ -106,6 +106,7 @@ pub fn sentence(
         // A client that sent sentences has them.
         text: if sentence.span.is_some() { sentence.text } else { String::new() },
         span: sentence.span.map(span),
+        ..Default::default()
     }
 }
 
@@ -115,6 +116,7 @@ pub fn summary(Summary { goal, title, extracts }: Summary) -> proto::Summary {
         text: extract.text,
         score: extract.score,
         span: extract.span.map(span),
+        ..Default::default()
     });
     proto::Summary { goal: goal.0, title, extracts: extracts.collect() }
 }
@@ -159,6 +161,7 @@ pub fn model(pipeline: &Pipeline, limits: &Limits) -> proto::GetModelResponse {
             max_streams: limits.max_streams,
             stall_timeout_seconds: limits.stall_timeout.as_secs_f64(),
             idle_timeout_seconds: limits.idle_timeout.as_secs_f64(),
+            ..Default::default()
         }),
     }
 }

@@ -12,7 +12,7 @@ async fn limits(server: &Server) -> Limits {
 }
 
 fn piece(text: String) -> SummarizeRequest {
-    SummarizeRequest { document: Some(Document::Text(text)), options: None }
+    SummarizeRequest { document: Some(Document::Text(text)), ..SummarizeRequest::default() }
 }
 
 #[tokio::test]

@@ -9,7 +9,7 @@ use crate::proto::{Options, SummarizeRequest};
 use crate::server::{Server, assert_refused};
 
 fn request(document: Document) -> SummarizeRequest {
-    SummarizeRequest { document: Some(document), options: None }
+    SummarizeRequest { document: Some(document), ..SummarizeRequest::default() }
 }
 
 #[tokio::test]
