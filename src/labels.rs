@@ -28,6 +28,35 @@ const SDG_TITLES: [&str; 17] = [
     "Partnerships for the Goals",
 ];
 
+/// As the United Nations word them in resolution 70/1.
+const SDG_WORDING: [&str; 17] = [
+    "End poverty in all its forms everywhere",
+    "End hunger, achieve food security and improved nutrition and promote sustainable agriculture",
+    "Ensure healthy lives and promote well-being for all at all ages",
+    "Ensure inclusive and equitable quality education and promote lifelong learning opportunities \
+     for all",
+    "Achieve gender equality and empower all women and girls",
+    "Ensure availability and sustainable management of water and sanitation for all",
+    "Ensure access to affordable, reliable, sustainable and modern energy for all",
+    "Promote sustained, inclusive and sustainable economic growth, full and productive employment \
+     and decent work for all",
+    "Build resilient infrastructure, promote inclusive and sustainable industrialization and \
+     foster innovation",
+    "Reduce inequality within and among countries",
+    "Make cities and human settlements inclusive, safe, resilient and sustainable",
+    "Ensure sustainable consumption and production patterns",
+    "Take urgent action to combat climate change and its impacts",
+    "Conserve and sustainably use the oceans, seas and marine resources for sustainable \
+     development",
+    "Protect, restore and promote sustainable use of terrestrial ecosystems, sustainably manage \
+     forests, combat desertification, and halt and reverse land degradation and halt biodiversity \
+     loss",
+    "Promote peaceful and inclusive societies for sustainable development, provide access to \
+     justice for all and build effective, accountable and inclusive institutions at all levels",
+    "Strengthen the means of implementation and revitalize the Global Partnership for Sustainable \
+     Development",
+];
+
 /// A label's number, counted from 1. It is not an index into a row of scores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Goal(pub u32);
@@ -93,6 +122,14 @@ impl Labels {
             None => &self.names[column],
         }
     }
+
+    /// What to ask of a method that reads its query: a goal's wording, or else the label's name.
+    pub fn query(&self, column: usize) -> &str {
+        match &self.sdgs {
+            Some(goals) => SDG_WORDING[goals[column].0 as usize - 1],
+            None => &self.names[column],
+        }
+    }
 }
 
 impl TryFrom<Vec<String>> for Labels {
@@ -122,6 +159,7 @@ mod tests {
         let labels = labels(&["5", "6", "13"]).unwrap();
         assert_eq!(labels.goal(2), Goal(13));
         assert_eq!(labels.title(2), "Climate Action");
+        assert_eq!(labels.query(0), "Achieve gender equality and empower all women and girls");
         assert_eq!((labels.column(Goal(6)), labels.column(Goal(1))), (Some(1), None));
     }
 
@@ -129,6 +167,7 @@ mod tests {
     fn other_queries_are_numbered_by_position() {
         let labels = labels(&["audits", "13"]).unwrap();
         assert_eq!((labels.goal(1), labels.title(1)), (Goal(2), "13"));
+        assert_eq!(labels.query(0), "audits");
     }
 
     #[test]
