@@ -37,6 +37,17 @@ impl ScoredCorpus {
         Report::new("sentences", &self.scores.aligned(&manifest.alignments), &targets, manifest)
     }
 
+    /// What the model selects, as `[sentence][column]`.
+    pub fn selections(&self, manifest: &Manifest) -> Vec<bool> {
+        let scores = self.scores.aligned(&manifest.alignments).into_iter();
+        scores.zip(manifest.thresholds.iter().cycle()).map(|(score, &at)| score >= at).collect()
+    }
+
+    /// How many tokens went through the encoder.
+    pub fn tokens(&self) -> usize {
+        self.scores.tokens
+    }
+
     /// Sets each label's threshold, and its alignment out of `alignments`, for the best F1.
     pub fn tune(&self, alignments: &[Alignment], search: Search, manifest: &mut Manifest) {
         let candidates: Vec<_> = alignments.iter().map(|&one| self.scores.under(one)).collect();

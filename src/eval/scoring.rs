@@ -10,7 +10,11 @@ use crate::window::Alignment;
 const DOCUMENTS_AT_ONCE: usize = 32;
 
 /// `[sentence][column]` scores of documents laid end to end, under each of [`Alignment::ALL`].
-pub struct Scores([Vec<f32>; 3]);
+pub struct Scores {
+    by_alignment: [Vec<f32>; 3],
+    /// That went through the encoder.
+    pub tokens: usize,
+}
 
 impl Scores {
     /// Scores documents, given as their sentences.
@@ -33,19 +37,19 @@ impl Scores {
         });
         progress.finish_and_clear();
         let scored = scored?.concat();
-        Ok(Self(std::array::from_fn(|nth| {
-            scored.iter().flat_map(|all| &all[nth]).copied().collect()
-        })))
+        let under = |nth: usize| scored.iter().flat_map(|(all, _)| &all[nth]).copied().collect();
+        let tokens = scored.iter().map(|(_, totals)| totals.tokens).sum();
+        Ok(Self { by_alignment: std::array::from_fn(under), tokens })
     }
 
     /// Every column under the same alignment.
     pub fn under(&self, alignment: Alignment) -> &[f32] {
-        &self.0[alignment as usize]
+        &self.by_alignment[alignment as usize]
     }
 
     /// Each column under its own alignment.
     pub fn aligned(&self, alignments: &[Alignment]) -> Vec<f32> {
-        let cells = (0..self.0[0].len()).zip(alignments.iter().cycle());
+        let cells = (0..self.by_alignment[0].len()).zip(alignments.iter().cycle());
         cells.map(|(at, &alignment)| self.under(alignment)[at]).collect()
     }
 }

@@ -111,24 +111,30 @@ impl Pipeline {
     }
 
     /// As [`Self::score_sentences`] under each of [`Alignment::ALL`], for the cost of one.
-    pub fn score_alignments(&self, sentences: &[String]) -> Result<[Vec<f32>; 3]> {
+    pub fn score_alignments(&self, sentences: &[String]) -> Result<([Vec<f32>; 3], Totals)> {
         let labels = self.settings.labels.count();
         let alignments = Alignment::ALL.map(|alignment| vec![alignment; labels]).concat();
-        let scored = self.collect(Input::Sentences(sentences.to_vec()), &alignments)?;
-        Ok(std::array::from_fn(|nth| {
+        let (scored, totals) = self.collect(Input::Sentences(sentences.to_vec()), &alignments)?;
+        let scores = std::array::from_fn(|nth| {
             let rows = scored.iter().map(|sentence| &sentence.scores[nth * labels..][..labels]);
             rows.flatten().copied().collect()
-        }))
+        });
+        Ok((scores, totals))
     }
 
     /// Blocks for a whole document's sentences.
     pub fn score_whole(&self, document: Input) -> Result<Vec<ScoredSentence>> {
-        self.collect(document, &self.settings.alignments)
+        Ok(self.collect(document, &self.settings.alignments)?.0)
     }
 
-    fn collect(&self, document: Input, alignments: &[Alignment]) -> Result<Vec<ScoredSentence>> {
+    fn collect(
+        &self,
+        document: Input,
+        alignments: &[Alignment],
+    ) -> Result<(Vec<ScoredSentence>, Totals)> {
         let input = tokio_stream::once(Ok(document));
-        block_on(Scoring::new(self, input, Resume::default(), alignments).all())
+        let mut scoring = Scoring::new(self, input, Resume::default(), alignments);
+        Ok((block_on(scoring.rest())?, scoring.totals()))
     }
 }
 

@@ -84,6 +84,10 @@ impl<I> Scoring<I> {
 impl<I: Stream<Item = Result<Input>> + Unpin> Scoring<I> {
     /// Every sentence that is still to come.
     pub async fn all(mut self) -> Result<Vec<ScoredSentence>> {
+        self.rest().await
+    }
+
+    pub(super) async fn rest(&mut self) -> Result<Vec<ScoredSentence>> {
         let mut all = Vec::new();
         while let Some(event) = self.try_next().await? {
             if let Event::Scored(sentences, _) = event {

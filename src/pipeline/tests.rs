@@ -69,7 +69,7 @@ proptest! {
             prop_assert_eq!(sentence.split, parts(&sentence.text).len() > 1);
         }
         prop_assert_eq!(
-            pipeline.score_alignments(&sentences).unwrap(),
+            pipeline.score_alignments(&sentences).unwrap().0,
             Alignment::ALL.map(|alignment| expected(&sentences, stride, &[alignment; 3]))
         );
     }

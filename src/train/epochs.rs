@@ -85,6 +85,10 @@ pub fn stream(seed: u64, number: u64) -> Rng {
 }
 
 impl Step<'_> {
+    pub fn tokens(&self) -> usize {
+        self.0.iter().flatten().map(|window| tokens(window)).sum()
+    }
+
     /// Weighted so that the step's loss is a mean, however it is cut into batches.
     pub fn batches(&self) -> Vec<LabelledBatch> {
         let examples = self.0.iter().flatten().flatten();

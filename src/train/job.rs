@@ -95,6 +95,12 @@ impl Job {
         self.manifest.training["run"].as_str().unwrap_or_default()
     }
 
+    /// The steps of all epochs, and the tokens that they put through the encoder.
+    pub fn size(&self) -> (usize, usize) {
+        let steps = (0..self.recipe.epochs).flat_map(|epoch| self.data.epoch(&self.recipe, epoch));
+        steps.fold((0, 0), |(steps, tokens), step| (steps + 1, tokens + step.tokens()))
+    }
+
     pub fn model(&self, tuned: Tensors) -> Result<Model> {
         Model::new(self.manifest.clone(), &self.encoder, tuned)
     }
