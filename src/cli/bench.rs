@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::figures::Layout;
-use super::options::seconds;
+use super::options::{AccessArgs, seconds};
 use super::{ModelArgs, runtime};
 use crate::bench::load::{Arrivals, Load};
 use crate::bench::model::BatchShape;
@@ -90,6 +90,8 @@ struct ServerBench {
     /// A local copy of that model's base encoder, in place of the Hugging Face hub
     #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR")]
     encoder: Option<PathBuf>,
+    #[command(flatten)]
+    access: AccessArgs,
 }
 
 #[derive(clap::Args)]
@@ -142,7 +144,7 @@ impl ServerBench {
             pace: self.pace,
         };
         let runtime = runtime()?;
-        let client = runtime.block_on(Client::connect(&self.url))?;
+        let client = runtime.block_on(Client::connect(&self.url, &self.access.load()?))?;
         let model = Model::load(self.model.as_deref(), self.encoder.as_deref())?;
         format.print(&runtime.block_on(bench::load::run(&client, &model, documents, load))?)
     }

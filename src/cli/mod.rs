@@ -4,11 +4,14 @@
 //! or 2 for a wrong call.
 
 mod bench;
+mod completions;
 mod dataset;
 mod evaluate;
 mod export;
+mod fetch;
 mod figures;
 mod info;
+mod logs;
 mod options;
 mod output;
 mod serve;
@@ -16,13 +19,12 @@ mod summarize;
 mod train;
 mod tune;
 
-use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
 
 use crate::error::{Error, ErrorKind, Result};
+use logs::LogArgs;
 use options::{DeviceArgs, ModelArgs};
 use output::{Output, print};
 
@@ -32,10 +34,8 @@ use output::{Output, print};
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// What to log: error, warn, info, debug, or a filter such as goalsum::engine=trace
-    #[arg(long, global = true, env = "GOALSUM_LOG", value_name = "FILTER")]
-    #[arg(default_value = "info", value_parser = log_filter, display_order = 100)]
-    log: String,
+    #[command(flatten)]
+    logs: LogArgs,
 }
 
 #[derive(clap::Subcommand)]
@@ -49,6 +49,8 @@ enum Command {
     Export(export::Args),
     Bench(bench::Args),
     Info(info::Args),
+    Fetch(fetch::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -63,26 +65,22 @@ impl Command {
             Self::Export(args) => export::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Info(args) => info::run(args),
+            Self::Fetch(args) => fetch::run(args),
+            Self::Completions(args) => completions::run(args),
         }
     }
 }
 
 /// Runs the command that the process was called with.
 pub fn main() -> ExitCode {
-    let Cli { command, log } = Cli::parse();
-    tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::new(log))
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none())
-        .with_target(false)
-        .log_internal_errors(false)
-        .init();
+    let Cli { command, logs } = Cli::parse();
+    logs.start();
     match command.run() {
         Ok(()) => ExitCode::SUCCESS,
         // `goalsum ... | head` has had all that it wanted.
         Err(error) if error.kind() == ErrorKind::Closed => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(std::io::stderr(), "error: {error}");
+            logs.last_words(&error);
             ExitCode::from(if error.kind() == ErrorKind::Usage { 2 } else { 1 })
         }
     }
@@ -94,15 +92,6 @@ fn runtime() -> Result<tokio::runtime::Runtime> {
     runtime.map_err(|cause| Error::new(ErrorKind::Io, cause).within("cannot start threads"))
 }
 
-/// A bare level speaks of goalsum alone, not of the libraries under it.
-fn log_filter(text: &str) -> Result<String, String> {
-    match text.parse::<tracing::level_filters::LevelFilter>() {
-        Ok(level) => Ok(format!("goalsum={level}")),
-        Err(error) if !text.contains('=') => Err(error.to_string()),
-        Err(_) => EnvFilter::try_new(text).map(|_| text.into()).map_err(|error| error.to_string()),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use clap::CommandFactory;
@@ -110,5 +99,15 @@ mod tests {
     #[test]
     fn flags_do_not_clash() {
         super::Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn every_flag_of_serve_has_its_environment_twin() {
+        let cli = super::Cli::command();
+        for flag in cli.find_subcommand("serve").unwrap().get_arguments().chain(cli.get_arguments())
+        {
+            let twin = flag.get_long().unwrap().to_uppercase().replace('-', "_");
+            assert_eq!(flag.get_env(), Some(format!("GOALSUM_{twin}").as_ref()));
+        }
     }
 }

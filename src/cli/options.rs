@@ -8,6 +8,7 @@ use crate::backend::{Device, DeviceOptions, Precision};
 use crate::error::Result;
 use crate::model::Model;
 use crate::pipeline::Pipeline;
+use crate::service::Access;
 use crate::window::Stride;
 
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -59,6 +60,32 @@ impl ModelArgs {
         let pipeline = Pipeline::start(model, self.stride, self.device.options())?;
         tracing::info!("running on {}", pipeline.engine().info());
         Ok(pipeline)
+    }
+}
+
+/// What a client shows a server, and whom it trusts.
+#[derive(Clone, clap::Args)]
+pub struct AccessArgs {
+    /// The bearer key; the variable keeps it out of the list of processes
+    #[arg(long, env = "GOALSUM_KEY", hide_env_values = true, help_heading = "Server access")]
+    pub key: Option<String>,
+    /// Trust the authorities in this PEM file [default: the system's]
+    #[arg(long, env = "GOALSUM_TLS_CA", value_name = "FILE", help_heading = "Server access")]
+    tls_ca: Option<PathBuf>,
+    /// This client's PEM certificate, for mutual TLS
+    #[arg(long, env = "GOALSUM_TLS_CLIENT_CERT", value_name = "FILE")]
+    #[arg(requires = "tls_client_key", help_heading = "Server access")]
+    tls_client_cert: Option<PathBuf>,
+    /// That certificate's private key
+    #[arg(long, env = "GOALSUM_TLS_CLIENT_KEY", value_name = "FILE")]
+    #[arg(requires = "tls_client_cert", help_heading = "Server access")]
+    tls_client_key: Option<PathBuf>,
+}
+
+impl AccessArgs {
+    pub fn load(&self) -> Result<Access> {
+        let identity = self.tls_client_cert.as_deref().zip(self.tls_client_key.as_deref());
+        Access::new(self.key.as_deref(), self.tls_ca.as_deref(), identity)
     }
 }
 

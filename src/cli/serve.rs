@@ -1,5 +1,6 @@
 //! `goalsum serve`: the gRPC service.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
@@ -7,7 +8,10 @@ use tokio::net::TcpListener;
 use super::options::seconds;
 use super::{ModelArgs, runtime};
 use crate::error::{Error, ErrorKind, Result};
-use crate::service::{self, Limits, MOST_STREAMS};
+use crate::service::{self, Limits, MOST_STREAMS, Setup, Tenants, Tls, Traces};
+
+/// How long the process may outlast the grace period, whatever holds it up.
+const LAST_MOMENT: Duration = Duration::from_millis(900);
 
 /// Serve goalsum.v1.Summarizer over gRPC
 #[derive(clap::Args)]
@@ -15,10 +19,41 @@ pub struct Args {
     /// The address to listen on; port 0 takes a free one
     #[arg(long, env = "GOALSUM_LISTEN", default_value = "127.0.0.1:50051", value_name = "ADDRESS")]
     listen: String,
+    /// Ping a quiet connection this often, and close it if there is no answer; 0 is never
+    #[arg(long, env = "GOALSUM_KEEPALIVE", default_value = "60")]
+    #[arg(value_name = "SECONDS", value_parser = seconds)]
+    keepalive: Duration,
+    /// Serve Prometheus's /metrics, and /healthz, in plain HTTP on this address
+    #[arg(long, env = "GOALSUM_METRICS_LISTEN", value_name = "ADDRESS")]
+    metrics_listen: Option<String>,
+    /// Send traces to this OTLP/gRPC collector, as in http://127.0.0.1:4317
+    #[arg(long, env = "GOALSUM_OTLP_ENDPOINT", value_name = "URL")]
+    otlp_endpoint: Option<String>,
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten, next_help_heading = "Limits")]
     limits: LimitArgs,
+    #[command(flatten, next_help_heading = "Security")]
+    security: SecurityArgs,
+}
+
+#[derive(clap::Args)]
+struct SecurityArgs {
+    /// Speak TLS, with this PEM certificate chain
+    #[arg(long, env = "GOALSUM_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// That certificate's private key
+    #[arg(long, env = "GOALSUM_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Take only clients with a certificate from an authority in this PEM file
+    #[arg(long, env = "GOALSUM_TLS_CLIENT_CA", value_name = "FILE", requires = "tls_cert")]
+    tls_client_ca: Option<PathBuf>,
+    /// Ask for a bearer key from this file, whose lines are TENANT:KEY or TENANT:KEY:STREAMS
+    #[arg(long, env = "GOALSUM_KEYS_FILE", value_name = "FILE", conflicts_with = "keys")]
+    keys_file: Option<PathBuf>,
+    /// The same entries with commas between them; prefer the variable, which others cannot see
+    #[arg(long, env = "GOALSUM_KEYS", value_name = "TENANT:KEY,...", hide_env_values = true)]
+    keys: Option<String>,
 }
 
 #[derive(Clone, Copy, clap::Args)]
@@ -38,39 +73,113 @@ struct LimitArgs {
     #[arg(long, env = "GOALSUM_IDLE_TIMEOUT", default_value = "600")]
     #[arg(value_name = "SECONDS", value_parser = seconds)]
     idle_timeout: Duration,
-    /// How long documents under way may go on after SIGTERM or Ctrl-C
-    #[arg(long, env = "GOALSUM_SHUTDOWN_GRACE", default_value = "10")]
+    /// How long any call may take [default: no limit]
+    #[arg(long, env = "GOALSUM_CALL_TIMEOUT", value_name = "SECONDS", value_parser = seconds)]
+    call_timeout: Option<Duration>,
+    /// How long documents under way may go on after SIGTERM or Ctrl-C. The process exits within
+    /// one second more, so by 30 unless this is set
+    #[arg(long, env = "GOALSUM_SHUTDOWN_GRACE", default_value = "29")]
     #[arg(value_name = "SECONDS", value_parser = seconds)]
     shutdown_grace: Duration,
 }
 
 impl LimitArgs {
     fn limits(self) -> Limits {
-        let Self { max_streams, max_upload, stall_timeout, idle_timeout, shutdown_grace } = self;
         Limits {
-            max_streams,
-            max_upload_bytes: max_upload,
-            stall_timeout,
-            idle_timeout,
-            shutdown_grace,
+            max_streams: self.max_streams,
+            max_upload_bytes: self.max_upload,
+            stall_timeout: self.stall_timeout,
+            idle_timeout: self.idle_timeout,
+            call_timeout: self.call_timeout.filter(|time| !time.is_zero()),
+            shutdown_grace: self.shutdown_grace,
+        }
+    }
+}
+
+impl SecurityArgs {
+    fn tenants(&self, max_streams: u32) -> Result<Tenants> {
+        let parse = |entries: &str| Tenants::parse(entries, max_streams);
+        match (&self.keys_file, &self.keys) {
+            (Some(path), _) => {
+                parse(&service::read_text(path)?).map_err(|error| error.within(path.display()))
+            }
+            (None, Some(entries)) => parse(entries).map_err(|error| error.within("GOALSUM_KEYS")),
+            (None, None) => Ok(Tenants::open(max_streams)),
+        }
+    }
+
+    fn tls(&self) -> Result<Option<Tls>> {
+        let identity = self.tls_cert.as_deref().zip(self.tls_key.as_deref());
+        identity.map(|identity| Tls::load(identity, self.tls_client_ca.as_deref())).transpose()
+    }
+
+    /// What is amiss for a server that other machines can reach.
+    fn warning(&self) -> Option<&'static str> {
+        let has_keys = self.keys_file.is_some() || self.keys.is_some();
+        if !has_keys && self.tls_client_ca.is_none() {
+            Some("anyone who reaches this address may use the server; see --keys-file")
+        } else if self.tls_cert.is_none() {
+            Some("keys and documents cross the network unencrypted; see --tls-cert")
+        } else {
+            None
         }
     }
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let failed = |cause| Error::new(ErrorKind::Io, cause);
     runtime()?.block_on(async {
-        // First, so that a port in use is known before a model is loaded, or perhaps downloaded.
-        let listener = TcpListener::bind(&args.listen).await.map_err(|cause| {
-            let is_malformed = cause.kind() == std::io::ErrorKind::InvalidInput;
-            let error = if is_malformed { Error::usage(cause) } else { failed(cause) };
-            error.within(format_args!("cannot listen on {}", args.listen))
-        })?;
+        // First, so that a mistake is known before a model is loaded, or perhaps downloaded.
+        let setup = args.setup().await?;
         let pipeline = args.model.start()?;
-        let shutdown = shutdown_signal().map_err(failed)?;
-        tracing::info!("listening on {}", listener.local_addr().map_err(failed)?);
-        service::serve(pipeline, args.limits.limits(), listener, shutdown).await
+        let (signal, grace) = (shutdown_signal().map_err(failed)?, setup.limits.shutdown_grace);
+        if let Some(metrics) = &setup.metrics {
+            tracing::info!("metrics on {}", metrics.local_addr().map_err(failed)?);
+        }
+        let address = setup.listener.local_addr().map_err(failed)?;
+        if let Some(warning) = args.security.warning().filter(|_| !address.ip().is_loopback()) {
+            tracing::warn!("{warning}");
+        }
+        tracing::info!("listening on {address}");
+        let shutdown = async {
+            signal.await;
+            // An orderly exit waits for the device, which may have hung.
+            std::thread::spawn(move || {
+                std::thread::sleep(grace + LAST_MOMENT);
+                std::process::exit(0)
+            });
+        };
+        service::serve(pipeline, setup, shutdown).await
     })
+}
+
+impl Args {
+    async fn setup(&self) -> Result<Setup> {
+        let limits = self.limits.limits();
+        Ok(Setup {
+            limits,
+            tenants: self.security.tenants(limits.max_streams)?,
+            tls: self.security.tls()?,
+            keepalive: Some(self.keepalive).filter(|time| !time.is_zero()),
+            traces: self.otlp_endpoint.as_deref().map(Traces::export_to).transpose()?,
+            listener: listen(&self.listen).await?,
+            metrics: match &self.metrics_listen {
+                Some(address) => Some(listen(address).await?),
+                None => None,
+            },
+        })
+    }
+}
+
+async fn listen(address: &str) -> Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|cause| {
+        let is_malformed = cause.kind() == std::io::ErrorKind::InvalidInput;
+        let error = if is_malformed { Error::usage(cause) } else { failed(cause) };
+        error.within(format_args!("cannot listen on {address}"))
+    })
+}
+
+fn failed(cause: std::io::Error) -> Error {
+    Error::new(ErrorKind::Io, cause)
 }
 
 #[cfg(unix)]

@@ -8,6 +8,7 @@ use same_file::Handle;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 
+use super::options::AccessArgs;
 use super::{ModelArgs, Output, runtime};
 use crate::document::{self, Splitting};
 use crate::error::{Error, ErrorKind, Result};
@@ -39,6 +40,8 @@ pub struct Args {
     server: Option<String>,
     #[command(flatten)]
     model: ModelArgs,
+    #[command(flatten)]
+    access: AccessArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -136,12 +139,12 @@ enum Scorer {
 }
 
 impl Scorer {
-    async fn open(Args { server, model, .. }: &Args) -> Result<Self> {
+    async fn open(Args { server, model, access, .. }: &Args) -> Result<Self> {
         let Some(url) = server else { return model.start().map(Self::Local) };
         if model.model.is_some() || model.encoder.is_some() || model.stride.is_some() {
             tracing::warn!("--model, --encoder and --stride are ignored: the server has its own");
         }
-        Ok(Self::Remote(Box::new(Client::connect(url).await?)))
+        Ok(Self::Remote(Box::new(Client::connect(url, &access.load()?).await?)))
     }
 
     fn labels(&self) -> Result<(Labels, Vec<f32>)> {

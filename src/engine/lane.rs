@@ -4,17 +4,20 @@ use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::Instant;
 
 use tokio::sync::oneshot;
 
-use super::Tokens;
-use super::queue::{Job, LaneId, Queue};
+use super::queue::{Job, Queue};
+use super::turns::LaneId;
+use super::{Caller, Tokens};
 use crate::error::{Error, Result};
 
 /// Dropping a lane withdraws the windows that have not reached the device.
 pub struct Lane {
     queue: Arc<Queue>,
     id: LaneId,
+    caller: Caller,
     /// The tokens and the reply of each window whose scores are unread.
     unread: VecDeque<(usize, oneshot::Receiver<Vec<f32>>)>,
     tokens: usize,
@@ -22,8 +25,8 @@ pub struct Lane {
 }
 
 impl Lane {
-    pub(super) fn new(queue: Arc<Queue>, budget: usize) -> Self {
-        Self { id: queue.open_lane(), queue, unread: VecDeque::new(), tokens: 0, budget }
+    pub(super) fn new(queue: Arc<Queue>, caller: Caller, budget: usize) -> Self {
+        Self { id: queue.open_lane(), queue, caller, unread: VecDeque::new(), tokens: 0, budget }
     }
 
     pub fn has_room(&self) -> bool {
@@ -38,7 +41,8 @@ impl Lane {
         assert!(self.has_room(), "scores are read before more windows are submitted");
         let tokens = sentences.iter().map(|sentence| sentence.len()).sum();
         let (reply, receiver) = oneshot::channel();
-        self.queue.push(self.id, Job { sentences, tokens, reply });
+        let (caller, queued) = (self.caller.clone(), Instant::now());
+        self.queue.push(self.id, Job { sentences, tokens, caller, queued, reply });
         self.unread.push_back((tokens, receiver));
         self.tokens += tokens;
     }

@@ -1,34 +1,32 @@
-//! The windows that wait for the device, lane by lane.
+//! The windows that wait for the device.
 
-use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
 
 use tokio::sync::{SetOnce, oneshot};
 
-use super::Tokens;
+use super::turns::{LaneId, Turns};
+use super::{BatchReport, Caller, Tokens};
 use crate::error::Error;
 
 /// One window, and the way back for its `[sentence][label]` scores.
 pub struct Job {
     pub sentences: Vec<Tokens>,
     pub tokens: usize,
+    pub caller: Caller,
+    pub queued: Instant,
     pub reply: oneshot::Sender<Vec<f32>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct LaneId(u64);
-
-/// The lanes that have work, in the order of their turns.
-type Turns = VecDeque<(LaneId, VecDeque<Job>)>;
-
 #[derive(Default)]
 pub struct Queue {
-    turns: Mutex<Turns>,
+    turns: Mutex<Turns<Job>>,
     changed: Condvar,
     lanes_opened: AtomicU64,
     /// Why no more work is taken. Set while `turns` is locked.
     closed: SetOnce<Error>,
+    pub on_batch: OnceLock<Box<dyn Fn(BatchReport) + Send + Sync>>,
 }
 
 impl Queue {
@@ -39,40 +37,35 @@ impl Queue {
     /// Adds a job. A closed queue drops it, which its lane sees.
     pub fn push(&self, lane: LaneId, job: Job) {
         let mut turns = self.lock();
-        if self.closed.initialized() {
-            return;
+        if !self.closed.initialized() {
+            turns.push(job.caller.tenant, lane, job.tokens, job);
+            self.changed.notify_one();
         }
-        match turns.iter_mut().rfind(|(id, _)| *id == lane) {
-            Some((_, jobs)) => jobs.push_back(job),
-            None => turns.push_back((lane, [job].into())),
-        }
-        self.changed.notify_one();
     }
 
     pub fn cancel(&self, lane: LaneId) {
-        self.lock().retain(|(id, _)| *id != lane);
+        self.lock().cancel(lane);
+    }
+
+    pub fn windows(&self) -> usize {
+        self.lock().len()
     }
 
     /// Waits for work, and says `false` if none will ever come.
     pub fn wait(&self) -> bool {
-        let idle = |turns: &mut Turns| turns.is_empty() && !self.closed.initialized();
+        let idle = |turns: &mut Turns<Job>| turns.is_empty() && !self.closed.initialized();
         drop(self.changed.wait_while(self.lock(), idle));
         !self.closed.initialized()
     }
 
-    /// Takes a window from each lane in turn, until the next would pass `budget` tokens.
+    /// Takes windows in turn, until the next would pass `budget` tokens.
     pub fn take(&self, budget: usize) -> Vec<Job> {
         let (mut turns, mut batch, mut tokens) = (self.lock(), Vec::new(), 0);
-        while let Some((lane, mut jobs)) = turns.pop_front() {
-            tokens += jobs[0].tokens;
-            if tokens > budget && !batch.is_empty() {
-                turns.push_front((lane, jobs));
-                break;
-            }
-            batch.extend(jobs.pop_front());
-            if !jobs.is_empty() {
-                turns.push_back((lane, jobs));
-            }
+        let mut room = usize::MAX;
+        while let Some(job) = turns.pop(room) {
+            tokens += job.tokens;
+            room = budget.saturating_sub(tokens);
+            batch.push(job);
         }
         batch
     }
@@ -81,7 +74,7 @@ impl Queue {
     pub fn close(&self, reason: Error) {
         let mut turns = self.lock();
         let _ = self.closed.set(reason);
-        turns.clear();
+        *turns = Turns::default();
         self.changed.notify_one();
     }
 
@@ -93,7 +86,7 @@ impl Queue {
         self.closed.get().cloned()
     }
 
-    fn lock(&self) -> MutexGuard<'_, Turns> {
+    fn lock(&self) -> MutexGuard<'_, Turns<Job>> {
         self.turns.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -19,7 +19,7 @@ async fn read(lane: &mut Lane) -> Result<Vec<f32>> {
 fn busy_engine() -> (Engine, SyncSender<()>, Receiver<Vec<u32>>) {
     let ((hold, held), (record, batches)) = (sync_channel(0), channel());
     let engine = engine(1, 40, move |batch| {
-        record.send(batch.ids.iter().copied().step_by(10).collect()).unwrap();
+        let _ = record.send(batch.ids.iter().copied().step_by(10).collect());
         let _ = held.recv();
         Ok(())
     });
@@ -42,6 +42,21 @@ async fn lanes_take_turns_and_get_their_own_scores() {
         }
     }
     assert_eq!(batches.try_iter().collect::<Vec<_>>(), [[10, 20, 11, 21], [12, 13, 14, 15]]);
+}
+
+#[tokio::test]
+async fn a_tenant_has_half_of_each_batch_beside_another_with_200_lanes() {
+    let (engine, hold, batches) = busy_engine();
+    let mut flood: Vec<_> = (0..200).map(|_| engine.lane()).collect();
+    flood.iter_mut().for_each(|lane| lane.submit(window(1)));
+    let mut quiet = engine.for_caller(Caller { tenant: TenantId(1), observer: None }).lane();
+    (20..24).for_each(|id| quiet.submit(window(id)));
+    assert_eq!(engine.queued_windows(), 204);
+    drop(hold);
+    assert_eq!(
+        batches.iter().take(3).collect::<Vec<_>>(),
+        [[1, 20, 1, 21], [1, 22, 1, 23], [1; 4]]
+    );
 }
 
 #[tokio::test]

@@ -2,11 +2,16 @@
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
 
 use super::queue::{Job, Queue};
+use super::{BatchReport, Step};
 use crate::backend::{Batch, DeviceInfo};
 use crate::error::{Error, Result};
 use crate::model::Scorer;
+
+/// A batch on the device, and when it was submitted.
+type Flight = (Vec<Job>, Instant);
 
 /// Scores batches until the queue closes, or closes it when the device fails.
 pub fn run(mut scorer: Box<dyn Scorer>, queue: &Queue) {
@@ -20,7 +25,7 @@ pub fn run(mut scorer: Box<dyn Scorer>, queue: &Queue) {
 }
 
 /// Nothing waits for a batch to fill: work piles up only while the device is busy.
-fn score(scorer: &mut dyn Scorer, queue: &Queue, in_flight: &mut VecDeque<Vec<Job>>) -> Result<()> {
+fn score(scorer: &mut dyn Scorer, queue: &Queue, in_flight: &mut VecDeque<Flight>) -> Result<()> {
     let DeviceInfo { batch_tokens, batches_in_flight, .. } = *scorer.info();
     let mut batch = Batch::default();
     while !in_flight.is_empty() || queue.wait() {
@@ -30,18 +35,30 @@ fn score(scorer: &mut dyn Scorer, queue: &Queue, in_flight: &mut VecDeque<Vec<Jo
                 break;
             }
             batch.clear();
-            jobs.iter().for_each(|job| batch.push_window(&job.sentences));
-            in_flight.push_back(jobs);
+            for job in &jobs {
+                job.caller.tell(Step::Queue, job.queued);
+                batch.push_window(&job.sentences);
+            }
+            in_flight.push_back((jobs, Instant::now()));
             let (windows, tokens) = (batch.windows(), batch.tokens());
             tracing::trace!(windows, tokens, "submitting a batch");
             tracing::trace_span!("submit", windows, tokens).in_scope(|| scorer.submit(&batch))?;
         }
-        if !in_flight.is_empty() {
+        if let Some(oldest) = in_flight.front() {
             let scores = tracing::trace_span!("collect").in_scope(|| scorer.collect())?;
-            reply(in_flight.pop_front().unwrap_or_default(), scores);
+            report(queue, oldest);
+            reply(in_flight.pop_front().map_or_else(Vec::new, |(jobs, _)| jobs), scores);
         }
     }
     Ok(())
+}
+
+fn report(queue: &Queue, (jobs, submitted): &Flight) {
+    jobs.iter().for_each(|job| job.caller.tell(Step::Device { tokens: job.tokens }, *submitted));
+    if let Some(on_batch) = queue.on_batch.get() {
+        let tokens = jobs.iter().map(|job| job.tokens).sum();
+        on_batch(BatchReport { windows: jobs.len(), tokens, time: submitted.elapsed() });
+    }
 }
 
 fn reply(jobs: Vec<Job>, mut scores: &[f32]) {

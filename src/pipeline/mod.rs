@@ -28,7 +28,7 @@ pub use source::Input;
 pub use windows::{Resume, Totals};
 
 use crate::backend::DeviceOptions;
-use crate::engine::Engine;
+use crate::engine::{Caller, Engine};
 use crate::error::Result;
 use crate::labels::Labels;
 use crate::model::Model;
@@ -64,6 +64,7 @@ pub struct ScoredSentence {
 }
 
 /// A model on a device, which any number of documents may use at once.
+#[derive(Clone)]
 pub struct Pipeline {
     settings: Settings,
     engine: Arc<Engine>,
@@ -89,6 +90,11 @@ impl Pipeline {
             engine: Arc::new(Engine::start(move || model.scorer(device))?),
             tokenize: Arc::new(move |sentence| tokenizer.parts(sentence, max_tokens)),
         })
+    }
+
+    /// The same model and device, for another caller.
+    pub fn for_caller(&self, caller: Caller) -> Self {
+        Self { engine: Arc::new(self.engine.for_caller(caller)), ..self.clone() }
     }
 
     pub fn settings(&self) -> &Settings {

@@ -112,7 +112,7 @@ impl<I: Stream<Item = Result<Input>> + Unpin> Scoring<I> {
             } else if self.tokenizing.has_room()
                 && let Some(chunk) = self.read_chunk(context)?
             {
-                self.tokenizing.start(chunk);
+                self.tokenizing.start(&self.engine, chunk);
             } else if self.input.is_none() && self.tokenizing.is_empty() && !self.ended {
                 self.windows.end();
                 self.ended = true;

@@ -9,6 +9,7 @@ use std::task::{Context, Poll, ready};
 use tokio::sync::oneshot;
 
 use super::source::Sentence;
+use crate::engine::Engine;
 use crate::error::{Error, Result};
 
 /// The text in one job: about 800 tokens, and two milliseconds of work.
@@ -68,11 +69,11 @@ impl Tokenizing {
         self.bytes < 2 * rayon::current_num_threads() * CHUNK_BYTES
     }
 
-    pub fn start(&mut self, Chunk { sentences, bytes }: Chunk) {
+    pub fn start(&mut self, engine: &Engine, Chunk { sentences, bytes }: Chunk) {
         let (tokenize, (reply, receiver)) = (self.tokenize.clone(), oneshot::channel());
         self.jobs.push_back((bytes, receiver));
         self.bytes += bytes;
-        rayon::spawn_fifo(move || {
+        engine.prepare(bytes, move || {
             let with_parts = |sentence: Sentence| tokenize(&sentence.text).map(|p| (sentence, p));
             let work = || sentences.into_iter().map(with_parts).collect();
             // A panic on rayon's threads would abort the process, and every other document.

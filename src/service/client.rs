@@ -5,9 +5,11 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use tokio_stream::{Stream, StreamExt};
-use tonic::transport::{Channel, Endpoint};
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::Channel;
 use tonic::{Code, Status};
 
+use super::credentials::{Access, Bearer};
 use super::proto::summarizer_client::SummarizerClient;
 use super::proto::{GetModelRequest, GetModelResponse, ScoreRequest, Totals};
 use super::{CONNECTION_WINDOW, STREAM_WINDOW, wire};
@@ -18,28 +20,31 @@ use crate::pipeline::ScoredSentence;
 use crate::window::Stride;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How often a server is asked during a call whether it is still there, and how long it may take.
+const KEEPALIVE: Duration = Duration::from_secs(60);
+
+pub type Stub = SummarizerClient<InterceptedService<Channel, Bearer>>;
 
 /// A connection to a server. Clones share it.
 #[derive(Clone)]
 pub struct Client {
     url: String,
-    stub: SummarizerClient<Channel>,
+    stub: Stub,
     model: GetModelResponse,
 }
 
 impl Client {
-    /// Connects to `host:port` or `http://host:port`, and asks for the model.
-    pub async fn connect(url: &str) -> Result<Self> {
-        let address = url.strip_prefix("http://").unwrap_or(url);
-        let endpoint = (Endpoint::from_shared(format!("http://{address}")).ok())
-            .filter(|_| !address.contains("://"))
-            .ok_or_else(|| Error::usage("a server is HOST:PORT or http://HOST:PORT").within(url))?
+    /// Connects to `host:port`, with `http://` or `https://` or neither, and asks for the model.
+    pub async fn connect(url: &str, access: &Access) -> Result<Self> {
+        let endpoint = (access.endpoint(url).map_err(|error| error.within(url))?)
+            .http2_keep_alive_interval(KEEPALIVE)
+            .keep_alive_timeout(KEEPALIVE)
             .initial_stream_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW);
         let greet = async {
             let channel =
                 endpoint.connect().await.map_err(|error| Status::from_error(error.into()));
-            let mut stub = SummarizerClient::new(channel?);
+            let mut stub = SummarizerClient::with_interceptor(channel?, access.bearer());
             let model = stub.get_model(GetModelRequest {}).await?.into_inner();
             Ok(Self { url: url.into(), stub, model })
         };
@@ -47,6 +52,11 @@ impl Client {
             Ok(client) => client.map_err(|status| failure(&status).within(url)),
             Err(_) => Err(Error::new(ErrorKind::Timeout, "the server did not answer").within(url)),
         }
+    }
+
+    /// The connection itself, which adds the key to every call.
+    pub fn stub(&self) -> Stub {
+        self.stub.clone()
     }
 
     pub fn model(&self) -> &GetModelResponse {
@@ -81,7 +91,7 @@ impl Client {
         });
         let failed = |status: Status| failure(&status).within(&self.url);
         let broken = |cause: &str| Error::new(ErrorKind::Io, cause).within(&self.url);
-        let mut responses = self.stub.clone().score(requests).await.map_err(failed)?.into_inner();
+        let mut responses = self.stub().score(requests).await.map_err(failed)?.into_inner();
 
         let (mut texts, mut indexes, mut totals) = (VecDeque::new(), 0.., None);
         while let Some(response) = responses.message().await.map_err(failed)? {
@@ -107,7 +117,7 @@ impl Client {
 }
 
 /// A status, with the innermost cause when it comes from the transport.
-fn failure(status: &Status) -> Error {
+pub(super) fn failure(status: &Status) -> Error {
     let kind = match status.code() {
         Code::OutOfRange => ErrorKind::Limit,
         Code::ResourceExhausted => ErrorKind::Busy,

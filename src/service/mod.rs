@@ -1,15 +1,23 @@
 //! The gRPC service and its client. May import `pipeline` and what lies under it.
 //!
-//! `server` owns the transport, `handlers` admits calls, `score` and `summarize` run them, and
-//! `wire` is the one place where the crate's types and errors meet the protocol's.
+//! `server` owns the transport. Every call passes the `gate`, which names its tenant, admits it
+//! and opens its `record` in logs, `metrics` and `traces`. `handlers` then hands the `call` to its
+//! method's file. `wire` is the one place where the crate's types and errors meet the protocol's.
 
+mod call;
 mod client;
+mod credentials;
+mod gate;
 mod handlers;
+mod metrics;
+mod record;
 mod score;
 mod server;
 mod summarize;
+mod tenants;
 #[cfg(test)]
 mod tests;
+mod traces;
 mod wire;
 
 /// The messages and stubs generated from `proto/goalsum/v1/summarizer.proto`.
@@ -23,7 +31,10 @@ pub mod proto {
 use std::time::Duration;
 
 pub use client::Client;
-pub use server::serve;
+pub use credentials::{Access, Tls, read_text};
+pub use server::{Setup, serve};
+pub use tenants::Tenants;
+pub use traces::Traces;
 
 /// The largest request message. Longer documents come in several.
 pub const MAX_MESSAGE_BYTES: usize = 4 << 20;
@@ -46,6 +57,8 @@ pub struct Limits {
     pub stall_timeout: Duration,
     /// How long a client may send nothing.
     pub idle_timeout: Duration,
+    /// How long any call may take.
+    pub call_timeout: Option<Duration>,
     /// How long documents under way may go on after the signal to stop.
     pub shutdown_grace: Duration,
 }

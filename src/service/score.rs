@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use tokio::sync::mpsc::{self, error::SendTimeoutError};
 use tokio_stream::StreamExt;
 use tonic::{Status, Streaming};
 
-use super::handlers::Shared;
+use super::call::{Call, Replies};
 use super::proto::{ScoreRequest, ScoreResponse};
 use super::wire::{self, status};
+use crate::document::check_length;
 use crate::error::{Error, Result};
 use crate::pipeline::{Event, Input, Resume, ScoredSentence, Selection};
 
@@ -16,14 +16,36 @@ const DEFAULT_PAUSE_MS: u32 = 50;
 /// A response takes no further sentence past this size, far under clients' usual 4 MiB.
 const RESPONSE_BYTES: usize = 256 << 10;
 
+/// A client's messages. Once dropped they are still read for a while, and thrown away: a client
+/// that is stuck in sending gets to read why its stream ended only if its sends go through.
+pub struct Requests {
+    stream: Option<Streaming<ScoreRequest>>,
+    patience: Duration,
+}
+
+impl Requests {
+    pub fn new(stream: Streaming<ScoreRequest>, patience: Duration) -> Self {
+        Self { stream: Some(stream), patience }
+    }
+}
+
+impl Drop for Requests {
+    fn drop(&mut self) {
+        let (Some(mut stream), patience) = (self.stream.take(), self.patience) else { return };
+        let discard = async move { while let Ok(Some(_)) = stream.message().await {} };
+        tokio::spawn(async move { tokio::time::timeout(patience, discard).await });
+    }
+}
+
 /// Sends the scores, and returns the last message.
 pub async fn run(
-    shared: &Shared,
-    requests: &mut Streaming<ScoreRequest>,
-    responses: &mpsc::Sender<Result<ScoreResponse, Status>>,
+    call: &Call,
+    mut requests: Requests,
+    replies: Replies<ScoreResponse>,
 ) -> Result<ScoreResponse, Status> {
-    let settings = shared.pipeline.settings();
-    let mut messages = wire::messages(requests, shared.limits.idle_timeout);
+    let requests = requests.stream.as_mut().expect("only dropping takes it");
+    let settings = call.pipeline.settings();
+    let mut messages = wire::messages(requests, call.limits.idle_timeout);
     let mut first = messages.try_next().await.map_err(status)?.unwrap_or_default();
     let (started, mut to_first_score) = (Instant::now(), None);
 
@@ -31,9 +53,9 @@ pub async fn run(
     let pause = Duration::from_millis(options.pause_ms.unwrap_or(DEFAULT_PAUSE_MS).into());
     let selection = wire::selection(settings, &options).map_err(status)?;
     let from = options.resume.map(|point| wire::resume(settings, &point)).transpose()?;
-    let mut sender = Sender { shared, responses, selection, resume: from.unwrap_or_default() };
+    let mut sender = Sender { call, replies, selection, resume: from.unwrap_or_default() };
     let input = tokio_stream::once(Ok(first)).chain(messages).map(|message| input(message?));
-    let mut scoring = shared.pipeline.score(input, sender.resume);
+    let mut scoring = call.pipeline.score(input, sender.resume);
 
     let mut may_be_pausing = false;
     loop {
@@ -66,6 +88,8 @@ pub async fn run(
 
 fn input(ScoreRequest { sentences, text, options }: ScoreRequest) -> Result<Input> {
     wire::no_options(options.as_ref())?;
+    let lengths = sentences.iter().try_for_each(|sentence| check_length(sentence));
+    lengths.map_err(|error| error.within("max_sentence_bytes"))?;
     match (sentences.is_empty(), text.is_empty()) {
         (_, true) => Ok(Input::Sentences(sentences)),
         (true, false) => Ok(Input::Text(text)),
@@ -74,8 +98,8 @@ fn input(ScoreRequest { sentences, text, options }: ScoreRequest) -> Result<Inpu
 }
 
 struct Sender<'a> {
-    shared: &'a Shared,
-    responses: &'a mpsc::Sender<Result<ScoreResponse, Status>>,
+    call: &'a Call,
+    replies: Replies<ScoreResponse>,
     selection: Selection,
     /// The point after the final scores sent so far.
     resume: Resume,
@@ -83,7 +107,7 @@ struct Sender<'a> {
 
 impl Sender<'_> {
     fn response(&self) -> ScoreResponse {
-        let settings = self.shared.pipeline.settings();
+        let settings = self.call.pipeline.settings();
         ScoreResponse {
             fingerprint: settings.fingerprint.clone(),
             resume: Some(wire::resume_point(settings, self.resume)),
@@ -110,16 +134,7 @@ impl Sender<'_> {
                 // The earlier point still holds, and only leads further back than it must.
                 (Some(_), Some(next)) => self.resume.next_index = next.index,
             }
-            let (response, patience) =
-                (ScoreResponse { sentences, ..self.response() }, self.shared.limits.stall_timeout);
-            self.responses.send_timeout(Ok(response), patience).await.map_err(
-                |error| match error {
-                    SendTimeoutError::Timeout(_) => Status::deadline_exceeded(format!(
-                        "the results were not read for {patience:?}; read them while you send"
-                    )),
-                    SendTimeoutError::Closed(_) => Status::cancelled("the client has gone"),
-                },
-            )?;
+            self.replies.send(ScoreResponse { sentences, ..self.response() }).await?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use tokio_stream::{Stream, StreamExt};
 
-use super::handlers::Shared;
+use super::call::Call;
 use super::proto::summarize_request::Document;
 use super::proto::{Options, SummarizeRequest, SummarizeResponse};
 use super::wire;
@@ -13,10 +13,10 @@ use crate::error::{Error, Result};
 use crate::pipeline::{Event, Extract, Input, Resume};
 
 pub async fn summarize(
-    shared: &Shared,
+    call: &Call,
     mut messages: impl Stream<Item = Result<SummarizeRequest>> + Unpin,
 ) -> Result<SummarizeResponse> {
-    let (settings, limit) = (shared.pipeline.settings(), shared.limits.max_upload_bytes);
+    let (settings, limit) = (call.pipeline.settings(), call.limits.max_upload_bytes);
     let mut first = messages.try_next().await?.unwrap_or_default();
     let (started, mut to_first_score) = (Instant::now(), None);
     let options = first.options.take().unwrap_or_default();
@@ -28,7 +28,7 @@ pub async fn summarize(
     let mut upload = Upload { limit, ..Upload::default() };
     let messages = tokio_stream::once(Ok(first)).chain(messages);
     let input = messages.map(|message| upload.text(message?).map(Input::Text));
-    let mut scoring = shared.pipeline.score(input, Resume::default());
+    let mut scoring = call.pipeline.score(input, Resume::default());
     let (mut summaries, mut held) = (selection.summaries(), 0);
     while let Some(event) = scoring.try_next().await? {
         let Event::Scored(sentences, _) = event else { continue };

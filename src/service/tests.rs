@@ -18,6 +18,7 @@ const LIMITS: Limits = Limits {
     max_upload_bytes: 0,
     stall_timeout: Duration::from_secs(60),
     idle_timeout: Duration::from_secs(60),
+    call_timeout: None,
     shutdown_grace: Duration::ZERO,
 };
 
@@ -30,12 +31,21 @@ async fn a_failed_device_ends_every_stream_and_shows_in_health() {
     });
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(serve(pipeline, LIMITS, listener, std::future::pending()));
+    let setup = Setup {
+        listener,
+        limits: LIMITS,
+        tenants: Tenants::open(LIMITS.max_streams),
+        tls: None,
+        keepalive: None,
+        metrics: None,
+        traces: None,
+    };
+    tokio::spawn(serve(pipeline, setup, std::future::pending()));
     let mut health = HealthClient::new(Endpoint::new(url.clone()).unwrap().connect_lazy());
     let mut states = health.watch(HealthCheckRequest::default()).await.unwrap().into_inner();
     assert_eq!(states.message().await.unwrap().unwrap().status(), ServingStatus::Serving);
 
-    let client = Client::connect(&url).await.unwrap();
+    let client = Client::connect(&url, &Access::default()).await.unwrap();
     let document = tokio_stream::once(Ok(vec!["We dug wells.".into(); 100]));
     let (idle, busy) = tokio::join!(
         client.score(tokio_stream::pending(), |_| Ok(())),

@@ -6,11 +6,12 @@ use std::time::Duration;
 use tokio_stream::{Stream, StreamExt};
 use tonic::{Code, Status, Streaming};
 
-use super::{Limits, MAX_MESSAGE_BYTES, proto};
+use super::call::Call;
+use super::{MAX_MESSAGE_BYTES, proto};
 use crate::document::MAX_SENTENCE_BYTES;
 use crate::error::{Error, ErrorKind, Result};
 use crate::labels::{Goal, Labels};
-use crate::pipeline::{Pipeline, Resume, ScoredSentence, Selection, Settings, Summary, Totals};
+use crate::pipeline::{Resume, ScoredSentence, Selection, Settings, Summary, Totals};
 
 pub fn status(error: Error) -> Status {
     let code = match error.kind() {
@@ -33,16 +34,45 @@ pub fn messages<T>(
 ) -> impl Stream<Item = Result<T>> + Unpin {
     Box::pin(requests.timeout(idle)).map(move |message| match message {
         Ok(Ok(message)) => Ok(message),
-        Ok(Err(status)) if status.code() == Code::OutOfRange => Err(Error::limit(format_args!(
-            "a message is over the limit of {MAX_MESSAGE_BYTES} bytes; \
-             send the document in pieces, with Score or SummarizeUpload"
-        ))),
+        Ok(Err(status)) if status.code() == Code::OutOfRange => Err(oversized()),
         Ok(Err(status)) => Err(Error::input(status.message())),
-        Err(_) => Err(Error::new(
-            ErrorKind::Timeout,
-            format_args!("nothing was sent for {idle:?}; half-close the stream to end a document"),
-        )),
+        Err(_) => Err(silent(idle)),
     })
+}
+
+pub fn oversized() -> Error {
+    Error::limit(format_args!(
+        "max_message_bytes: a message is over the limit of {MAX_MESSAGE_BYTES} bytes; \
+         send the document in pieces, with Score or SummarizeUpload"
+    ))
+}
+
+pub fn silent(idle: Duration) -> Error {
+    let cause = format!("nothing was sent for {idle:?}; half-close the stream to end a document");
+    Error::new(ErrorKind::Timeout, cause).within("idle_timeout")
+}
+
+/// A code's name in the gRPC specification.
+pub fn code_name(code: Code) -> &'static str {
+    match code {
+        Code::Ok => "OK",
+        Code::Cancelled => "CANCELLED",
+        Code::Unknown => "UNKNOWN",
+        Code::InvalidArgument => "INVALID_ARGUMENT",
+        Code::DeadlineExceeded => "DEADLINE_EXCEEDED",
+        Code::NotFound => "NOT_FOUND",
+        Code::AlreadyExists => "ALREADY_EXISTS",
+        Code::PermissionDenied => "PERMISSION_DENIED",
+        Code::ResourceExhausted => "RESOURCE_EXHAUSTED",
+        Code::FailedPrecondition => "FAILED_PRECONDITION",
+        Code::Aborted => "ABORTED",
+        Code::OutOfRange => "OUT_OF_RANGE",
+        Code::Unimplemented => "UNIMPLEMENTED",
+        Code::Internal => "INTERNAL",
+        Code::Unavailable => "UNAVAILABLE",
+        Code::DataLoss => "DATA_LOSS",
+        Code::Unauthenticated => "UNAUTHENTICATED",
+    }
 }
 
 pub fn no_options(options: Option<&proto::Options>) -> Result<()> {
@@ -135,7 +165,7 @@ pub fn totals(
     }
 }
 
-pub fn model(pipeline: &Pipeline, limits: &Limits) -> proto::GetModelResponse {
+pub fn model(Call { pipeline, limits, tenant, .. }: &Call) -> proto::GetModelResponse {
     let (settings, device) = (pipeline.settings(), pipeline.engine().info());
     let label = |column: usize| proto::Label {
         goal: settings.labels.goal(column).0,
@@ -161,6 +191,9 @@ pub fn model(pipeline: &Pipeline, limits: &Limits) -> proto::GetModelResponse {
             max_streams: limits.max_streams,
             stall_timeout_seconds: limits.stall_timeout.as_secs_f64(),
             idle_timeout_seconds: limits.idle_timeout.as_secs_f64(),
+            call_timeout_seconds: limits.call_timeout.unwrap_or_default().as_secs_f64(),
+            tenant: tenant.name.clone(),
+            max_tenant_streams: tenant.places.limit(),
             ..Default::default()
         }),
     }

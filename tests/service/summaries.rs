@@ -65,6 +65,6 @@ async fn an_absent_server_is_named() {
     let address = socket.local_addr().unwrap();
     let log = sandbox.goalsum(&format!("summarize - --server {address}")).fails(1);
     assert_contains(&log, &format!("{address}: the connection failed"));
-    let log = sandbox.goalsum(&format!("summarize - --server https://{address}")).fails(2);
+    let log = sandbox.goalsum(&format!("summarize - --server ftp://{address}")).fails(2);
     assert_contains(&log, "a server is HOST:PORT");
 }

@@ -1,0 +1,198 @@
+//! An admitted call: what its handler may use, and all the ways in which it can be cut short.
+
+use std::future::pending;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio::sync::mpsc::{self, error::SendTimeoutError};
+use tokio::sync::{OwnedSemaphorePermit, SetOnce, oneshot};
+use tokio::time::Instant;
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::codegen::BoxStream;
+use tonic::{Request, Response, Status};
+use tracing::Instrument;
+
+use super::record::Record;
+use super::server::Shared;
+use super::tenants::Tenant;
+use super::{Limits, wire};
+use crate::engine::Caller;
+use crate::pipeline::Pipeline;
+
+/// Replies that may wait for a stream's reader.
+const WAITING_REPLIES: usize = 2;
+
+pub struct Call {
+    pub shared: Arc<Shared>,
+    /// Takes from the tenant's share, and tells the call's record where the time goes.
+    pub pipeline: Pipeline,
+    pub limits: Limits,
+    pub tenant: Arc<Tenant>,
+    record: Arc<Record>,
+    deadline: Option<Deadline>,
+    /// Set when the handler has its request.
+    arrived: SetOnce<()>,
+    /// Whether the call goes on after its handler has returned.
+    is_stream: AtomicBool,
+    _places: Option<[OwnedSemaphorePermit; 2]>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Deadline {
+    at: Instant,
+    cause: String,
+}
+
+impl Deadline {
+    pub fn after(time: Duration, cause: String) -> Self {
+        Self { at: Instant::now() + time, cause }
+    }
+}
+
+/// What handlers use.
+impl Call {
+    /// Every handler starts here.
+    pub fn of<T>(request: &Request<T>) -> Arc<Self> {
+        let call: &Arc<Self> = request.extensions().get().expect("every call passes the gate");
+        let _ = call.arrived.set(());
+        call.clone()
+    }
+
+    /// Shows `work` as a stage in the metrics and the trace.
+    pub async fn timed<T>(&self, stage: &'static str, work: impl Future<Output = T>) -> T {
+        let began = std::time::Instant::now();
+        let result = work.await;
+        self.record.stage(stage, began);
+        result
+    }
+
+    /// Responds at once, since some clients send nothing until they have the headers, with a
+    /// stream of what `work` sends and then returns. It ends in OK only if `work` does.
+    pub fn stream<T, F>(
+        self: Arc<Self>,
+        work: impl FnOnce(Arc<Self>, Replies<T>) -> F,
+    ) -> Response<BoxStream<T>>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, Status>> + Send + 'static,
+    {
+        self.is_stream.store(true, Ordering::Relaxed);
+        let (sender, replies) = mpsc::channel(WAITING_REPLIES);
+        // Apart from the others, so that even a stream whose reader has stalled has its reason.
+        let (mut end, last) = oneshot::channel();
+        let work = work(self.clone(), Replies { sender, call: self.clone() });
+        tokio::spawn(async move {
+            let result = tokio::select! {
+                biased;
+                () = end.closed() => Err(gone()),
+                result = self.watch(work) => result,
+            };
+            self.record.end(result.as_ref().err());
+            // First, so that a client which has seen the end finds its place free.
+            drop(self);
+            let _ = end.send(result);
+        });
+        let last = tokio_stream::once(last).then(|last| async {
+            last.await.unwrap_or_else(|_| Err(Status::internal("the call has crashed")))
+        });
+        Response::new(Box::pin(ReceiverStream::new(replies).map(Ok).chain(last)))
+    }
+}
+
+/// What the gate uses.
+impl Call {
+    pub fn new(
+        shared: Arc<Shared>,
+        tenant: Arc<Tenant>,
+        record: Record,
+        deadline: Option<Deadline>,
+        places: Option<[OwnedSemaphorePermit; 2]>,
+    ) -> Self {
+        let record = Arc::new(record);
+        let caller = Caller { tenant: tenant.id, observer: Some(record.clone()) };
+        Self {
+            pipeline: shared.pipeline.for_caller(caller),
+            limits: shared.limits,
+            shared,
+            tenant,
+            record,
+            deadline,
+            arrived: SetOnce::new(),
+            is_stream: AtomicBool::new(false),
+            _places: places,
+        }
+    }
+
+    /// Runs `work`, unless the device fails, the server stops or the deadline passes first.
+    pub async fn watch<T>(
+        &self,
+        work: impl Future<Output = Result<T, Status>>,
+    ) -> Result<T, Status> {
+        let late = async {
+            let Some(Deadline { at, cause }) = &self.deadline else { return pending().await };
+            tokio::time::sleep_until(*at).await;
+            Status::deadline_exceeded(cause)
+        };
+        tokio::select! {
+            biased;
+            error = self.pipeline.engine().failure() => Err(wire::status(error)),
+            _ = self.shared.cut.wait() => Err(Status::unavailable("the server is stopping")),
+            late = late => Err(late),
+            result = work.instrument(self.record.span().clone()) => result,
+        }
+    }
+
+    pub fn has_arrived(&self) -> bool {
+        self.arrived.initialized()
+    }
+
+    /// Ends only if a call of one message holds its place without sending that message.
+    pub async fn never_arrives(&self) -> Status {
+        match tokio::time::timeout(self.limits.idle_timeout, self.arrived.wait()).await {
+            Ok(_) => pending().await,
+            Err(_) => wire::status(wire::silent(self.limits.idle_timeout)),
+        }
+    }
+
+    /// The handler has returned, which is the end of all but a stream.
+    pub fn responded(&self, failure: Option<&Status>) {
+        if failure.is_some() || !self.is_stream.load(Ordering::Relaxed) {
+            self.record.end(failure);
+        }
+    }
+}
+
+impl Drop for Call {
+    /// The transport drops a call that its client has cancelled, and a panic does too.
+    fn drop(&mut self) {
+        let crashed = std::thread::panicking().then(|| Status::internal("the call has crashed"));
+        self.record.end(Some(&crashed.unwrap_or_else(gone)));
+    }
+}
+
+/// A stream's way to its reader.
+pub struct Replies<T> {
+    sender: mpsc::Sender<T>,
+    call: Arc<Call>,
+}
+
+impl<T> Replies<T> {
+    /// Waits while the reader is behind, for at most the stall timeout.
+    pub async fn send(&self, reply: T) -> Result<(), Status> {
+        let patience = self.call.limits.stall_timeout;
+        let sent = self.call.timed("send", self.sender.send_timeout(reply, patience)).await;
+        sent.map_err(|error| match error {
+            SendTimeoutError::Timeout(_) => Status::deadline_exceeded(format!(
+                "stall_timeout: the results were not read for {patience:?}; \
+                 read them while you send"
+            )),
+            SendTimeoutError::Closed(_) => gone(),
+        })
+    }
+}
+
+fn gone() -> Status {
+    Status::cancelled("the client has gone")
+}

@@ -1,0 +1,128 @@
+//! What every call but a health check passes, before its first message is read.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{Request, State};
+use axum::http::header::AUTHORIZATION;
+use axum::middleware::Next;
+use axum::response::Response;
+use tokio::sync::OwnedSemaphorePermit;
+use tonic::{Code, Status};
+
+use super::call::{Call, Deadline};
+use super::record::Record;
+use super::server::Shared;
+use super::tenants::Tenant;
+use super::wire;
+
+/// The methods that work on a document, and so take a place.
+const WORKING: [&str; 4] = ["Score", "Summarize", "SummarizeUpload", "Answer"];
+const DESCRIBING: [&str; 2] = ["GetModel", "ServerReflectionInfo"];
+/// The transport keeps a timer of its own on the caller's deadline, and says CANCELLED.
+const HEAD_START: Duration = Duration::from_millis(2);
+
+pub async fn pass(State(shared): State<Arc<Shared>>, mut request: Request, next: Next) -> Response {
+    let call = match admit(shared, &request) {
+        Ok(call) => Arc::new(call),
+        Err(refusal) => return refusal.into_http(),
+    };
+    request.extensions_mut().insert(call.clone());
+    let handled = call.watch(async {
+        tokio::select! {
+            biased;
+            response = next.run(request) => Ok(response),
+            silence = call.never_arrives() => Err(silence),
+        }
+    });
+    let response = handled.await.and_then(|response| {
+        match Status::from_header_map(response.headers()) {
+            None => Ok(response),
+            // From the decoder, which neither names the limit nor says what to do.
+            Some(status) if status.code() == Code::OutOfRange && !call.has_arrived() => {
+                Err(wire::status(wire::oversized()))
+            }
+            Some(status) => Err(status),
+        }
+    });
+    call.responded(response.as_ref().err());
+    response.unwrap_or_else(Status::into_http)
+}
+
+fn admit(shared: Arc<Shared>, request: &Request) -> Result<Call, Status> {
+    // Not the caller's own text, which would let it make up metrics.
+    let name = request.uri().path().rsplit('/').next().unwrap_or_default();
+    let method = WORKING.into_iter().chain(DESCRIBING).find(|&known| known == name);
+    let header = |name: &str| request.headers().get(name).map(|value| value.as_bytes());
+    let tenant = shared.tenants.identify(header(AUTHORIZATION.as_str())).cloned();
+    let tenant_name = tenant.as_ref().map_or("", |tenant| &tenant.name);
+    let record = Record::begin(&shared, request, method.unwrap_or("unknown"), tenant_name);
+
+    let admitted = tenant.and_then(|tenant| {
+        if shared.stopping.initialized() {
+            return Err(Status::unavailable("the server is stopping"));
+        }
+        let places = WORKING.contains(&name).then(|| take_places(&shared, &tenant));
+        Ok((places.transpose()?, tenant))
+    });
+    let (places, tenant) = admitted.inspect_err(|refusal| record.end(Some(refusal)))?;
+    let asked = header("grpc-timeout").and_then(timeout).map(|time| {
+        Deadline::after(time.saturating_sub(HEAD_START), "the caller's deadline has passed".into())
+    });
+    let allowed = shared.limits.call_timeout.map(|time| {
+        Deadline::after(time, format!("call_timeout: the call has taken longer than {time:?}"))
+    });
+    let deadline = asked.into_iter().chain(allowed).min();
+    Ok(Call::new(shared, tenant, record, deadline, places))
+}
+
+fn take_places(shared: &Shared, tenant: &Tenant) -> Result<[OwnedSemaphorePermit; 2], Status> {
+    let full = |limit: &str, who: &str, streams: u32| {
+        let cause = format!("{limit}: {who} is at its limit of {streams} streams; try again later");
+        Status::resource_exhausted(cause)
+    };
+    let server_is_full = || full("max_streams", "the server", shared.places.limit());
+    // The tenant's first, so that its refused calls never hold a place that another could have.
+    let own = tenant.places.take().ok_or_else(|| match tenant.places.limit() {
+        limit if limit == shared.places.limit() => server_is_full(),
+        limit => full("max_tenant_streams", &format!("tenant {}", tenant.name), limit),
+    })?;
+    Ok([own, shared.places.take().ok_or_else(server_is_full)?])
+}
+
+/// A `grpc-timeout` header: at most eight digits, and a unit.
+fn timeout(header: &[u8]) -> Option<Duration> {
+    let (unit, digits) = header.split_last().filter(|(_, digits)| digits.len() <= 8)?;
+    let unit = match unit {
+        b'H' => Duration::from_hours(1),
+        b'M' => Duration::from_mins(1),
+        b'S' => Duration::from_secs(1),
+        b'm' => Duration::from_millis(1),
+        b'u' => Duration::from_micros(1),
+        b'n' => Duration::from_nanos(1),
+        _ => return None,
+    };
+    Some(unit * str::from_utf8(digits).ok()?.parse::<u32>().ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn timeouts_are_read_in_every_unit() {
+        let millis = |header: &str| timeout(header.as_bytes()).map(|time| time.as_millis());
+        let read = ["2H", "2M", "2S", "2m", "2000u", "2000000n"].map(millis);
+        assert_eq!(read, [7_200_000, 120_000, 2000, 2, 2, 2].map(Some));
+        assert_eq!(["", "S", "5", "-5S", "123456789S"].map(millis), [None; 5]);
+    }
+
+    #[test]
+    fn every_method_of_the_protocol_is_known() {
+        let protocol = include_str!("../../proto/goalsum/v1/summarizer.proto");
+        let calls = protocol.lines().filter_map(|line| line.trim().strip_prefix("rpc "));
+        let names: Vec<_> = calls.filter_map(|call| call.split('(').next()).collect();
+        assert!(names.contains(&"Score"));
+        assert!(names.iter().all(|name| WORKING.contains(name) || DESCRIBING.contains(name)));
+    }
+}
