@@ -1,0 +1,297 @@
+//! What a page draws: its visible characters, and the rules and dots that organise them.
+
+use std::collections::HashMap;
+
+use hayro_interpret::font::{self, GlyphIdentifier, GlyphRun};
+use hayro_interpret::hayro_cmap::BfString;
+use hayro_interpret::kurbo::{Affine, BezPath, PathSeg, Point, Rect, Shape};
+use hayro_interpret::{
+    BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps,
+    InterpreterCache, InterpreterSettings, Paint, SoftMask, TransformExt, interpret,
+};
+use hayro_syntax::content::TypedIter;
+use hayro_syntax::object::dict::keys::{ACTUAL_TEXT, CONTENTS};
+use hayro_syntax::object::{self, Array, Dict, Stream};
+use hayro_syntax::page::Page;
+use unicode_normalization::UnicodeNormalization;
+
+use super::area::Area;
+use super::numbering::decoded;
+
+/// Stands for a glyph whose font does not say which character it is.
+pub const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
+/// hayro's glyph space has this many units to the em.
+const EM: f64 = 1000.0;
+/// The sine of the steepest baseline that is read. Steeper text is a watermark or an ornament.
+const STEEPEST: f64 = 0.2;
+/// The longest side, in points, of a shape that may be a bullet.
+const LARGEST_DOT: f64 = 8.0;
+
+/// A character, placed as if its page were turned until it reads upright.
+#[derive(Clone, Copy, Debug)]
+pub struct Glyph {
+    pub character: char,
+    pub left: f32,
+    pub right: f32,
+    pub baseline: f32,
+    pub size: f32,
+    /// The thickness of its strokes in ems, which tells bold type whatever the font is called.
+    pub weight: f32,
+}
+
+/// All of a page that reads in one direction.
+#[derive(Default)]
+pub struct Layer {
+    pub width: f32,
+    pub height: f32,
+    /// In the order of drawing.
+    pub glyphs: Vec<Glyph>,
+    /// Level strokes, and the upper and lower edges of boxes.
+    pub rules: Vec<Area>,
+    /// Shapes small enough to be bullets.
+    pub dots: Vec<Area>,
+}
+
+pub struct Drawing {
+    /// Those with text, the fullest first.
+    pub layers: Vec<Layer>,
+    /// Whether it shows anything besides text.
+    pub has_pictures: bool,
+}
+
+/// Draws the pages of one file, keeping its fonts between them.
+#[derive(Default)]
+pub struct Painter<'a> {
+    cache: InterpreterCache<'a>,
+    weights: HashMap<GlyphIdentifier, f32>,
+}
+
+impl<'a> Painter<'a> {
+    /// `None` if the page's content is damaged.
+    pub fn draw(&mut self, page: &Page<'a>) -> Option<Drawing> {
+        let (width, height) = page.render_dimensions();
+        let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
+        let (transform, settings) = (page.initial_transform(true), InterpreterSettings::default());
+        let mut context =
+            Context::new(transform.to_kurbo(), bounds, &self.cache, page.xref(), settings);
+        let mut canvas = Canvas {
+            weights: &mut self.weights,
+            bounds,
+            clips: Vec::new(),
+            actual_texts: Vec::new(),
+            visible: Default::default(),
+            hidden: Default::default(),
+            strokes: Vec::new(),
+            dots: Vec::new(),
+            has_pictures: false,
+        };
+        interpret(TypedIter::new(&content(page)?), page.resources(), &mut context, &mut canvas);
+        Some(canvas.finish())
+    }
+}
+
+/// `Page::page_stream` would keep every page's content in memory, and pass over damage.
+fn content(page: &Page) -> Option<Vec<u8>> {
+    let streams: Vec<Stream> = match page.raw().get::<Array>(CONTENTS) {
+        Some(array) => array.iter().collect(),
+        None => page.raw().get(CONTENTS).into_iter().collect(),
+    };
+    let parts: Option<Vec<_>> = streams.iter().map(|stream| stream.decoded_data().ok()).collect();
+    Some(parts?.join(&b'\n'))
+}
+
+struct Canvas<'w> {
+    weights: &'w mut HashMap<GlyphIdentifier, f32>,
+    bounds: Rect,
+    clips: Vec<Rect>,
+    /// For each open span of marked content, what the file says that it reads.
+    actual_texts: Vec<Option<String>>,
+    /// By quarter turns clockwise.
+    visible: [Vec<Glyph>; 4],
+    hidden: [Vec<Glyph>; 4],
+    strokes: Vec<Rect>,
+    dots: Vec<Rect>,
+    has_pictures: bool,
+}
+
+impl Canvas<'_> {
+    fn finish(self) -> Drawing {
+        // Invisible text counts only where it is the page's text: over a scan, from OCR.
+        let count = |layers: &[Vec<Glyph>; 4]| layers.iter().map(Vec::len).sum::<usize>();
+        let is_scan = self.has_pictures && count(&self.hidden) > 2 * count(&self.visible);
+        let glyphs = if is_scan { self.hidden } else { self.visible };
+        let layer = |(turns, glyphs)| {
+            let turn = upright(turns, self.bounds);
+            let area = |shape: &Rect| {
+                let Rect { x0, y0, x1, y1 } = turn.transform_rect_bbox(*shape);
+                Area { left: x0 as f32, top: y0 as f32, right: x1 as f32, bottom: y1 as f32 }
+            };
+            let rules = self.strokes.iter().map(area).filter(|rule| rule.width() > rule.height());
+            let (page, dots) = (area(&self.bounds), self.dots.iter().map(area).collect());
+            let glyphs = without_doubles(glyphs);
+            Layer { width: page.right, height: page.bottom, glyphs, rules: rules.collect(), dots }
+        };
+        let filled = glyphs.into_iter().enumerate().filter(|(_, glyphs)| !glyphs.is_empty());
+        let mut layers: Vec<Layer> = filled.map(layer).collect();
+        layers.sort_by_key(|layer| std::cmp::Reverse(layer.glyphs.len()));
+        Drawing { layers, has_pictures: self.has_pictures }
+    }
+
+    fn clip(&self) -> Rect {
+        *self.clips.last().unwrap_or(&self.bounds)
+    }
+
+    /// Appends what a glyph reads, with ligatures taken apart.
+    fn spell(&mut self, glyph: &font::Glyph, text: &mut Vec<char>) {
+        match glyph.as_unicode() {
+            Some(BfString::Char(character)) => text.push(character),
+            Some(BfString::String(characters)) => text.extend(characters.chars()),
+            None => text.push(UNKNOWN),
+        }
+        if let [' '..=',' | '.'..='~'] = text[..] {
+            return;
+        }
+        let is_unknown = |c: char| {
+            (c.is_control() && !c.is_whitespace()) || matches!(c, '\u{e000}'..='\u{f8ff}' | UNKNOWN)
+        };
+        if let Some(Some(actual)) = self.actual_texts.last_mut()
+            && (actual == "\u{ad}" || (text.iter().any(|&c| is_unknown(c)) && actual.len() <= 4))
+        {
+            *text = std::mem::take(actual).chars().collect();
+        }
+        for character in std::mem::take(text) {
+            match character {
+                '\u{fb00}'..='\u{fb06}' => text.extend(character.nfkc()),
+                '\u{2010}' | '\u{2011}' => text.push('-'),
+                '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => {}
+                _ if character.is_whitespace() => text.push(' '),
+                _ if is_unknown(character) => text.push(UNKNOWN),
+                _ => text.push(character),
+            }
+        }
+    }
+
+    /// A thin shape's area is half its perimeter times its thickness.
+    fn weight(&mut self, glyph: &font::Glyph) -> f32 {
+        let font::Glyph::Outline(glyph) = glyph else { return 0.0 };
+        *self.weights.entry(glyph.identifier()).or_insert_with(|| {
+            let outline = glyph.outline();
+            (2.0 * outline.area().abs() / outline.perimeter(10.0).max(1.0) / EM) as f32
+        })
+    }
+}
+
+impl<'a> Device<'a> for Canvas<'_> {
+    fn draw_glyph_run(&mut self, run: &GlyphRun<'_, 'a>, props: DrawProps<'a>, mode: &DrawMode) {
+        let is_hidden = matches!(mode, DrawMode::Invisible) || is_clear(&props.paint);
+        let mut text = Vec::new();
+        for glyph in run.glyphs() {
+            let transform = props.transform * glyph.transform();
+            let [dx, dy, ..] = transform.as_coeffs();
+            let (turns, along, across) = match dx.abs() >= dy.abs() {
+                true => (if dx > 0.0 { 0 } else { 2 }, dx.abs(), dy.abs()),
+                false => (if dy > 0.0 { 1 } else { 3 }, dy.abs(), dx.abs()),
+            };
+            let advance = match &**glyph {
+                font::Glyph::Outline(glyph) => glyph.advance_width(),
+                font::Glyph::Type3(glyph) => glyph.advance_width(),
+            };
+            let advance = advance.map_or(EM / 2.0, f64::from);
+            let size = transform.determinant().abs() / along * EM;
+            let shows = self.clip().contains(transform * Point::new(advance / 2.0, EM / 4.0));
+            if !(shows && across <= STEEPEST * along && size.is_normal()) {
+                continue;
+            }
+            text.clear();
+            self.spell(glyph, &mut text);
+            let origin = upright(turns, self.bounds) * transform.translation().to_point();
+            let (step, weight) = (advance * along / text.len() as f64, self.weight(glyph));
+            let layers = if is_hidden { &mut self.hidden } else { &mut self.visible };
+            layers[turns].extend(text.iter().enumerate().map(|(at, &character)| Glyph {
+                character,
+                left: (origin.x + step * at as f64) as f32,
+                right: (origin.x + step * (at + 1) as f64) as f32,
+                baseline: origin.y as f32,
+                size: size as f32,
+                weight,
+            }));
+        }
+    }
+
+    fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, _: &DrawMode) {
+        let bounds = props.transform.transform_rect_bbox(path.control_box());
+        if is_clear(&props.paint) || !bounds.overlaps(self.clip()) {
+            return;
+        }
+        self.has_pictures = true;
+        let (long, short) = (bounds.size().max_side(), bounds.size().min_side());
+        if long <= LARGEST_DOT {
+            self.dots.extend((short > 0.6 * long).then_some(bounds));
+            return;
+        }
+        for segment in path.segments() {
+            if let PathSeg::Line(line) = segment {
+                let stroke = Rect::from_points(props.transform * line.p0, props.transform * line.p1);
+                if stroke.size().min_side() < 0.5 && stroke.size().max_side() > LARGEST_DOT {
+                    self.strokes.push(stroke.intersect(self.clip().inflate(1.0, 1.0)));
+                }
+            }
+        }
+    }
+
+    fn draw_image(&mut self, _: Image<'a, '_>, _: ImageDrawProps<'a>) {
+        self.has_pictures = true;
+    }
+
+    fn push_clip_path(&mut self, clip: &ClipPath) {
+        self.clips.push(self.clip().intersect(clip.path.control_box()));
+    }
+
+    fn pop_clip(&mut self) {
+        self.clips.pop();
+    }
+
+    fn begin_marked_content(&mut self, _: &[u8], properties: Option<&Dict<'_>>) {
+        let text = properties.and_then(|properties| properties.get::<object::String>(ACTUAL_TEXT));
+        self.actual_texts.push(text.map(|text| decoded(text.as_bytes())));
+    }
+
+    fn end_marked_content(&mut self) {
+        self.actual_texts.pop();
+    }
+
+    fn push_transparency_group(&mut self, _: f32, _: Option<SoftMask<'a>>, _: BlendMode) {}
+
+    fn pop_transparency_group(&mut self) {}
+}
+
+fn is_clear(paint: &Paint) -> bool {
+    matches!(paint, Paint::Color(color) if color.to_rgba().components()[3] == 0.0)
+}
+
+/// Turns a page so that text which runs this many quarter turns clockwise reads upright.
+fn upright(turns: usize, page: Rect) -> Affine {
+    Affine::new(match turns {
+        0 => [1.0, 0.0, 0.0, 1.0, 0.0, 0.0],
+        1 => [0.0, -1.0, 1.0, 0.0, 0.0, page.x1],
+        2 => [-1.0, 0.0, 0.0, -1.0, page.x1, page.y1],
+        _ => [0.0, 1.0, -1.0, 0.0, page.y1, 0.0],
+    })
+}
+
+/// Shadows, outlines and imitated bold draw a character again, almost on top of itself.
+fn without_doubles(glyphs: Vec<Glyph>) -> Vec<Glyph> {
+    let mut by_place: Vec<usize> = (0..glyphs.len()).collect();
+    by_place.sort_unstable_by_key(|&at| (glyphs[at].character, (glyphs[at].left * 16.0) as i32));
+    let mut is_double = vec![false; glyphs.len()];
+    for (rank, &at) in by_place.iter().enumerate() {
+        let (glyph, reach) = (glyphs[at], 0.13 * glyphs[at].size);
+        let is_near = |other: &&usize| {
+            glyphs[**other].character == glyph.character && glyphs[**other].left < glyph.left + reach
+        };
+        for &other in by_place[rank + 1..].iter().take_while(is_near) {
+            is_double[at.max(other)] |= (glyphs[other].baseline - glyph.baseline).abs() < reach;
+        }
+    }
+    glyphs.into_iter().zip(is_double).filter(|(_, double)| !double).map(|pair| pair.0).collect()
+}

@@ -1,0 +1,99 @@
+//! Joins wrapped lines. The document's own spelling says whether a hyphen belongs to its word.
+
+use std::collections::HashMap;
+
+use crate::document::wrapping::unwrap_lines;
+
+const SOFT_HYPHEN: char = '\u{ad}';
+
+/// How often a document uses each word and each hyphenated pair, in lower case.
+pub struct Spelling {
+    counts: HashMap<String, u32>,
+    /// Whether it breaks words to wrap lines. If not, every hyphen is the word's own.
+    hyphenates: bool,
+}
+
+impl Spelling {
+    pub fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
+        let (mut counts, mut broken) = (HashMap::<String, u32>::new(), Vec::new());
+        let mut count = |word: &str| match counts.get_mut(word) {
+            Some(count) => *count += 1,
+            None => drop(counts.insert(word.into(), 1)),
+        };
+        for text in texts.map(str::to_lowercase) {
+            // The halves of a broken word are no evidence of words.
+            let text = text.replace("-\n", "\0");
+            for word in text.split(|c: char| !(c.is_alphabetic() || c == '-' || c == '\0')) {
+                if let Some((before, after)) = word.split_once('\0') {
+                    broken.push((last_word(before).to_owned(), first_word(after).to_owned()));
+                } else if let Some((first, rest)) = word.split_once('-') {
+                    let parts: Vec<&str> = [first].into_iter().chain(rest.split('-')).collect();
+                    parts.windows(2).for_each(|pair| count(&pair.join("-")));
+                } else {
+                    count(word);
+                }
+            }
+        }
+        let mut spelling = Self { counts, hyphenates: true };
+        let known = broken.iter().filter_map(|(before, after)| spelling.is_compound(before, after));
+        let (compounds, words): (Vec<bool>, _) = known.partition(|&is_compound| is_compound);
+        spelling.hyphenates = compounds.len() < 5 || 4 * words.len() > compounds.len();
+        spelling
+    }
+
+    /// Appends wrapped lines to a text, as its next line.
+    pub fn append(&self, text: &mut String, lines: &str) {
+        for line in lines.lines() {
+            if let Some(stem) = text.strip_suffix('-').filter(|stem| stem.ends_with(char::is_alphanumeric)) {
+                let joint = self.joint(stem, line);
+                text.pop();
+                text.push_str(joint);
+            } else if text.ends_with(SOFT_HYPHEN) {
+                text.pop();
+            } else if !text.is_empty() && !is_unspaced_break(text) {
+                text.push(' ');
+            }
+            // A soft hyphen that is drawn within a line is a plain one, wrongly named.
+            let (within, end) = line.split_at(line.trim_end_matches(SOFT_HYPHEN).len());
+            text.extend([&within.replace(SOFT_HYPHEN, "-"), end]);
+        }
+    }
+
+    /// What a hyphen at the end of a line becomes.
+    fn joint(&self, stem: &str, line: &str) -> &'static str {
+        let (before, after) = (last_word(stem), first_word(line));
+        if matches!(after, "and" | "or") && line[after.len()..].starts_with([' ', '/']) {
+            return "- ";
+        }
+        let (lower, upper) = (before.to_lowercase(), after.to_lowercase());
+        let is_word = |word: &str| word.len() >= 3 && self.counts.contains_key(word);
+        let is_compound = self.is_compound(&lower, &upper).unwrap_or_else(|| {
+            !self.hyphenates
+                || (is_word(&lower) && is_word(&upper))
+                || unwrap_lines(&format!("{before}-\n{after}")).contains('-')
+        });
+        if is_compound { "-" } else { "" }
+    }
+
+    fn is_compound(&self, before: &str, after: &str) -> Option<bool> {
+        if before.is_empty() || after.is_empty() {
+            return Some(true);
+        }
+        let count = |joint| self.counts.get(&[before, after].join(joint));
+        let (apart, together) = (count("-"), count(""));
+        apart.or(together).map(|_| apart > together)
+    }
+}
+
+/// Lines also break after the slash of "and/or" and the dash of "2020–2030".
+fn is_unspaced_break(text: &str) -> bool {
+    text.strip_suffix(['/', '–', '—']).is_some_and(|stem| !stem.is_empty() && !stem.ends_with(' '))
+}
+
+fn last_word(text: &str) -> &str {
+    text.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default()
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default()
+}

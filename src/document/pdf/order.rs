@@ -1,0 +1,113 @@
+//! The order in which a page's blocks are read: section by section, and in each column by column.
+
+use super::area::{Area, columns, strips};
+use super::paragraphs::Block;
+use super::wording::{is_closed, starts_lower};
+use crate::document::Kind;
+
+/// A page this much wider than tall may be two pages side by side.
+const SPREAD: f32 = 1.25;
+
+/// Orders the blocks of a page of this size, whose body type has this size.
+pub fn ordered(blocks: Vec<Block>, (width, height): (f32, f32), em: f32) -> Vec<Block> {
+    let fold = width / 2.0;
+    let is_clear = |block: &Block| block.area.right < fold - em || block.area.left > fold + em;
+    if width > SPREAD * height && blocks.iter().all(is_clear) {
+        let (left, right) = blocks.into_iter().partition(|block| block.area.right < fold);
+        return [cut(left, em), cut(right, em)].concat();
+    }
+    cut(blocks, em)
+}
+
+/// A block's area, less the slight overlaps of tight setting.
+fn core(block: &Block) -> Area {
+    let (Area { left, top, right, bottom }, inset) = (block.area, 0.15 * block.style.size);
+    Area { left: left + inset, top: top + inset, right: right - inset, bottom: bottom - inset }
+}
+
+fn around<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> Area {
+    Area::around(blocks.into_iter().map(core))
+}
+
+fn cut(blocks: Vec<Block>, em: f32) -> Vec<Block> {
+    let mut sections = sections(blocks, em);
+    if sections.len() != 1 {
+        return sections.into_iter().flat_map(|section| cut(section, em)).collect();
+    }
+    let mut columns = columns(sections.remove(0), core);
+    if columns.len() == 1 {
+        return untangled(columns.remove(0), em);
+    }
+    // Only the first is cut off, since the others may share headings and sections.
+    let first = columns.remove(0);
+    [cut(first, em), cut(columns.concat(), em)].concat()
+}
+
+/// Strips of the page, with those that carry on the same columns kept together.
+fn sections(blocks: Vec<Block>, em: f32) -> Vec<Vec<Block>> {
+    let mut sections: Vec<Vec<Block>> = Vec::new();
+    for strip in strips(blocks, core) {
+        match sections.last_mut() {
+            Some(section) if carries_on(section, &strip, em) => section.extend(strip),
+            _ => sections.push(strip),
+        }
+    }
+    // A column that starts higher than its neighbours has left its first blocks behind.
+    for at in (1..sections.len()).rev() {
+        if tops_a_column(&sections[at - 1], &sections[at], em) {
+            let section = sections.remove(at);
+            sections[at - 1].extend(section);
+        }
+    }
+    sections
+}
+
+fn lanes<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> Vec<Vec<&'a Block>> {
+    columns(blocks.into_iter().collect(), |block| core(block))
+}
+
+fn carries_on(section: &[Block], strip: &[Block], em: f32) -> bool {
+    let together = lanes(section.iter().chain(strip));
+    if together.len() < 2 || lanes(section).len() < 2 {
+        return false;
+    }
+    let gap = (around(strip).top - around(section).bottom) / em;
+    let is_titled = matches!(strip, [only] if only.kind == Kind::Heading);
+    // A clear band across all the columns ends them, unless the text runs on over it.
+    let is_before = |above: &Block, below: &Block| {
+        above.area.shared_width(below.area) > 0.0
+            && above.area.bottom < below.area.bottom
+            && (above.drawn.1 + 1 == below.drawn.0
+                || (!is_closed(&above.text) && starts_lower(&below.text)))
+    };
+    gap < if is_titled { 1.5 } else { 3.0 }
+        || section.iter().any(|above| strip.iter().any(|below| is_before(above, below)))
+}
+
+fn tops_a_column(upper: &[Block], section: &[Block], em: f32) -> bool {
+    let together = lanes(upper.iter().chain(section));
+    let gap = (around(section).top - around(upper).bottom) / em;
+    let is_title = upper.iter().all(|block| block.kind == Kind::Heading);
+    lanes(upper).len() == 1
+        && lanes(section).len() >= 2
+        && together.len() >= 2
+        && around(upper).left > around(together[0].iter().copied()).right
+        && (gap < 3.0 || !is_title)
+        && !(is_title && (around(upper).center() - around(section).center()).abs() < em)
+}
+
+/// Orders blocks that no lane parts, as when text flows round a quotation: the block that stands
+/// in the way of the columns is read after them, or before if it is at the top.
+fn untangled(mut blocks: Vec<Block>, em: f32) -> Vec<Block> {
+    blocks.sort_by(|a, b| a.area.top.total_cmp(&b.area.top));
+    let others = |at: usize| blocks[..at].iter().chain(&blocks[at + 1..]);
+    let in_the_way = (0..blocks.len()).filter(|&at| !blocks[at].in_table && lanes(others(at)).len() >= 2);
+    match in_the_way.min_by_key(|&at| blocks[at].text.len()) {
+        Some(at) => {
+            let obstacle = vec![blocks.remove(at)];
+            let rest = cut(blocks, em);
+            if at == 0 { [obstacle, rest] } else { [rest, obstacle] }.concat()
+        }
+        None => blocks,
+    }
+}

@@ -1,0 +1,296 @@
+//! Finds tables, by their rules or by their columns of figures, and reads them row by row.
+
+use super::area::{Area, columns};
+use super::lines::{Line, Mark, between};
+use super::paragraphs::{Block, Style, paragraphs};
+use super::wording::{ends_sentence, has_letters, is_figure, leads_on, starts_lower, word_count};
+use crate::document::Kind;
+
+/// A cell of more words is read as paragraphs, after the rest of its row.
+const LONGEST_CELL: usize = 40;
+/// A line of this many words may be running text.
+const PROSE_WORDS: usize = 5;
+/// Points by which the ends of rules may miss each other.
+const SLACK: f32 = 4.0;
+
+/// Takes the lines of every table out of `lines`, which run from the top down, and gives its rows.
+pub fn take_rows(lines: &mut Vec<Line>, rules: &[Area], body: Style) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    let mut read = |lines: &mut Vec<Line>, table: Vec<Area>| {
+        let heading = header(lines, Area::around(table.iter().copied()));
+        let mut rows = Vec::from_iter(heading.map(|area| (area, take(lines, area))));
+        for band in table {
+            rows.extend(split(take(lines, band)).into_iter().map(|row| (band, row)));
+        }
+        for (band, row) in rows {
+            match cells(&row).len() {
+                ..=1 => lines.extend(row),
+                _ => blocks.extend(row_blocks(&row, band, body)),
+            }
+        }
+        lines.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
+    };
+    for table in ruled_tables(lines, rules) {
+        read(lines, table);
+    }
+    for table in figure_tables(lines) {
+        read(lines, vec![table]);
+    }
+    blocks
+}
+
+fn holds(area: Area, line: &Line) -> bool {
+    (area.top..area.bottom).contains(&line.area.middle())
+        && area.shared_width(line.area) > 0.5 * line.area.width()
+}
+
+fn within(lines: &[Line], area: Area) -> Vec<Line> {
+    let near = between(lines, area.top, area.bottom + 20.0).map(|(_, line)| line);
+    near.filter(|line| holds(area, line)).cloned().collect()
+}
+
+fn take(lines: &mut Vec<Line>, area: Area) -> Vec<Line> {
+    lines.extract_if(.., |line| holds(area, line)).collect()
+}
+
+/// A row's lines by column, each from the top down.
+fn cells(row: &[Line]) -> Vec<Vec<&Line>> {
+    let mut cells = columns(row.iter().collect(), |line| line.area);
+    for cell in &mut cells {
+        cell.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
+        for level in cell.chunk_by_mut(|a, b| a.is_level_with(b)) {
+            level.sort_by(|a, b| a.area.left.total_cmp(&b.area.left));
+        }
+    }
+    cells
+}
+
+fn words(cell: &[&Line]) -> usize {
+    cell.iter().map(|line| word_count(&line.text)).sum()
+}
+
+/// For each table that has rules, the bands between them.
+fn ruled_tables(lines: &[Line], rules: &[Area]) -> Vec<Vec<Area>> {
+    let rules = long_rules(lines, rules);
+    let mut tables: Vec<(Area, Vec<Area>)> = Vec::new();
+    for (at, &upper) in rules.iter().enumerate() {
+        let is_under = |lower: &&Area| upper.shared_width(**lower) > 0.5 * upper.width();
+        let Some(&lower) = rules[at + 1..].iter().find(is_under) else { continue };
+        let band = upper.union(lower);
+        if upper.shared_width(lower) < 0.6 * band.width() {
+            continue;
+        }
+        let inside = within(lines, band);
+        let spills = |line: &Line| band.shared_width(line.area) < line.area.width() - 2.0 * line.size;
+        let is_row = is_row(&inside) && !inside.iter().any(spills);
+        let is_subhead = !is_row && inside.len() <= 2 && band.height() < 50.0;
+        let joins = |(last, _): &&mut (Area, Vec<Area>)| {
+            last.bottom == band.top && last.shared_width(band) > 0.6 * band.width()
+        };
+        match tables.iter_mut().rev().find(joins) {
+            Some((last, bands)) if is_row || is_subhead => {
+                *last = band;
+                bands.extend(is_row.then_some(band));
+            }
+            None if is_row => tables.push((band, vec![band])),
+            _ => {}
+        }
+    }
+    let is_table = |bands: &Vec<Area>| {
+        let has_figures = |band| within(lines, band).iter().any(|line| is_figure(&line.text));
+        bands.len() >= 2 || (bands[0].height() < 50.0 && has_figures(bands[0]))
+    };
+    tables.into_iter().map(|(_, bands)| bands).filter(is_table).collect()
+}
+
+/// The rules from the top down, with those drawn a cell at a time joined and underlines left out.
+fn long_rules(lines: &[Line], rules: &[Area]) -> Vec<Area> {
+    let mut rules = rules.to_vec();
+    rules.sort_by(|a, b| a.top.total_cmp(&b.top));
+    let mut long = Vec::new();
+    for level in rules.chunk_by(|a, b| b.top - a.top < 1.2) {
+        let reach = |rule: &Area| Area { right: rule.right + SLACK, ..*rule };
+        for run in columns(level.to_vec(), reach) {
+            let rule = Area::around(run);
+            long.push(Area { top: rule.middle(), bottom: rule.middle(), ..rule });
+        }
+    }
+    long.retain(|rule| {
+        let underlines = |(_, line): (usize, &Line)| {
+            rule.top - line.baseline < 0.35 * line.size
+                && line.area.shared_width(*rule) > rule.width() - SLACK
+        };
+        rule.width() > 60.0 && !between(lines, rule.top - 10.0, rule.top + 1.0).any(underlines)
+    });
+    long.sort_by(|a, b| a.top.total_cmp(&b.top));
+    long
+}
+
+/// Whether what lies between two rules is cells, and not columns of text or the page's panels.
+fn is_row(band: &[Line]) -> bool {
+    let cells = cells(band);
+    let [first, _, ..] = &cells[..] else { return false };
+    let is_figures = |cell: &Vec<&Line>| cell.iter().all(|line| is_figure(&line.text));
+    let is_label = words(first) <= 25
+        && (words(first) < 8 || !first.iter().any(|line| ends_sentence(&line.text)));
+    is_label || cells[1..].iter().all(is_figures)
+}
+
+/// The areas in which labels have figures beside them, in columns.
+fn figure_tables(lines: &[Line]) -> Vec<Area> {
+    let mut tables: Vec<(Area, usize)> = Vec::new();
+    for row in levels(lines).iter().flat_map(|level| figure_rows(level, lines)) {
+        let (area, size) = (Area::around(row.iter().map(|line| line.area)), row[0].size);
+        let is_above = |(table, _): &&mut (Area, usize)| {
+            area.top - table.bottom < 4.0 * size && table.shared_width(area) > 0.5 * area.width()
+        };
+        // One row is a table if it has several figures.
+        let evidence = row.iter().filter(|line| is_figure(&line.text)).count();
+        let area = with_wrapped_label(area, row[0], lines);
+        match tables.iter_mut().rev().find(is_above) {
+            Some((table, count)) => (*table, *count) = (table.union(area), *count + evidence),
+            None => tables.push((area, evidence)),
+        }
+    }
+    tables.into_iter().filter(|(_, count)| *count >= 2).map(|(area, _)| area).collect()
+}
+
+/// Lines that share a baseline, each level from the left.
+fn levels(lines: &[Line]) -> Vec<Vec<&Line>> {
+    let mut levels: Vec<Vec<&Line>> =
+        lines.chunk_by(Line::is_level_with).map(|level| level.iter().collect()).collect();
+    levels.iter_mut().for_each(|level| level.sort_by(|a, b| a.area.left.total_cmp(&b.area.left)));
+    levels
+}
+
+/// The stretches of a level that are a label and its figures. Another column may lie beside them.
+fn figure_rows<'a>(level: &[&'a Line], lines: &[Line]) -> Vec<Vec<&'a Line>> {
+    let belong_together = |left: &&Line, right: &&Line| {
+        let is_next = right.drawn.abs_diff(left.drawn) == 1;
+        left.size.max(right.size) < 1.35 * left.size.min(right.size)
+            && match (is_figure(&left.text), is_figure(&right.text)) {
+                (true, true) => true,
+                (false, true) => is_next || !is_running_text(left, lines),
+                (true, false) => is_next && !is_running_text(right, lines),
+                (false, false) => {
+                    (is_next || word_count(&right.text) <= 2)
+                        && !is_running_text(left, lines)
+                        && !is_running_text(right, lines)
+                }
+            }
+    };
+    let is_row = |row: &&[&Line]| {
+        let label = row.iter().position(|line| !is_figure(&line.text));
+        label.is_some_and(|label| row[label..].iter().any(|line| is_figure(&line.text)))
+    };
+    level.chunk_by(belong_together).filter(is_row).map(<[_]>::to_vec).collect()
+}
+
+/// Whether a line stands in a paragraph: among full lines, one of which starts in mid-sentence.
+fn is_running_text(line: &Line, lines: &[Line]) -> bool {
+    let reach = 3.6 * line.size;
+    let column: Vec<&Line> = between(lines, line.baseline - reach, line.baseline + reach)
+        .map(|(_, other)| other)
+        .filter(|other| other.has_size_of(line) && other.area.shared_width(line.area) > 0.0)
+        .filter(|other| word_count(&other.text) >= PROSE_WORDS)
+        .collect();
+    column.len() >= 3
+        && column.iter().any(|other| starts_lower(&other.text) || ends_sentence(&other.text))
+}
+
+/// A row's area, grown over the lines that its label wraps from and on to.
+fn with_wrapped_label(mut area: Area, label: &Line, lines: &[Line]) -> Area {
+    let is_part = |other: &&Line| other.has_size_of(label) && other.area.shared_width(label.area) > 0.0;
+    let (near, far) = (0.6 * label.size, 1.6 * label.size);
+    let part = |from, to| between(lines, from, to).map(|(_, line)| line).find(is_part);
+    let above = part(label.baseline - far, label.baseline - near).filter(|_| starts_lower(&label.text));
+    let below = part(label.baseline + near, label.baseline + far).filter(|line| starts_lower(&line.text));
+    for line in above.into_iter().chain(below) {
+        area = area.union(line.area);
+    }
+    area
+}
+
+/// The area of the column headings that stand over a table.
+fn header(lines: &[Line], table: Area) -> Option<Area> {
+    let mut above = within(lines, Area { top: table.top - 60.0, bottom: table.top, ..table });
+    above.retain(|line| table.shared_width(line.area) > line.area.width() - 2.0 * line.size);
+    let mut area = Area { bottom: table.top, ..table };
+    for level in levels(&above).iter().rev() {
+        let is_heading = |line: &&Line| {
+            area.top - line.area.bottom < 1.3 * line.size
+                && word_count(&line.text) <= PROSE_WORDS + 1
+                && !ends_sentence(&line.text)
+        };
+        let is_title = level.len() == 1 && level[0].area.left < table.left + 0.1 * table.width();
+        if is_title || !level.iter().all(is_heading) {
+            break;
+        }
+        area.top = Area::around(level.iter().map(|line| line.area)).top;
+    }
+    (cells(&within(lines, area)).len() >= 2).then_some(area)
+}
+
+/// Cuts a band into rows, if it holds several. A wrapped line goes with the row that it reads on.
+fn split(band: Vec<Line>) -> Vec<Vec<Line>> {
+    let levels = levels(&band);
+    let Some(first) = cells(&band).into_iter().next() else { return Vec::new() };
+    let labels = Area::around(first.iter().map(|line| line.area));
+    let label = |at: usize| Some(levels[at][0]).filter(|line| line.area.left < labels.right);
+    let has_figures = |at: &usize| {
+        levels[*at].iter().any(|line| is_figure(&line.text) && line.area.left > labels.left + line.size)
+    };
+    let starts_afresh = |at: &usize| {
+        levels[*at].len() >= 2
+            && label(*at).is_some()
+            && levels[*at].iter().all(|line| !starts_lower(&line.text) && line.mark.is_none())
+    };
+    let mut anchors: Vec<usize> = (0..levels.len()).filter(has_figures).collect();
+    if anchors.iter().filter(|&&at| label(at).is_some()).count() < 2 {
+        anchors = (0..levels.len()).filter(starts_afresh).collect();
+        if anchors.len() < 4 {
+            return vec![band];
+        }
+    }
+    // Between two anchors, the cut falls where the text reads on least and the gap is widest.
+    let break_before = |at: &usize| {
+        let (above, line) = (levels[at - 1][0], levels[*at][0]);
+        let reads_on = starts_lower(&line.text) || line.text.starts_with('(') || leads_on(&above.text);
+        let penalty = if reads_on || label(*at).is_none() { 0.5 } else { 0.0 };
+        (((line.baseline - above.baseline) / line.size - penalty) * 8.0).round() as i32
+    };
+    let cuts = anchors.windows(2).filter_map(|pair| (pair[0] + 1..=pair[1]).max_by_key(break_before));
+    let mut cuts: Vec<usize> = cuts.collect();
+    // A subheading stands over a row that has a label of its own.
+    cuts.extend(anchors.iter().filter(|&&at| {
+        at > 0 && levels[at - 1].len() == 1 && label(at).is_some_and(|own| is_subhead(levels[at - 1][0], own))
+    }));
+    cuts.extend([0, levels.len()]);
+    cuts.sort_unstable();
+    cuts.dedup();
+    let row = |ends: &[usize]| levels[ends[0]..ends[1]].iter().flatten().copied().cloned().collect();
+    cuts.windows(2).map(row).collect()
+}
+
+fn is_subhead(line: &Line, label: &Line) -> bool {
+    let wraps = starts_lower(&label.text) || label.text.starts_with('(') || leads_on(&line.text);
+    !wraps && !starts_lower(&line.text) && has_letters(&line.text)
+}
+
+/// A row as one block of its cells, followed by the paragraphs of those too long for that.
+fn row_blocks(row: &[Line], band: Area, body: Style) -> Vec<Block> {
+    let is_long = |cell: &Vec<&Line>| {
+        words(cell) > LONGEST_CELL
+            || cell.iter().filter(|line| line.mark == Some(Mark::Bullet)).count() >= 2
+    };
+    let (long, short): (Vec<_>, Vec<_>) = cells(row).into_iter().partition(is_long);
+    let text = |cell: &Vec<&Line>| cell.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n");
+    let text = short.iter().map(text).collect::<Vec<_>>().join(" | ");
+    let whole = Block::new(Kind::TableRow, text, row);
+    let area = Area { left: band.left, right: band.right, ..whole.area };
+    let prose = long.into_iter().flat_map(|cell| {
+        paragraphs(&cell.into_iter().cloned().collect::<Vec<_>>(), body)
+    });
+    let blocks = (!short.is_empty()).then_some(whole).into_iter().chain(prose);
+    blocks.map(|block| Block { area, in_table: true, ..block }).collect()
+}

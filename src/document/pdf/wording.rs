@@ -1,0 +1,76 @@
+//! What a line's words say of its part in the layout.
+
+/// Words that no sentence or heading ends on.
+const LEADING_ON: [&str; 34] = [
+    "a", "an", "and", "are", "as", "at", "be", "between", "by", "for", "from", "has", "have", "in",
+    "including", "into", "is", "its", "of", "on", "or", "our", "per", "than", "that", "the",
+    "their", "through", "to", "under", "was", "were", "which", "with",
+];
+const UNITS: [&str; 14] =
+    ["bn", "eur", "k", "kg", "kt", "m", "million", "mn", "mt", "p", "pp", "t", "usd", "x"];
+
+pub fn word_count(text: &str) -> usize {
+    text.split_whitespace().count()
+}
+
+pub fn has_letters(text: &str) -> bool {
+    text.contains(char::is_alphabetic)
+}
+
+pub fn ends_sentence(text: &str) -> bool {
+    text.trim_end_matches([')', ']', '"', '”', '’', '\'', '»', '*', ' ']).ends_with(['.', '!', '?'])
+}
+
+/// Whether nothing needs to follow: it ends a sentence, or announces a list or a table.
+pub fn is_closed(text: &str) -> bool {
+    ends_sentence(text) || text.ends_with(':')
+}
+
+/// Whether something has to follow.
+pub fn leads_on(text: &str) -> bool {
+    text.ends_with([',', '-', '\u{ad}', '&', '/', '–', '—'])
+        || text.split_whitespace().next_back().is_some_and(|word| LEADING_ON.contains(&word))
+}
+
+/// Whether it starts in the middle of a sentence. "eVoice" and "www.x.org" may start one.
+pub fn starts_lower(text: &str) -> bool {
+    let word = text.split_whitespace().next().unwrap_or_default();
+    let word = word.trim_start_matches(['(', '“', '‘', '"']);
+    word.starts_with(char::is_lowercase)
+        && !word.chars().nth(1).is_some_and(char::is_uppercase)
+        && !word.starts_with("www.")
+        && !word.starts_with("http")
+}
+
+pub fn is_capitals(text: &str) -> bool {
+    text.chars().filter(|c| c.is_uppercase()).count() >= 4 && !text.contains(char::is_lowercase)
+}
+
+/// Whether it is what a table's column of figures holds: "1,204", "(3.5%)", "£2m", "n/a", "–".
+pub fn is_figure(text: &str) -> bool {
+    let mut words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    match text.contains(|c: char| c.is_ascii_digit()) {
+        true => words.all(|word| UNITS.iter().any(|unit| unit.eq_ignore_ascii_case(word))),
+        false => matches!(text, "-" | "–" | "—" | "x" | "X" | "✓" | "✔" | "n/a" | "N/A" | "n.a."),
+    }
+}
+
+/// Whether this word can only be a list's mark.
+pub fn is_bullet(word: &str) -> bool {
+    let mut characters = word.chars();
+    let is_shape = |c| {
+        matches!(c, '•' | '·' | '∙' | '‣' | '⁃' | '›' | '»' | '→' | '⇒' | '■'..='◿' | '★'..='➿')
+            || c == super::glyphs::UNKNOWN
+    };
+    characters.next().is_some_and(is_shape) && characters.next().is_none()
+}
+
+/// Whether this word may be a list's mark, or else a part of a sentence that wrapped before it.
+pub fn may_be_mark(word: &str) -> bool {
+    let label = word.strip_suffix(['.', ')']).map(|label| label.trim_start_matches('('));
+    matches!(word, "-" | "–" | "—" | "−" | "+" | ">" | "*")
+        || label.is_some_and(|label| match label.as_bytes() {
+            [b'0'..=b'9' | b'a'..=b'z'] | [b'1'..=b'9', b'0'..=b'9'] => true,
+            letters => (2..=4).contains(&letters.len()) && letters.iter().all(|c| b"ivx".contains(c)),
+        })
+}
