@@ -14,6 +14,7 @@ mod info;
 mod logs;
 mod options;
 mod output;
+mod read_pdf;
 mod serve;
 mod summarize;
 mod train;
@@ -51,6 +52,8 @@ enum Command {
     Info(info::Args),
     Fetch(fetch::Args),
     Completions(completions::Args),
+    #[command(name = crate::document::pdf::SUBCOMMAND, hide = true)]
+    ReadPdf(read_pdf::Args),
 }
 
 impl Command {
@@ -67,6 +70,7 @@ impl Command {
             Self::Info(args) => info::run(args),
             Self::Fetch(args) => fetch::run(args),
             Self::Completions(args) => completions::run(args),
+            Self::ReadPdf(args) => read_pdf::run(args),
         }
     }
 }

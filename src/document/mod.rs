@@ -4,6 +4,7 @@ mod boundaries;
 mod decoder;
 mod marks;
 mod pages;
+pub mod pdf;
 mod splitter;
 #[cfg(test)]
 mod tests;

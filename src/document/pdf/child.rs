@@ -41,7 +41,7 @@ pub async fn read(bytes: Vec<u8>, pages: &Pages) -> Result<Document> {
         false => std::env::current_exe().map_err(cannot_start)?,
     };
     let mut command = Command::new(program);
-    command.args([SUBCOMMAND, &pages.to_string()]);
+    command.args([SUBCOMMAND, &pages.to_string()]).env_remove("GOALSUM_LOG");
     supervise(command, bytes, PAGE_TIME).await
 }
 
@@ -75,7 +75,9 @@ async fn supervise(mut command: Command, bytes: Vec<u8>, patience: Duration) -> 
     let _ = timeout(patience, log.read_to_string(&mut last_words)).await;
     let status = timeout(patience, child.wait()).await.map_err(hung)?.map_err(cannot_start)?;
     Err(match last_words.contains("memory allocation") {
-        true => Error::limit(format_args!("the PDF needs more than the limit of {MEMORY_GIB} GiB of memory")),
+        true => Error::limit(format_args!(
+            "the PDF needs more than the limit of {MEMORY_GIB} GiB of memory"
+        )),
         false => Error::input(format_args!("the PDF reader crashed on this file ({status})")),
     })
 }

@@ -45,13 +45,15 @@ impl Marker {
 }
 
 fn is_sentence(block: &Block) -> bool {
-    word_count(&block.text) >= 8 && (ends_sentence(&block.text) || block.text.contains(". "))
+    word_count(&block.text) >= 8
+        && (ends_sentence(&block.text) || block.text.contains(". "))
         && page_of(&block.text).is_none()
 }
 
 /// Short entries with page numbers that rise, or that stand under the title of a contents page.
 fn mark_contents(blocks: &mut [Block]) {
-    let is_title = |block: &Block| TITLES.contains(&block.text.replace('\n', " ").to_lowercase().as_str());
+    let is_title =
+        |block: &Block| TITLES.contains(&block.text.replace('\n', " ").to_lowercase().as_str());
     let entries = |(at, block): (usize, &Block)| {
         let parts = match block.in_table {
             true => vec![&*block.text],
@@ -61,14 +63,17 @@ fn mark_contents(blocks: &mut [Block]) {
         pages.map(|page| (at, page)).collect::<Vec<_>>()
     };
     let listed = blocks.iter().enumerate().filter(|(_, block)| !is_sentence(block));
-    let entries: Vec<(usize, u32)> = listed.filter(|(_, b)| b.kind != Kind::Footnote).flat_map(entries).collect();
-    let ([(first, lowest), .., (last, highest)], title) = (&entries[..], blocks.iter().position(is_title))
+    let entries: Vec<(usize, u32)> =
+        listed.filter(|(_, b)| b.kind != Kind::Footnote).flat_map(entries).collect();
+    let ([(first, lowest), .., (last, highest)], title) =
+        (&entries[..], blocks.iter().position(is_title))
     else {
         return;
     };
     let rises = entries.windows(2).filter(|pair| pair[0].1 <= pair[1].1).count();
     // Numbered steps and chart axes rise too, but evenly.
-    let mut steps: Vec<u32> = entries.windows(2).map(|pair| pair[1].1.abs_diff(pair[0].1)).collect();
+    let mut steps: Vec<u32> =
+        entries.windows(2).map(|pair| pair[1].1.abs_diff(pair[0].1)).collect();
     steps.sort_unstable();
     steps.dedup();
     let worded = entries.iter().filter(|(at, _)| has_letters(&blocks[*at].text)).count();
@@ -111,8 +116,9 @@ fn starts_with_disclosure(text: &str) -> bool {
     let is_number = |part: &str, digits| part.len() <= digits && part.parse::<u32>().is_ok();
     match code.split('-').collect::<Vec<_>>()[..] {
         [standard, item] => {
-            let is_standard = matches!(standard.as_bytes(), [b'2' | b'3'] | [b'E' | b'S' | b'G', _])
-                || (standard.len() == 3 && is_number(standard, 3));
+            let is_standard =
+                matches!(standard.as_bytes(), [b'2' | b'3'] | [b'E' | b'S' | b'G', _])
+                    || (standard.len() == 3 && is_number(standard, 3));
             is_standard && is_number(item, 2)
         }
         [sector, industry, item] => sector.len() == 2 && industry.len() == 2 && item.contains('.'),
@@ -126,9 +132,10 @@ fn has_data(block: &Block) -> bool {
     let figures: Vec<&str> = cells.filter(|cell| !starts_with_disclosure(cell)).collect();
     let is_amount = |cell: &&str| {
         cell.contains(['%', '$', '€', '£'])
-            || cell.as_bytes().windows(3).any(|three| {
-                matches!(three, [b'0'..=b'9', b'.' | b',', b'0'..=b'9'])
-            })
+            || cell
+                .as_bytes()
+                .windows(3)
+                .any(|three| matches!(three, [b'0'..=b'9', b'.' | b',', b'0'..=b'9']))
     };
     figures.len() >= 3 || figures.iter().any(is_amount)
 }

@@ -49,37 +49,60 @@ pub fn extract(bytes: Vec<u8>, chosen: &Pages, mut on_page: impl FnMut()) -> Res
         flaw.filter(|_| chosen.contains(number)).inspect(|&flaw| flaws.note(flaw, number));
         for layer in drawing.into_iter().flat_map(|drawing| drawing.layers) {
             let (lines, width, height) = (lines::lines(&layer), layer.width, layer.height);
-            sheets.push(Sheet { page: number, width, height, lines, rules: layer.rules, printed: None });
+            sheets.push(Sheet {
+                page: number,
+                width,
+                height,
+                lines,
+                rules: layer.rules,
+                printed: None,
+            });
         }
         on_page();
     }
     margins::strip(&mut sheets);
     let labels = Labels::of(&pdf);
-    let printed: BTreeMap<u32, String> =
-        sheets.iter_mut().rev().filter_map(|sheet| Some((sheet.page, sheet.printed.take()?))).collect();
-    let page = |number| Page { number, printed: printed.get(&number).cloned().or_else(|| labels.get(number)) };
+    let printed: BTreeMap<u32, String> = sheets
+        .iter_mut()
+        .rev()
+        .filter_map(|sheet| Some((sheet.page, sheet.printed.take()?)))
+        .collect();
+    let page = |number| Page {
+        number,
+        printed: printed.get(&number).cloned().or_else(|| labels.get(number)),
+    };
 
     let blocks = lay_out(sheets, on_page);
-    for on_page in blocks.chunk_by(|a, b| a.0 == b.0).filter(|placed| chosen.contains(placed[0].0)) {
+    for on_page in blocks.chunk_by(|a, b| a.0 == b.0).filter(|placed| chosen.contains(placed[0].0))
+    {
         if let Some(language) = foreign_language(on_page.iter().map(|(_, block)| block)) {
             flaws.note(Flaw::Foreign(language), on_page[0].0);
         }
     }
     let spelling = Spelling::of(blocks.iter().map(|(_, block)| &*block.text));
     let units: Vec<Unit> = (passages(&blocks).iter())
-        .flat_map(|passage| split(passage, &spelling).map(|(number, text)| (number, text, passage.kind)))
-        .filter(|(number, text, kind)| chosen.contains(*number) && (has_letters(text) || *kind == Kind::TableRow))
+        .flat_map(|passage| {
+            split(passage, &spelling).map(|(number, text)| (number, text, passage.kind))
+        })
+        .filter(|(number, text, kind)| {
+            chosen.contains(*number) && (has_letters(text) || *kind == Kind::TableRow)
+        })
         .map(|(number, text, kind)| Unit { text, kind, page: Some(page(number)) })
         .collect();
     match () {
         _ if !units.is_empty() => {}
         _ if flaws.has(Flaw::Damaged) => return Err(damaged()),
         _ if flaws.has(Flaw::Undecodable) => {
-            return Err(Error::input("the PDF's fonts name no characters, so its text cannot be read; run OCR on it first"));
+            return Err(Error::input(
+                "the PDF's fonts name no characters, so its text cannot be read; run OCR on it first",
+            ));
         }
         _ if flaws.has(Flaw::NoText) => {
-            let pages = if *chosen == Pages::default() { "the PDF has" } else { "those pages have" };
-            return Err(Error::input(format_args!("{pages} no text layer, only scanned images or pictures; run OCR on it first")));
+            let pages =
+                if *chosen == Pages::default() { "the PDF has" } else { "those pages have" };
+            return Err(Error::input(format_args!(
+                "{pages} no text layer, only scanned images or pictures; run OCR on it first"
+            )));
         }
         _ => {}
     }
@@ -109,9 +132,9 @@ fn page_count(pdf: &Pdf, chosen: &Pages) -> Result<u32> {
         count if count > MAX_PAGES => Err(Error::limit(format_args!(
             "the PDF has {count} pages, more than the limit of {MAX_PAGES}"
         ))),
-        count if !(1..=count).any(|number| chosen.contains(number)) => Err(Error::input(
-            format_args!("no page {chosen} in the PDF: its last page is {count}"),
-        )),
+        count if !(1..=count).any(|number| chosen.contains(number)) => {
+            Err(Error::input(format_args!("no page {chosen} in the PDF: its last page is {count}")))
+        }
         count => Ok(count),
     }
 }

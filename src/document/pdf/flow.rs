@@ -68,11 +68,14 @@ fn sequel(blocks: &[Placed], at: usize, is_taken: &[bool]) -> Option<usize> {
     if is_closed(&block.text) || !is_cut_short {
         // The full stop may be an abbreviation's, and a line may be short beside a picture.
         let may_go_on = block.ends_full || (block.kind == Kind::Prose && !is_closed(&block.text));
-        return Some(nearest).filter(|to| may_go_on && *to == at + 1 && is_orphan(to) && !block.text.ends_with(':'));
+        return Some(nearest).filter(|to| {
+            may_go_on && *to == at + 1 && is_orphan(to) && !block.text.ends_with(':')
+        });
     }
     // A part that starts with a name or a figure has only its place to go by.
     let (on, next) = &blocks[nearest];
-    let is_elsewhere = on > page || next.area.top < block.area.top || next.area.left > block.area.right;
+    let is_elsewhere =
+        on > page || next.area.top < block.area.top || next.area.left > block.area.right;
     let is_headed = nearest > at + 1 && {
         let (heading_page, before) = &blocks[nearest - 1];
         heading_page == on

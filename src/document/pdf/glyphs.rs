@@ -231,7 +231,8 @@ impl<'a> Device<'a> for Canvas<'_> {
         }
         for segment in path.segments() {
             if let PathSeg::Line(line) = segment {
-                let stroke = Rect::from_points(props.transform * line.p0, props.transform * line.p1);
+                let stroke =
+                    Rect::from_points(props.transform * line.p0, props.transform * line.p1);
                 if stroke.size().min_side() < 0.5 && stroke.size().max_side() > LARGEST_DOT {
                     self.strokes.push(stroke.intersect(self.clip().inflate(1.0, 1.0)));
                 }
@@ -287,7 +288,8 @@ fn without_doubles(glyphs: Vec<Glyph>) -> Vec<Glyph> {
     for (rank, &at) in by_place.iter().enumerate() {
         let (glyph, reach) = (glyphs[at], 0.13 * glyphs[at].size);
         let is_near = |other: &&usize| {
-            glyphs[**other].character == glyph.character && glyphs[**other].left < glyph.left + reach
+            glyphs[**other].character == glyph.character
+                && glyphs[**other].left < glyph.left + reach
         };
         for &other in by_place[rank + 1..].iter().take_while(is_near) {
             is_double[at.max(other)] |= (glyphs[other].baseline - glyph.baseline).abs() < reach;

@@ -44,7 +44,9 @@ impl Spelling {
     /// Appends wrapped lines to a text, as its next line.
     pub fn append(&self, text: &mut String, lines: &str) {
         for line in lines.lines() {
-            if let Some(stem) = text.strip_suffix('-').filter(|stem| stem.ends_with(char::is_alphanumeric)) {
+            if let Some(stem) =
+                text.strip_suffix('-').filter(|stem| stem.ends_with(char::is_alphanumeric))
+            {
                 let joint = self.joint(stem, line);
                 text.pop();
                 text.push_str(joint);

@@ -133,7 +133,8 @@ fn words(run: &[Glyph]) -> Vec<&[Glyph]> {
 /// The usual gap between a run's letters in ems, which in a letter-spaced heading is wide.
 fn tracking(run: &[Glyph]) -> f32 {
     let pairs = run.windows(2).filter(|pair| pair.iter().all(|g| g.character.is_alphabetic()));
-    let mut gaps: Vec<f32> = pairs.map(|pair| (pair[1].left - pair[0].right) / pair[0].size).collect();
+    let mut gaps: Vec<f32> =
+        pairs.map(|pair| (pair[1].left - pair[0].right) / pair[0].size).collect();
     let middle = gaps.len() / 2;
     match middle {
         0 => 0.0,
@@ -155,7 +156,8 @@ fn is_parted(words: &[&[Glyph]], at: usize) -> bool {
             let three = &words[at.min(other) - 1..=at.max(other)];
             three.iter().any(|word| word.iter().filter(|g| g.character.is_lowercase()).count() > 1)
         };
-        let is_even = |other| gap(other).is_some_and(|gap| (gap - wide).abs() < 0.1) && is_alike(other);
+        let is_even =
+            |other| gap(other).is_some_and(|gap| (gap - wide).abs() < 0.1) && is_alike(other);
         wide > WIDEST_GAP || !(is_even(at - 1) || is_even(at + 1))
     })
 }

@@ -62,7 +62,9 @@ pub fn strip(sheets: &mut [Sheet]) {
     for ((sheet, running), mut printed) in sheets.iter_mut().zip(running).zip(printed) {
         printed.sort();
         sheet.printed = match &printed[..] {
-            [(left, first), (right, second)] if left + 1 == *right => Some(format!("{first}–{second}")),
+            [(left, first), (right, second)] if left + 1 == *right => {
+                Some(format!("{first}–{second}"))
+            }
             _ => printed.first().map(|(_, word)| word.clone()),
         };
         remove(sheet, &running);
@@ -128,7 +130,8 @@ impl<'a> Candidate<'a> {
     /// Whether it stands clear of the page's text, with none between it and the edge.
     fn is_outermost(&self) -> bool {
         self.sheet.lines.iter().all(|line| {
-            let inward = (line.baseline - self.line.baseline) * self.depth.signum() / self.line.size;
+            let inward =
+                (line.baseline - self.line.baseline) * self.depth.signum() / self.line.size;
             inward > 2.5 || (-1.5..0.5).contains(&inward)
         })
     }
@@ -160,7 +163,9 @@ impl<'a> Candidate<'a> {
         let count = || count_pages(near.iter().filter(is_same));
         has_letters(&self.key)
             && match self.is_level {
-                true => count() >= 3 || (count() == 2 && !is_sentence(self.line) && self.is_outermost()),
+                true => {
+                    count() >= 3 || (count() == 2 && !is_sentence(self.line) && self.is_outermost())
+                }
                 false => count() >= pages.clamp(3, NEIGHBOURS as usize),
             }
     }
@@ -169,7 +174,8 @@ impl<'a> Candidate<'a> {
 /// Removes these lines, but for those that the page's own text surrounds or runs on from.
 fn remove(sheet: &mut Sheet, running: &[usize]) {
     let lines = &sheet.lines;
-    let own = || (0..lines.len()).filter(|at| running.binary_search(at).is_err()).map(|at| &lines[at]);
+    let own =
+        || (0..lines.len()).filter(|at| running.binary_search(at).is_err()).map(|at| &lines[at]);
     let body = Area::around(own().filter(|line| word_count(&line.text) >= 5).map(|line| line.area));
     let belongs = |line: &Line| {
         let touches = |other: &Line| {

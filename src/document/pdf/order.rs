@@ -101,7 +101,8 @@ fn tops_a_column(upper: &[Block], section: &[Block], em: f32) -> bool {
 fn untangled(mut blocks: Vec<Block>, em: f32) -> Vec<Block> {
     blocks.sort_by(|a, b| a.area.top.total_cmp(&b.area.top));
     let others = |at: usize| blocks[..at].iter().chain(&blocks[at + 1..]);
-    let in_the_way = (0..blocks.len()).filter(|&at| !blocks[at].in_table && lanes(others(at)).len() >= 2);
+    let in_the_way =
+        (0..blocks.len()).filter(|&at| !blocks[at].in_table && lanes(others(at)).len() >= 2);
     match in_the_way.min_by_key(|&at| blocks[at].text.len()) {
         Some(at) => {
             let obstacle = vec![blocks.remove(at)];

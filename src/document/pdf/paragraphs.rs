@@ -94,10 +94,12 @@ pub fn paragraphs(lines: &[Line], body: Style) -> Vec<Block> {
 /// Lines of one size that stand close under one another.
 pub fn stacks(lines: &[Line]) -> Vec<Vec<Line>> {
     let below: Vec<Option<usize>> = lines.iter().map(|line| next_below(lines, line)).collect();
-    let pitch = |at: usize| Some((lines[below[at]?].baseline - lines[at].baseline) / lines[at].size);
+    let pitch =
+        |at: usize| Some((lines[below[at]?].baseline - lines[at].baseline) / lines[at].size);
     // Where a sentence plainly wraps, the pitch is the page's leading, however loose.
     let wraps = (0..lines.len()).filter(|&at| {
-        word_count(&lines[at].text) >= 5 && below[at].is_some_and(|to| starts_lower(&lines[to].text))
+        word_count(&lines[at].text) >= 5
+            && below[at].is_some_and(|to| starts_lower(&lines[to].text))
     });
     let loosest = (1.15 * median(wraps.filter_map(|at| Some((pitch(at)?, 1))))).max(1.7);
     let mut above: Vec<Option<usize>> = vec![None; lines.len()];
@@ -105,7 +107,9 @@ pub fn stacks(lines: &[Line]) -> Vec<Vec<Line>> {
         let Some((to, pitch)) = below[at].zip(pitch(at)) else { continue };
         let runs_on = starts_lower(&lines[to].text) && !is_closed(&line.text) && pitch < 2.1;
         let distance = |from: usize| lines[from].drawn.abs_diff(lines[to].drawn);
-        if (pitch <= loosest || runs_on) && above[to].is_none_or(|rival| distance(at) < distance(rival)) {
+        if (pitch <= loosest || runs_on)
+            && above[to].is_none_or(|rival| distance(at) < distance(rival))
+        {
             above[to] = Some(at);
         }
     }
@@ -121,12 +125,14 @@ pub fn stacks(lines: &[Line]) -> Vec<Vec<Line>> {
 
 /// The line right under this one, if it has the same size and is not one of several columns.
 fn next_below(lines: &[Line], line: &Line) -> Option<usize> {
-    let mut under = between(lines, line.baseline + 0.6 * line.size, line.baseline + 2.8 * line.size)
-        .filter(|(_, other)| {
-            // A short last line may end before an indented first line starts.
-            let indent = if other.drawn == line.drawn + 1 { 2.0 * line.size } else { 0.0 };
-            other.area.shared_width(line.area) > -indent
-        });
+    let mut under =
+        between(lines, line.baseline + 0.6 * line.size, line.baseline + 2.8 * line.size).filter(
+            |(_, other)| {
+                // A short last line may end before an indented first line starts.
+                let indent = if other.drawn == line.drawn + 1 { 2.0 * line.size } else { 0.0 };
+                other.area.shared_width(line.area) > -indent
+            },
+        );
     let (at, next) = under.next()?;
     let is_alone = !under.any(|(_, other)| other.is_level_with(next) && other.has_size_of(next));
     (is_alone && next.has_size_of(line)).then_some(at)
@@ -159,8 +165,8 @@ fn starts_paragraph(stack: &[Line], start: usize, at: usize) -> bool {
     let is_heavier = |a: &Line, b: &Line| a.weight > BOLDER * b.weight;
     let ends_heading = stack[start..at].iter().all(|above| is_heavier(above, line))
         && (room > 0.0 || !stack.get(at + 1).is_some_and(|next| is_heavier(line, next)));
-    let ends_capitals = stack[start..at].iter().all(|above| is_capitals(&above.text))
-        && !is_capitals(&line.text);
+    let ends_capitals =
+        stack[start..at].iter().all(|above| is_capitals(&above.text)) && !is_capitals(&line.text);
     let is_indented = line.area.left > last.area.left + 0.6 * line.size;
     let is_outdented = line.area.left < last.area.left - 0.6 * line.size;
     is_spaced

@@ -81,7 +81,8 @@ fn ruled_tables(lines: &[Line], rules: &[Area]) -> Vec<Vec<Area>> {
             continue;
         }
         let inside = within(lines, band);
-        let spills = |line: &Line| band.shared_width(line.area) < line.area.width() - 2.0 * line.size;
+        let spills =
+            |line: &Line| band.shared_width(line.area) < line.area.width() - 2.0 * line.size;
         let is_row = is_row(&inside) && !inside.iter().any(spills);
         let is_subhead = !is_row && inside.len() <= 2 && band.height() < 50.0;
         let joins = |(last, _): &&mut (Area, Vec<Area>)| {
@@ -200,11 +201,14 @@ fn is_running_text(line: &Line, lines: &[Line]) -> bool {
 
 /// A row's area, grown over the lines that its label wraps from and on to.
 fn with_wrapped_label(mut area: Area, label: &Line, lines: &[Line]) -> Area {
-    let is_part = |other: &&Line| other.has_size_of(label) && other.area.shared_width(label.area) > 0.0;
+    let is_part =
+        |other: &&Line| other.has_size_of(label) && other.area.shared_width(label.area) > 0.0;
     let (near, far) = (0.6 * label.size, 1.6 * label.size);
     let part = |from, to| between(lines, from, to).map(|(_, line)| line).find(is_part);
-    let above = part(label.baseline - far, label.baseline - near).filter(|_| starts_lower(&label.text));
-    let below = part(label.baseline + near, label.baseline + far).filter(|line| starts_lower(&line.text));
+    let above =
+        part(label.baseline - far, label.baseline - near).filter(|_| starts_lower(&label.text));
+    let below =
+        part(label.baseline + near, label.baseline + far).filter(|line| starts_lower(&line.text));
     for line in above.into_iter().chain(below) {
         area = area.union(line.area);
     }
@@ -238,7 +242,9 @@ fn split(band: Vec<Line>) -> Vec<Vec<Line>> {
     let labels = Area::around(first.iter().map(|line| line.area));
     let label = |at: usize| Some(levels[at][0]).filter(|line| line.area.left < labels.right);
     let has_figures = |at: &usize| {
-        levels[*at].iter().any(|line| is_figure(&line.text) && line.area.left > labels.left + line.size)
+        levels[*at]
+            .iter()
+            .any(|line| is_figure(&line.text) && line.area.left > labels.left + line.size)
     };
     let starts_afresh = |at: &usize| {
         levels[*at].len() >= 2
@@ -255,20 +261,25 @@ fn split(band: Vec<Line>) -> Vec<Vec<Line>> {
     // Between two anchors, the cut falls where the text reads on least and the gap is widest.
     let break_before = |at: &usize| {
         let (above, line) = (levels[at - 1][0], levels[*at][0]);
-        let reads_on = starts_lower(&line.text) || line.text.starts_with('(') || leads_on(&above.text);
+        let reads_on =
+            starts_lower(&line.text) || line.text.starts_with('(') || leads_on(&above.text);
         let penalty = if reads_on || label(*at).is_none() { 0.5 } else { 0.0 };
         (((line.baseline - above.baseline) / line.size - penalty) * 8.0).round() as i32
     };
-    let cuts = anchors.windows(2).filter_map(|pair| (pair[0] + 1..=pair[1]).max_by_key(break_before));
+    let cuts =
+        anchors.windows(2).filter_map(|pair| (pair[0] + 1..=pair[1]).max_by_key(break_before));
     let mut cuts: Vec<usize> = cuts.collect();
     // A subheading stands over a row that has a label of its own.
     cuts.extend(anchors.iter().filter(|&&at| {
-        at > 0 && levels[at - 1].len() == 1 && label(at).is_some_and(|own| is_subhead(levels[at - 1][0], own))
+        at > 0
+            && levels[at - 1].len() == 1
+            && label(at).is_some_and(|own| is_subhead(levels[at - 1][0], own))
     }));
     cuts.extend([0, levels.len()]);
     cuts.sort_unstable();
     cuts.dedup();
-    let row = |ends: &[usize]| levels[ends[0]..ends[1]].iter().flatten().copied().cloned().collect();
+    let row =
+        |ends: &[usize]| levels[ends[0]..ends[1]].iter().flatten().copied().cloned().collect();
     cuts.windows(2).map(row).collect()
 }
 
@@ -284,13 +295,14 @@ fn row_blocks(row: &[Line], band: Area, body: Style) -> Vec<Block> {
             || cell.iter().filter(|line| line.mark == Some(Mark::Bullet)).count() >= 2
     };
     let (long, short): (Vec<_>, Vec<_>) = cells(row).into_iter().partition(is_long);
-    let text = |cell: &Vec<&Line>| cell.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n");
+    let text =
+        |cell: &Vec<&Line>| cell.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n");
     let text = short.iter().map(text).collect::<Vec<_>>().join(" | ");
     let whole = Block::new(Kind::TableRow, text, row);
     let area = Area { left: band.left, right: band.right, ..whole.area };
-    let prose = long.into_iter().flat_map(|cell| {
-        paragraphs(&cell.into_iter().cloned().collect::<Vec<_>>(), body)
-    });
+    let prose = long
+        .into_iter()
+        .flat_map(|cell| paragraphs(&cell.into_iter().cloned().collect::<Vec<_>>(), body));
     let blocks = (!short.is_empty()).then_some(whole).into_iter().chain(prose);
     blocks.map(|block| Block { area, in_table: true, ..block }).collect()
 }

@@ -1,0 +1,1 @@
+//! Layouts, drawn with our own text, and what is read from them.

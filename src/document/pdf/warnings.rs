@@ -40,8 +40,12 @@ impl Flaws {
         let warning = |(flaw, pages): (&Flaw, &Vec<u32>)| {
             let pages = listed(pages);
             match flaw {
-                Flaw::NoText => format!("no text layer on {pages}: scans and pictures are not read"),
-                Flaw::Undecodable => format!("text is missing from {pages}: its font names no characters"),
+                Flaw::NoText => {
+                    format!("no text layer on {pages}: scans and pictures are not read")
+                }
+                Flaw::Undecodable => {
+                    format!("text is missing from {pages}: its font names no characters")
+                }
                 Flaw::Damaged => format!("{pages} could not be read: the content is damaged"),
                 Flaw::Foreign(language) => {
                     format!("not in English on {pages} ({language}): scores there are unreliable")
@@ -63,7 +67,9 @@ fn listed(pages: &[u32]) -> String {
 }
 
 /// The language of a page, if it is plainly not English.
-pub fn foreign_language<'a>(blocks: impl Iterator<Item = &'a Block> + Clone) -> Option<&'static str> {
+pub fn foreign_language<'a>(
+    blocks: impl Iterator<Item = &'a Block> + Clone,
+) -> Option<&'static str> {
     let words = |only_prose: bool| -> Vec<&str> {
         let chosen = blocks.clone().filter(|block| !only_prose || block.kind == Kind::Prose);
         let words = chosen.flat_map(|block| block.text.split(|c: char| !c.is_alphabetic()));

@@ -2,9 +2,40 @@
 
 /// Words that no sentence or heading ends on.
 const LEADING_ON: [&str; 34] = [
-    "a", "an", "and", "are", "as", "at", "be", "between", "by", "for", "from", "has", "have", "in",
-    "including", "into", "is", "its", "of", "on", "or", "our", "per", "than", "that", "the",
-    "their", "through", "to", "under", "was", "were", "which", "with",
+    "a",
+    "an",
+    "and",
+    "are",
+    "as",
+    "at",
+    "be",
+    "between",
+    "by",
+    "for",
+    "from",
+    "has",
+    "have",
+    "in",
+    "including",
+    "into",
+    "is",
+    "its",
+    "of",
+    "on",
+    "or",
+    "our",
+    "per",
+    "than",
+    "that",
+    "the",
+    "their",
+    "through",
+    "to",
+    "under",
+    "was",
+    "were",
+    "which",
+    "with",
 ];
 const UNITS: [&str; 14] =
     ["bn", "eur", "k", "kg", "kt", "m", "million", "mn", "mt", "p", "pp", "t", "usd", "x"];
@@ -71,6 +102,8 @@ pub fn may_be_mark(word: &str) -> bool {
     matches!(word, "-" | "–" | "—" | "−" | "+" | ">" | "*")
         || label.is_some_and(|label| match label.as_bytes() {
             [b'0'..=b'9' | b'a'..=b'z'] | [b'1'..=b'9', b'0'..=b'9'] => true,
-            letters => (2..=4).contains(&letters.len()) && letters.iter().all(|c| b"ivx".contains(c)),
+            letters => {
+                (2..=4).contains(&letters.len()) && letters.iter().all(|c| b"ivx".contains(c))
+            }
         })
 }
