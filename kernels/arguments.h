@@ -49,7 +49,7 @@ struct NormWeights {
 struct EmbedArguments {
   const int* rows;
   const int* ids[3];  // words, positions, segments
-  const float* tables[3];
+  const float* tables[3];  // the last is optional
   NormWeights norm;
   Half* sum;  // optional
   Half* out;
@@ -79,7 +79,7 @@ struct NormBackwardArguments {
   float* partial_sums;  // optional: [scale or shift][block][column]
 };
 
-struct DropoutArguments {
+struct ElementArguments {
   const int* rows;
   const Half* input;
   Half* out;
@@ -145,16 +145,20 @@ struct AttentionArguments {
   Strided queries, keys, values, out;
   float* log_sums;  // optional: [span][head][query], to base 2
   DropoutMask dropout;
+  // Only the general kernels read these.
+  const float* bias;  // optional: [bucket][head]
+  int head_size, causal;
 };
 
 struct AttentionBackwardArguments {
   AttentionArguments forward;
   Strided gradient, query_gradient, key_gradient, value_gradient;
   float* deltas;  // scratch, laid out as `log_sums`
+  float* bias_sums;  // optional: [span][tile][bucket][head]
 };
 
 struct Pooling {
-  Runs sentences;
+  Runs sentences;  // without offsets, each is one row
   int columns;
   int mean;  // or else the first row
 };
@@ -182,7 +186,7 @@ struct HeadsLossArguments {
   const int* sentences;
   const float* vectors;
   Heads heads;
-  const float* targets;
+  const float* targets;  // or none, if the logits' gradients and losses are there already
   const float* weights;
   float* logit_gradients;
   float* losses;  // scratch, [sentence][label]
@@ -191,6 +195,36 @@ struct HeadsLossArguments {
   float* bias_gradient;
   float* loss;
   int columns;
+};
+
+// Blocks take a span each; spans past the batch's last are empty.
+struct PositionsArguments {
+  const int* offsets;
+  const float* vectors;
+  const float* positions;
+  Half* out;
+  int columns;
+};
+
+struct SpanArguments {
+  const int* offsets;  // of the windows, in sentences
+  const float* vectors;
+  Heads heads;
+  float* out;  // scores, or in training the logits' gradients
+  const float* targets;  // in training, as are the next two
+  const float* weights;
+  float* losses;
+  int columns;
+};
+
+struct CosineLossArguments {
+  const int* sentences;
+  const float* vectors;
+  const float* targets;
+  const float* weights;
+  float* losses;  // scratch, one for each label
+  float* vector_gradients;
+  int labels, columns;
 };
 
 struct Parameter {

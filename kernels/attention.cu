@@ -4,18 +4,18 @@
 
 // A block takes 64 * M queries. Two fragments a warp halve the reads of keys and values, but leave
 // no registers for dropout.
-template <Format F, int D, int M> struct Attention {
+template <Format F, int D, int M, Kind K = PLAIN> struct Attention {
   using Queries = Tile<64 * M, D>;
-  static constexpr float SCALE = SCORE_SCALE<D> * LOG2_E;
-  static constexpr Geometry GEOMETRY = {ATTENTION_THREADS, M * D == 128 ? 2 : 3,
-                                        Queries::BYTES + Walk<D>::BYTES, 64 * M, D};
+  static constexpr int TILE_BYTES = Queries::BYTES + Walk<D>::BYTES;
+  static constexpr Geometry GEOMETRY = {ATTENTION_THREADS, M * D > 64 ? 2 : 3,
+                                        TILE_BYTES + Pairs<D, K>::BYTES, 64 * M, D};
 
   HeadSums<F, D, M> out;
   float top[M][2];       // of each row's unscaled scores so far
   float sum[M][2] = {};  // of this lane's columns alone, until the end
 
   // Turns scores into unnormalised probabilities, and rescales what came before to the new top.
-  DEVICE void softmax(Scores<M>& s) {
+  DEVICE void softmax(Scores<M>& s, float scale) {
     UNROLL for (int m = 0; m < M; m++)
       UNROLL for (int h = 0; h < 2; h++) {
         float next = top[m][h];
@@ -23,30 +23,33 @@ template <Format F, int D, int M> struct Attention {
           next = fmaxf(next, fmaxf(s.at[m][j][2 * h], s.at[m][j][2 * h + 1]));
         next = fmaxf(next, shuffle_xor(next, 1));
         next = fmaxf(next, shuffle_xor(next, 2));
-        const float shrink = fast_exp2((top[m][h] - next) * SCALE), shift = -next * SCALE;
+        const float shrink = fast_exp2((top[m][h] - next) * scale), shift = -next * scale;
         top[m][h] = next;
         sum[m][h] *= shrink;
         out.scale_row(m, h, shrink);
         UNROLL for (int j = 0; j < WALK / 8; j++)
           UNROLL for (int e = 2 * h; e < 2 * h + 2; e++)
-            sum[m][h] += s.at[m][j][e] = fast_exp2(fmaf(s.at[m][j][e], SCALE, shift));
+            sum[m][h] += s.at[m][j][e] = fast_exp2(fmaf(s.at[m][j][e], scale, shift));
       }
   }
 
-  DEVICE void walk(const AttentionArguments& p, const Span& queries, int first) {
-    const Span keys(p.key_offsets);
+  DEVICE void walk(const AttentionArguments& p, const Pairs<D, K>& pairs, int first) {
+    const Span &queries = pairs.queries, &keys = pairs.keys;
+    const float scale = pairs.scale * LOG2_E;
     const Queries query_tile{shared_memory()};
     const Walk<D> tiles{shared_memory() + Queries::BYTES};
     queries.fetch(query_tile, p.queries, first);
     tiles.fetch(keys, p.keys, p.values, 0);
+    pairs.fill(p.bias);
     finish_fetching();
 
     const HeadRows<F, D, M> q(query_tile);
     const int warp_query = first + warp() * 16 * M;
     const auto attend = [&](int key, bool ragged) {
       Scores<M> s = q.dot(tiles.left(key));
+      pairs.adjust(s, warp_query, key);
       if (ragged) s.mask(keys.length - key, -INFINITY);
-      softmax(s);
+      softmax(s, scale);
       if (M == 1 && p.dropout.cutoff)
         UNROLL for (int j = 0; j < WALK / 8; j++)
           UNROLL for (int e = 0; e < 4; e++)
@@ -58,7 +61,7 @@ template <Format F, int D, int M> struct Attention {
 
     UNROLL for (int m = 0; m < M; m++) top[m][0] = top[m][1] = -INFINITY;
     int key = 0;
-    for (; key + WALK < keys.length; key += WALK) {
+    for (const int end = pairs.keys_end(first); key + WALK < end; key += WALK) {
       tiles.fetch(keys, p.keys, p.values, key + WALK);
       attend(key, false);
       finish_fetching();
@@ -71,25 +74,56 @@ template <Format F, int D, int M> struct Attention {
         out.scale_row(m, h, fast_reciprocal(total));
         const int query = warp_query + 16 * m + fragment_row(2 * h);
         if (p.log_sums && lane() % 4 == 0 && query < queries.length)
-          store(p.log_sums + queries.statistic(query), fmaf(top[m][h], SCALE, log2f(total)));
+          store(p.log_sums + queries.statistic(query), fmaf(top[m][h], scale, log2f(total)));
       }
     out.write(query_tile, queries, p.out, first);
   }
 
   DEVICE static void run(const AttentionArguments& p) {
-    const Span queries(p.query_offsets);
+    const Pairs<D, K> pairs(p, shared_memory() + TILE_BYTES);
     const int first = blockIdx.x * 64 * M;
-    if (first < queries.length) Attention().walk(p, queries, first);
+    if (first < pairs.queries.length) Attention().walk(p, pairs, first);
   }
 };
+
+template <int D> constexpr int BACKWARD_BLOCKS = D == 32 ? 3 : D == 64 ? 2 : 1;
 
 // With P the probabilities, K their dropout factors and delta the sum of dO * O over a row,
 //   dS = P * (K * dO V^T - delta),  dQ = dS K / sqrt(D),  dK = dS^T Q / sqrt(D),  dV = (K * P)^T dO.
 // One kernel owns queries and a second owns keys. Both recompute dS, so that neither needs atomics.
-template <int D> struct QueryGradient {
+template <int D, Kind K = PLAIN> struct QueryGradient {
   using Own = Tile<64, D>;
-  static constexpr Geometry GEOMETRY = {ATTENTION_THREADS, D == 64 ? 2 : 3,
-                                        3 * Own::BYTES + Walk<D>::BYTES, 64, D};
+  // Wider heads leave no shared memory for the bias's gradient.
+  static constexpr bool SUMS_BIAS = K == GENERAL && D == 64;
+  static constexpr int BUCKETS = Pairs<D, K>::BUCKETS, TILE_BYTES = 3 * Own::BYTES + Walk<D>::BYTES;
+  static constexpr int SUMS = TILE_BYTES + Pairs<D, K>::BYTES;
+  static constexpr Geometry GEOMETRY = {ATTENTION_THREADS, BACKWARD_BLOCKS<D>,
+                                        SUMS + SUMS_BIAS * BUCKETS * ATTENTION_THREADS * 4, 64, D};
+
+  // The gradient of the bias is the sum of dS over each bucket. Each thread keeps its own sums.
+  DEVICE static uint32_t bias_sum(int bucket, int thread = threadIdx.x) {
+    return shared_memory() + SUMS + (bucket * ATTENTION_THREADS + thread) * 4;
+  }
+
+  DEVICE static void add_to_bias_sums(const Pairs<D, K>& pairs, const Scores<1>& d_s, int query, int key) {
+    UNROLL for (int j = 0; j < WALK / 8; j++)
+      UNROLL for (int e = 0; e < 4; e++) {
+        const uint32_t sum = bias_sum(pairs.bucket(query + fragment_row(e), key + fragment_column(j, e)));
+        store_shared(sum, load_shared<float>(sum) + d_s.at[0][j][e]);
+      }
+  }
+
+  // Adds up the threads' sums; a block without queries has none, and writes zeros.
+  DEVICE static void write_bias_sums(float* parts, bool has_sums) {
+    float* part = parts + (blockIdx.z * gridDim.x + blockIdx.x) * BUCKETS * gridDim.y + blockIdx.y;
+    for (int bucket = warp(); bucket < BUCKETS; bucket += ATTENTION_THREADS / 32) {
+      float sum = 0;
+      for (int thread = lane(); has_sums && thread < ATTENTION_THREADS; thread += 32)
+        sum += load_shared<float>(bias_sum(bucket, thread));
+      sum = lane_sum(sum);
+      if (lane() == 0) store(part + bucket * gridDim.y, sum);
+    }
+  }
 
   // The sum of a * b over row 8h + lane/4.
   DEVICE static float row_dot(const HeadRows<BF16, D, 1>& a, const HeadRows<BF16, D, 1>& b, int h) {
@@ -106,9 +140,14 @@ template <int D> struct QueryGradient {
 
   DEVICE static void run(const AttentionBackwardArguments& p) {
     const AttentionArguments& f = p.forward;
-    const Span queries(f.query_offsets), keys(f.key_offsets);
+    const Pairs<D, K> pairs(f, shared_memory() + TILE_BYTES);
+    const Span &queries = pairs.queries, &keys = pairs.keys;
     const int first = blockIdx.x * 64, warp_query = first + warp() * 16;
-    if (first >= queries.length) return;
+    const bool sums_bias = SUMS_BIAS && p.bias_sums;
+    if (first >= queries.length) {
+      if (sums_bias) write_bias_sums(p.bias_sums, false);
+      return;
+    }
 
     const auto own = [](int i) { return Own{shared_memory() + i * Own::BYTES}; };
     const Walk<D> tiles{own(3).base};
@@ -116,6 +155,8 @@ template <int D> struct QueryGradient {
     queries.fetch(own(1), p.gradient, first);
     queries.fetch(own(2), f.out, first);
     tiles.fetch(keys, f.keys, f.values, 0);
+    pairs.fill(f.bias);
+    for (int bucket = 0; sums_bias && bucket < BUCKETS; bucket++) store_shared(bias_sum(bucket), 0.0f);
     finish_fetching();
 
     const HeadRows<BF16, D, 1> q(own(0)), d_out(own(1)), out(own(2));
@@ -129,9 +170,10 @@ template <int D> struct QueryGradient {
     }
 
     HeadSums<BF16, D, 1> d_q;
-    for (int key = 0; key < keys.length; key += WALK) {
-      if (key + WALK < keys.length) tiles.fetch(keys, f.keys, f.values, key + WALK);
+    for (int key = 0, end = pairs.keys_end(first); key < end; key += WALK) {
+      if (key + WALK < end) tiles.fetch(keys, f.keys, f.values, key + WALK);
       Scores<1> s = q.dot(tiles.left(key)), d_p = d_out.dot(tiles.right(key));
+      pairs.adjust(s, warp_query, key);
       if (f.dropout.cutoff)
         UNROLL for (int j = 0; j < WALK / 8; j++)
           UNROLL for (int e = 0; e < 4; e++)
@@ -142,23 +184,26 @@ template <int D> struct QueryGradient {
       UNROLL for (int j = 0; j < WALK / 8; j++)
         UNROLL for (int e = 0; e < 4; e++) {
           float& score = s.at[0][j][e];
-          const float probability = fast_exp2(fmaf(score, SCORE_SCALE<D> * LOG2_E, -log_sum[e / 2]));
+          const float probability = fast_exp2(fmaf(score, pairs.scale * LOG2_E, -log_sum[e / 2]));
           score = probability * (d_p.at[0][j][e] - delta[e / 2]);
         }
+      if (sums_bias) add_to_bias_sums(pairs, s, warp_query, key);
       d_q.add(s, tiles.left(key));
       finish_fetching();
     }
-    UNROLL for (int h = 0; h < 2; h++) d_q.scale_row(0, h, SCORE_SCALE<D>);
+    UNROLL for (int h = 0; h < 2; h++) d_q.scale_row(0, h, pairs.scale);
     d_q.write(own(0), queries, p.query_gradient, first);
+    if (sums_bias) write_bias_sums(p.bias_sums, true);
   }
 };
 
 // Here a row is a key and a column a query. Queries past the span arrive as zeros and add nothing.
-template <int D> struct KeyValueGradient {
+template <int D, Kind K = PLAIN> struct KeyValueGradient {
   using Own = Tile<64, D>;
   static constexpr int TILE_BYTES = 2 * Own::BYTES + Walk<D>::BYTES, STATISTICS_BYTES = 2 * WALK * 4;
-  static constexpr Geometry GEOMETRY = {ATTENTION_THREADS, D == 64 ? 2 : 3,
-                                        TILE_BYTES + 2 * STATISTICS_BYTES, 64, D};
+  static constexpr int PAIRS = TILE_BYTES + 2 * STATISTICS_BYTES;
+  static constexpr Geometry GEOMETRY = {ATTENTION_THREADS, BACKWARD_BLOCKS<D>,
+                                        PAIRS + Pairs<D, K>::BYTES, 64, D};
 
   // The log-sums, then the deltas, of the 64 queries from `query` on.
   DEVICE static uint32_t statistics(int query) {
@@ -167,7 +212,8 @@ template <int D> struct KeyValueGradient {
 
   DEVICE static void run(const AttentionBackwardArguments& p) {
     const AttentionArguments& f = p.forward;
-    const Span queries(f.query_offsets), keys(f.key_offsets);
+    const Pairs<D, K> pairs(f, shared_memory() + PAIRS);
+    const Span &queries = pairs.queries, &keys = pairs.keys;
     const int first = blockIdx.x * 64, warp_key = first + warp() * 16;
     if (first >= keys.length) return;
 
@@ -181,14 +227,18 @@ template <int D> struct KeyValueGradient {
     };
     keys.fetch(own(0), f.keys, first);
     keys.fetch(own(1), f.values, first);
-    fetch_queries(0);
+    fetch_queries(pairs.queries_first(first));
+    pairs.fill(f.bias);
     finish_fetching();
 
-    const HeadRows<BF16, D, 1> k(own(0)), v(own(1));
+    HeadRows<BF16, D, 1> k(own(0)), v(own(1));
     HeadSums<BF16, D, 1> d_k, d_v;
-    for (int query = 0; query < queries.length; query += WALK) {
+    for (int query = pairs.queries_first(first); query < queries.length; query += WALK) {
       if (query + WALK < queries.length) fetch_queries(query + WALK);
+      // The widest heads leave no registers to keep these in.
+      if (D > 64) k = HeadRows<BF16, D, 1>(own(0)), v = HeadRows<BF16, D, 1>(own(1));
       Scores<1> s = k.dot(tiles.left(query)), d_s = v.dot(tiles.right(query));
+      pairs.template adjust<true>(s, query, warp_key);
       UNROLL for (int j = 0; j < WALK / 8; j++) {
         const uint32_t pair = statistics(query) + fragment_column(j, 0) * 4;
         const auto log_sum = load_shared<Float2>(pair), delta = load_shared<Float2>(pair + WALK * 4);
@@ -200,7 +250,7 @@ template <int D> struct KeyValueGradient {
                 queries.dropout_index(query + fragment_column(j, e), warp_key + fragment_row(e)));
         UNROLL for (int e = 0; e < 4; e++) {
           const float probability =
-              fast_exp2(fmaf(s.at[0][j][e], SCORE_SCALE<D> * LOG2_E, -log_sum.at[e % 2]));
+              fast_exp2(fmaf(s.at[0][j][e], pairs.scale * LOG2_E, -log_sum.at[e % 2]));
           s.at[0][j][e] = probability * factors[e];
           d_s.at[0][j][e] = probability * fmaf(d_s.at[0][j][e], factors[e], -delta.at[e % 2]);
         }
@@ -209,7 +259,7 @@ template <int D> struct KeyValueGradient {
       d_k.add(d_s, tiles.left(query));
       finish_fetching();
     }
-    UNROLL for (int h = 0; h < 2; h++) d_k.scale_row(0, h, SCORE_SCALE<D>);
+    UNROLL for (int h = 0; h < 2; h++) d_k.scale_row(0, h, pairs.scale);
     d_k.write(own(0), keys, p.key_gradient, first);
     d_v.write(own(1), keys, p.value_gradient, first);
   }
@@ -227,3 +277,12 @@ KERNEL_OF(query_gradient_32_bf16, QueryGradient<32>)
 KERNEL_OF(query_gradient_64_bf16, QueryGradient<64>)
 KERNEL_OF(key_value_gradient_32_bf16, KeyValueGradient<32>)
 KERNEL_OF(key_value_gradient_64_bf16, KeyValueGradient<64>)
+
+KERNEL_OF(attention_general_64_f16, Attention<F16, 64, 1, GENERAL>)
+KERNEL_OF(attention_general_96_f16, Attention<F16, 96, 1, GENERAL>)
+KERNEL_OF(attention_general_64_bf16, Attention<BF16, 64, 1, GENERAL>)
+KERNEL_OF(attention_general_96_bf16, Attention<BF16, 96, 1, GENERAL>)
+KERNEL_OF(query_gradient_general_64_bf16, QueryGradient<64, GENERAL>)
+KERNEL_OF(query_gradient_general_96_bf16, QueryGradient<96, GENERAL>)
+KERNEL_OF(key_value_gradient_general_64_bf16, KeyValueGradient<64, GENERAL>)
+KERNEL_OF(key_value_gradient_general_96_bf16, KeyValueGradient<96, GENERAL>)

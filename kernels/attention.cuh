@@ -6,22 +6,21 @@
 constexpr int ATTENTION_THREADS = 128, WALK = 64;
 constexpr uint32_t DROPOUT_KEY_STRIDE = 2048;  // `Dropout::KEY_STRIDE`
 
-template <int D> constexpr float SCORE_SCALE = D == 64 ? 0.125f : 0.17677669530f;  // 1 / sqrt(D)
-
-// This block's span.
+// This block's span. A head that is narrower than its tile is filled up with zeros.
 struct Span {
-  int start, length;
+  int start, length, head_size;
 
-  DEVICE explicit Span(const int* offsets)
-      : start(load(offsets + blockIdx.z)), length(load(offsets + blockIdx.z + 1) - start) {}
+  DEVICE Span(const int* offsets, int head_size)
+      : start(load(offsets + blockIdx.z)), length(load(offsets + blockIdx.z + 1) - start),
+        head_size(head_size) {}
 
   // This block's head, in one of the span's rows.
-  template <int D> DEVICE Half* head(const Strided& tensor, int row) const {
-    return tensor.data + ((start + row) * tensor.pitch + blockIdx.y * D);
+  DEVICE Half* head(const Strided& tensor, int row) const {
+    return tensor.data + ((start + row) * tensor.pitch + blockIdx.y * head_size);
   }
 
   template <int ROWS, int D> DEVICE void fetch(Tile<ROWS, D> tile, const Strided& tensor, int row) const {
-    tile.template fetch<ATTENTION_THREADS>(head<D>(tensor, row), tensor.pitch, length - row);
+    tile.template fetch<ATTENTION_THREADS>(head(tensor, row), tensor.pitch, length - row, head_size);
   }
 
   // Where a query's log-sum and delta are kept.
@@ -45,6 +44,64 @@ template <int M> struct Scores {
     UNROLL for (int j = 0; j < WALK / 8; j++)
       UNROLL for (int e = 0; e < 4 * M; e++)
         if (8 * j + e % 2 >= valid - lane() % 4 * 2) at[e / 4][j][e % 4] = value;
+  }
+};
+
+// The plain kernels are for heads of exactly D columns, whose queries see all keys alike. The
+// general ones also take narrower heads, a causal mask and a relative bias.
+enum Kind { PLAIN, GENERAL };
+
+// This block's queries and keys, and what their places add to their scores. Mask and bias depend on
+// the distance alone, so one table in shared memory holds both.
+template <int D, Kind K> struct Pairs {
+  static constexpr int BUCKETS = 32, REACH = 128;  // `RelativeBias`; no bucket starts further out
+  static constexpr int BYTES = K == GENERAL ? 2 * (2 * REACH) * 4 : 0;
+
+  Span queries, keys;
+  bool causal;
+  float scale;  // 1 / sqrt(head size)
+  uint32_t table;
+
+  DEVICE Pairs(const AttentionArguments& p, uint32_t table)
+      : queries(p.query_offsets, K == GENERAL ? p.head_size : D), keys(p.key_offsets, queries.head_size),
+        causal(K == GENERAL && p.causal),
+        scale(K == GENERAL ? rsqrtf(p.head_size) : D == 64 ? 0.125f : 0.17677669530f), table(table) {}
+
+  // A span's last query and last key share a place.
+  DEVICE int shift() const { return keys.length - queries.length; }
+  // The end of the keys that a block's queries see, and the first walk of queries that sees a key.
+  DEVICE int keys_end(int query) const { return causal ? min(query + 64 + shift(), keys.length) : keys.length; }
+  DEVICE int queries_first(int key) const { return causal ? max(key - shift(), 0) / WALK * WALK : 0; }
+
+  // Writes each distance's addend, and behind those its bucket. The block must meet before it reads.
+  DEVICE void fill(const float* bias) const {
+    if constexpr (K == GENERAL)
+      for (int i = threadIdx.x; i < 2 * REACH; i += ATTENTION_THREADS) {
+        const int distance = i - REACH, far = min(max(distance, -distance), REACH - 1);
+        int bucket = min(far, 8);
+        for (int square = far * far / 128; square; square /= 2) bucket++;
+        if (distance > 0) bucket += BUCKETS / 2;
+        const float addend = bias ? load(bias + bucket * gridDim.y + blockIdx.y) / scale : 0.0f;
+        store_shared(table + 4 * i, causal && distance > 0 ? -INFINITY : addend);
+        store_shared(table + 4 * (2 * REACH + i), bucket);
+      }
+  }
+
+  DEVICE uint32_t entry(int query, int key) const {
+    return table + 4 * (min(max(key - query - shift(), -REACH), REACH - 1) + REACH);
+  }
+  DEVICE int bucket(int query, int key) const { return load_shared<int>(entry(query, key) + 8 * REACH); }
+
+  // Adds to the scores whose corner is (query, key). With ROWS_ARE_KEYS they are transposed.
+  template <bool ROWS_ARE_KEYS = false, int M> DEVICE void adjust(Scores<M>& s, int query, int key) const {
+    static_assert(K == PLAIN || M == 1);
+    if constexpr (K == GENERAL)
+      UNROLL for (int j = 0; j < WALK / 8; j++)
+        UNROLL for (int e = 0; e < 4; e++) {
+          const int row = fragment_row(e), column = fragment_column(j, e);
+          s.at[0][j][e] += load_shared<float>(ROWS_ARE_KEYS ? entry(query + column, key + row)
+                                                            : entry(query + row, key + column));
+        }
   }
 };
 
@@ -117,9 +174,9 @@ template <Format F, int D, int M> struct HeadSums {
       }
     sync_warp();
     UNROLL for (int i = 0; i < 16 * M * D / 8; i += 32) {
-      const int row = warp_row + (i + lane()) / (D / 8), chunk = lane() % (D / 8);
-      if (first + row < span.length)
-        store(reinterpret_cast<Half8*>(span.head<D>(out, first + row)) + chunk,
+      const int row = warp_row + (i + lane()) / (D / 8), chunk = (i + lane()) % (D / 8u);
+      if (first + row < span.length && 8 * chunk < span.head_size)
+        store(reinterpret_cast<Half8*>(span.head(out, first + row)) + chunk,
               load_shared<Half8>(staging.at(row, chunk)));
     }
   }

@@ -1,4 +1,4 @@
-// BERT's three lookups and their norm in one pass, and the gradient of a table.
+// An encoder's lookups and their norm in one pass, the gradient of a table, and sentence positions.
 #include "row.cuh"
 
 template <Format F> DEVICE void embed(const EmbedArguments& p) {
@@ -6,7 +6,7 @@ template <Format F> DEVICE void embed(const EmbedArguments& p) {
   if (row >= load(p.rows)) return;
   Row sum;
   UNROLL for (int t = 0; t < 3; t++)
-    sum += Row::read(p.tables[t] + load(p.ids[t] + row) * columns, columns);
+    if (t < 2 || p.tables[t]) sum += Row::read(p.tables[t] + load(p.ids[t] + row) * columns, columns);
   if (p.sum) sum.write<F>(p.sum + row * columns, columns);
   write_normalized<F>(sum, p.norm, p.out + row * columns, columns);
 }
@@ -25,6 +25,17 @@ DEVICE void table_gradient(const TableGradientArguments& p) {
   }
 }
 
+template <Format F> DEVICE void add_positions(const PositionsArguments& p) {
+  const int first = load(p.offsets + blockIdx.x), end = load(p.offsets + blockIdx.x + 1);
+  for (int row = first + warp(); row < end; row += ROW_WARPS) {
+    Row sum = Row::read(p.vectors + row * p.columns, p.columns);
+    sum += Row::read(p.positions + (row - first) * p.columns, p.columns);
+    sum.write<F>(p.out + row * p.columns, p.columns);
+  }
+}
+
 KERNEL(embed_f16, WARP_A_ROW, embed<F16>)
 KERNEL(embed_bf16, WARP_A_ROW, embed<BF16>)
 KERNEL(table_gradient_bf16, SUMS_STRIPS, table_gradient)
+KERNEL(add_positions_f16, WARP_A_ROW, add_positions<F16>)
+KERNEL(add_positions_bf16, WARP_A_ROW, add_positions<BF16>)

@@ -6,9 +6,10 @@
 struct Pooled {
   int first, end, sentence_end;
 
-  DEVICE Pooled(const Pooling& pooling, int sentence)
-      : first(load(pooling.sentences.offsets + sentence)),
-        sentence_end(load(pooling.sentences.offsets + sentence + 1)) {
+  DEVICE Pooled(const Pooling& pooling, int sentence) {
+    const int* offsets = pooling.sentences.offsets;
+    first = offsets ? load(offsets + sentence) : sentence;
+    sentence_end = offsets ? load(offsets + sentence + 1) : sentence + 1;
     end = pooling.mean ? sentence_end : first + 1;
   }
 
@@ -23,10 +24,6 @@ struct Pooled {
   }
 };
 
-DEVICE float logit(const Heads& heads, int label, const Row& vector, int columns) {
-  return vector.dot(Row::read(heads.weight + label * columns, columns)) + load(heads.bias + label);
-}
-
 DEVICE float sigmoid(float x) { return 1.0f / (1.0f + expf(-x)); }
 
 template <Format F> DEVICE void score(const ScoreArguments& p) {
@@ -40,10 +37,10 @@ template <Format F> DEVICE void score(const ScoreArguments& p) {
   }
 }
 
-DEVICE void pool(const PoolArguments& p) {
+template <Format F> DEVICE void pool(const PoolArguments& p) {
   const int sentences = load(p.pooling.sentences.count), columns = p.pooling.columns;
   for (int s = blockIdx.x; s < sentences; s += gridDim.x) {
-    const Row part = Pooled(p.pooling, s).part<BF16>(p.hidden, columns);
+    const Row part = Pooled(p.pooling, s).part<F>(p.hidden, columns);
     part.write_block_sum(p.vectors + s * columns, columns);
   }
 }
@@ -62,6 +59,16 @@ DEVICE void pool_backward(const PoolArguments& p) {
   }
 }
 
+// Leaves a sigmoid's loss and its logit's gradient, and returns the latter.
+DEVICE float sigmoid_loss(const HeadsLossArguments& p, int at, float z) {
+  const float target = load(p.targets + at), weight = load(p.weights + at);
+  const float d_z = weight * (sigmoid(z) - target);
+  if (lane() != 0) return d_z;
+  store(p.logit_gradients + at, d_z);
+  store(p.losses + at, weight * (relu(z) - z * target + log1pf(expf(-fabsf(z)))));
+  return d_z;
+}
+
 // Each logit's loss and gradient, and each vector's gradient.
 DEVICE void heads_loss(const HeadsLossArguments& p) {
   const int sentences = load(p.sentences), columns = p.columns;
@@ -70,13 +77,9 @@ DEVICE void heads_loss(const HeadsLossArguments& p) {
     Row d_vector;
     for (int label = warp(); label < p.heads.labels; label += ROW_WARPS) {
       const int at = s * p.heads.labels + label;
-      const float z = logit(p.heads, label, vector, columns);
-      const float target = load(p.targets + at), weight = load(p.weights + at);
-      const float d_z = weight * (sigmoid(z) - target);
+      const float d_z = p.targets ? sigmoid_loss(p, at, logit(p.heads, label, vector, columns))
+                                  : load(p.logit_gradients + at);
       d_vector.add_scaled(d_z, Row::read(p.heads.weight + label * columns, columns));
-      if (lane() != 0) continue;
-      store(p.logit_gradients + at, d_z);
-      store(p.losses + at, weight * (relu(z) - z * target + log1pf(expf(-fabsf(z)))));
     }
     d_vector.write_block_sum(p.vector_gradients + s * columns, columns);
   }
@@ -92,19 +95,14 @@ DEVICE void heads_gradient(const HeadsLossArguments& p) {
                         Strip::read(p.vectors + s * p.columns + column, columns));
   d_weight.write_block_sum<true>(p.weight_gradient + label * p.columns + column, columns);
 
-  const auto add_up = [](float* total, const float* terms, int count, int stride) {
-    float sum = 0;
-    for (int i = threadIdx.x; i < count; i += ROW_THREADS) sum += load(terms + i * stride);
-    sum = block_sum(sum);
-    if (threadIdx.x == 0) store(total, load(total) + sum);
-  };
   if (column == 0) add_up(p.bias_gradient + label, p.logit_gradients + label, sentences, labels);
   if (column == 0 && label == 0) add_up(p.loss, p.losses, sentences * labels, 1);
 }
 
 KERNEL(score_f16, SUMS_ROWS, score<F16>)
 KERNEL(score_bf16, SUMS_ROWS, score<BF16>)
-KERNEL(pool_bf16, SUMS_ROWS, pool)
+KERNEL(pool_f16, SUMS_ROWS, pool<F16>)
+KERNEL(pool_bf16, SUMS_ROWS, pool<BF16>)
 KERNEL(pool_backward_bf16, WARP_A_ROW, pool_backward)
 KERNEL(heads_loss_f32, SUMS_ROWS, heads_loss)
 KERNEL(heads_gradient_f32, SUMS_STRIPS, heads_gradient)

@@ -1,11 +1,13 @@
 // Every kernel, as the one module that the binary embeds.
 #include "adamw.cu"
 #include "attention.cu"
-#include "dropout.cu"
+#include "cosine.cu"
+#include "elements.cu"
 #include "embed.cu"
 #include "heads.cu"
 #include "norm.cu"
 #include "product.cu"
+#include "spans.cu"
 #include "sums.cu"
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL

@@ -120,6 +120,18 @@ DEVICE float block_sum(float x) {
   return lane_sum<ROW_WARPS>(load_shared<float>(shared_memory() + 4 * (lane() % ROW_WARPS)));
 }
 
+// Adds `count` numbers that lie `stride` apart to a total.
+DEVICE void add_up(float* total, const float* terms, int count, int stride) {
+  float sum = 0;
+  for (int i = threadIdx.x; i < count; i += ROW_THREADS) sum += load(terms + i * stride);
+  sum = block_sum(sum);
+  if (threadIdx.x == 0) store(total, load(total) + sum);
+}
+
+DEVICE float logit(const Heads& heads, int label, const Row& vector, int columns) {
+  return vector.dot(Row::read(heads.weight + label * columns, columns)) + load(heads.bias + label);
+}
+
 // Centres and scales a row to unit variance, and returns the factor. The variance is taken about
 // the mean, because BERT's rows have outliers that would cancel in a sum of squares.
 DEVICE float standardize(Row& x, int columns, float epsilon) {

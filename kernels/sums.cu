@@ -19,5 +19,9 @@ DEVICE void add_partials(const AddPartialsArguments& p) {
   sum.write_block_sum<true>(p.total + column, columns);
 }
 
+// The same for one column.
+DEVICE void add_losses(const AddPartialsArguments& p) { add_up(p.total, p.partial_sums, p.parts, 1); }
+
 KERNEL(sum_rows_bf16, SUMS_STRIPS, sum_rows)
 KERNEL(add_partials_f32, SUMS_STRIPS, add_partials)
+KERNEL(add_losses_f32, SUMS_STRIPS, add_losses)

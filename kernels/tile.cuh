@@ -6,15 +6,18 @@
 enum Layout { DEPTH_ALONG, DEPTH_DOWN };
 
 template <int ROWS, int COLUMNS> struct Tile {
-  static_assert(ROWS % 16 == 0 && (COLUMNS == 32 || COLUMNS % 64 == 0));
-  static constexpr int CHUNKS = COLUMNS / 8, PITCH = COLUMNS * 2, BYTES = ROWS * PITCH;
+  static_assert(ROWS % 16 == 0 && COLUMNS % 32 == 0);
+  static constexpr int PITCH = COLUMNS * 2, BYTES = ROWS * PITCH;
+  // Whether a row is whole turns of the banks. If not, it is laid out and copied 32 columns at a time.
+  static constexpr bool WHOLE_TURNS = COLUMNS % 64 == 0;
+  static constexpr int CHUNKS = WHOLE_TURNS ? COLUMNS / 8 : 4;
 
   uint32_t base;
 
   // The 16-byte chunks of a row are permuted, so that the 8 rows of an ldmatrix cover all 32
   // banks. The pattern repeats every 8 rows.
   DEVICE uint32_t at(uint32_t row, uint32_t chunk) const {
-    return base + row * PITCH + (chunk ^ (COLUMNS == 32 ? row / 2 % 4 : row % 8)) * 16;
+    return base + row * PITCH + (chunk ^ (WHOLE_TURNS ? row % 8 : row / 2 % 4)) * 16;
   }
 
   // The whole block starts copying the tile whose first element is `corner`. What lies past `rows`
@@ -23,11 +26,13 @@ template <int ROWS, int COLUMNS> struct Tile {
   DEVICE void fetch(const Half* corner, int pitch, int rows, int columns = COLUMNS) const {
     constexpr int STEP = THREADS / CHUNKS;
     static_assert(STEP % 8 == 0 && ROWS % STEP == 0);
-    const int row = threadIdx.x / CHUNKS, chunk = threadIdx.x % CHUNKS;
-    const Half* from = corner + (row * pitch + chunk * 8);
-    const int rows_left = chunk * 8 < columns ? rows - row : 0;
-    UNROLL for (int i = 0; i < ROWS; i += STEP)
-      copy_async<16>(at(row, chunk) + i * PITCH, from + i * pitch, i < rows_left);
+    UNROLL for (int first = 0; first < COLUMNS / 8; first += CHUNKS) {
+      const int row = threadIdx.x / CHUNKS, chunk = first + threadIdx.x % CHUNKS;
+      const Half* from = corner + (row * pitch + chunk * 8);
+      const int rows_left = chunk * 8 < columns ? rows - row : 0;
+      UNROLL for (int i = 0; i < ROWS; i += STEP)
+        copy_async<16>(at(row, chunk) + i * PITCH, from + i * pitch, i < rows_left);
+    }
   }
 
   // The A fragment of the 16x16 block at (m, k).

@@ -58,6 +58,12 @@ impl Batch {
     pub fn sentences(&self) -> usize {
         self.sentence_offsets.len() - 1
     }
+
+    /// [`Self::window_offsets`], counted in sentences.
+    pub fn window_sentence_offsets(&self) -> impl Iterator<Item = u32> {
+        let sentences_before = |token| self.sentence_offsets.partition_point(|start| start < token);
+        self.window_offsets.iter().map(move |token| sentences_before(token) as u32)
+    }
 }
 
 #[cfg(test)]
@@ -73,5 +79,6 @@ mod tests {
         assert_eq!(batch.segments, [0, 0, 0, 1, 1, 0, 0, 0, 0, 1, 1, 1]);
         assert_eq!(batch.window_offsets, [0, 7, 12]);
         assert_eq!(batch.sentence_offsets, [0, 3, 5, 7, 9, 12]);
+        assert!(batch.window_sentence_offsets().eq([0, 3, 5]));
     }
 }

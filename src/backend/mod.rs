@@ -22,12 +22,14 @@ mod training;
 pub use batch::Batch;
 pub use device::{Device, DeviceInfo, DeviceOptions, Precision};
 pub use operands::{
-    Activation, Attention, Columns, Dropout, Embeddings, Epilogue, Heads, Norm, Pooling, Shape,
-    Term,
+    Activation, Attention, Columns, Dropout, Embeddings, Epilogue, Heads, Norm, Pooled, Pooling,
+    RelativeBias, Shape, Term,
 };
 pub(crate) use select::on_backend;
 pub use select::{Opened, open, open_for_training, open_with};
-pub use training::{AdamW, GradientEpilogue, HeadsLoss, Lookup, Optimized, Training};
+pub use training::{
+    AdamW, AttentionGradients, CosineLoss, GradientEpilogue, HeadsLoss, Lookup, Optimized, Training,
+};
 
 use crate::error::Result;
 
@@ -61,16 +63,16 @@ pub trait Backend: Sized + Send + Sync + 'static {
     /// Waits for all work so far, and copies a buffer to the host.
     fn read(&self, floats: &Self::Floats) -> Result<Vec<f32>>;
     /// Overwrites a tensor's first rows.
-    #[cfg(test)]
     fn write_tensor(&self, values: &[f32], tensor: &mut Self::Tensor) -> Result<()>;
     /// Waits for all work so far, and copies a whole tensor to the host.
-    #[cfg(test)]
     fn read_tensor(&self, tensor: &Self::Tensor) -> Result<Vec<f32>>;
 
     /// Starts copying a batch, which is not empty, into a slot.
     fn load(&self, batch: &Batch, slot: &mut Self::Slot) -> Result<()>;
     /// The loaded batch's tokens, window by window.
     fn windows(slot: &Self::Slot) -> &Self::Spans;
+    /// The loaded batch's sentences, a row each, window by window.
+    fn sentences(slot: &Self::Slot) -> &Self::Spans;
     /// Runs `operations`, or replays what they did for an earlier batch of like size in this
     /// slot. So a slot must always be given the same operations on the same buffers.
     fn replay(
@@ -102,7 +104,7 @@ pub trait Backend: Sized + Send + Sync + 'static {
         out: &mut Self::Tensor,
     ) -> Result<()>;
 
-    /// `out = dropout(softmax(Q K^T / sqrt(head size))) V`, span by span and head by head.
+    /// `out = dropout(softmax(Q K^T / sqrt(head size) + bias)) V`, span by span and head by head.
     ///
     /// Training also keeps each softmax's `log_sums`: one number for each query row and head, in
     /// an order and a base that only this backend's `attention_backward` reads.
@@ -122,12 +124,49 @@ pub trait Backend: Sized + Send + Sync + 'static {
         out: &mut Self::Tensor,
     ) -> Result<()>;
 
+    /// `out = dropout(gelu(input))`, with the tanh approximation of GELU. It is no product's
+    /// epilogue, so that the encoder's products do not pay for it.
+    fn tanh_gelu(
+        &self,
+        rows: &Self::Spans,
+        input: &Self::Tensor,
+        dropout: Option<Dropout>,
+        out: &mut Self::Tensor,
+    ) -> Result<()>;
+
+    /// `vectors[sentence]` is the sentence's pooled rows.
+    fn pool(
+        &self,
+        slot: &Self::Slot,
+        hidden: &Self::Tensor,
+        pooled: impl Into<Pooled>,
+        vectors: &mut Self::Floats,
+    ) -> Result<()>;
+
+    /// `out[row] = vectors[row] + positions[the row's place in its span]`.
+    fn add_positions(
+        &self,
+        rows: &Self::Spans,
+        vectors: &Self::Floats,
+        positions: &Self::Floats,
+        out: &mut Self::Tensor,
+    ) -> Result<()>;
+
     /// `scores[sentence, label] = sigmoid(head(pooled rows of the sentence))`.
     fn score(
         &self,
         slot: &Self::Slot,
         hidden: &Self::Tensor,
-        pooling: Pooling,
+        pooled: impl Into<Pooled>,
+        heads: Heads<'_, Self>,
+        scores: &mut Self::Floats,
+    ) -> Result<()>;
+
+    /// `scores[sentence, head] = softmax(head(vector))`, over the sentences of each window.
+    fn score_spans(
+        &self,
+        slot: &Self::Slot,
+        vectors: &Self::Floats,
         heads: Heads<'_, Self>,
         scores: &mut Self::Floats,
     ) -> Result<()>;

@@ -88,11 +88,13 @@ pub struct Norm<'a, B: Backend> {
     pub epsilon: f32,
 }
 
-/// BERT's three tables, each `[entries, hidden]`, and the norm of their sum.
+/// An encoder's tables, each `[entries, hidden]`, and the norm of their sum.
 pub struct Embeddings<'a, B: Backend> {
     pub words: &'a B::Floats,
     pub positions: &'a B::Floats,
-    pub segments: &'a B::Floats,
+    /// The entry of position 0.
+    pub first_position: usize,
+    pub segments: Option<&'a B::Floats>,
     pub norm: Norm<'a, B>,
 }
 
@@ -111,7 +113,26 @@ pub struct Attention<'a, B: Backend> {
     pub key_spans: &'a B::Spans,
     pub heads: usize,
     pub head_size: usize,
+    /// Whether a query sees no key past its own place. Places are counted so that a span's last
+    /// query and last key share one, and there are no fewer keys than queries.
+    pub causal: bool,
+    /// `[RelativeBias::BUCKETS, heads]`.
+    pub bias: Option<&'a B::Floats>,
     pub dropout: Option<Dropout>,
+}
+
+/// MPNet's addend to a score, which is looked up by how far the key lies from the query.
+pub struct RelativeBias;
+
+impl RelativeBias {
+    pub const BUCKETS: usize = 32;
+
+    /// Each direction has eight buckets of one distance, and then two an octave.
+    pub fn bucket(key_minus_query: isize) -> usize {
+        let (distance, half) = (key_minus_query.unsigned_abs().min(127), Self::BUCKETS / 2);
+        let bucket = if distance < 8 { distance } else { 2 + distance.pow(2).ilog2() as usize };
+        if key_minus_query > 0 { half + bucket } else { bucket }
+    }
 }
 
 /// How a sentence's rows become one vector.
@@ -122,6 +143,20 @@ pub enum Pooling {
     Cls,
     /// The mean of its rows, markers included.
     Mean,
+}
+
+/// What a tensor that is pooled has rows for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pooled {
+    Tokens(Pooling),
+    /// Each row is a sentence's vector already.
+    Sentences,
+}
+
+impl From<Pooling> for Pooled {
+    fn from(pooling: Pooling) -> Self {
+        Self::Tokens(pooling)
+    }
 }
 
 /// One linear head for each label: `weight` is `[labels, hidden]`.

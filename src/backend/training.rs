@@ -3,7 +3,7 @@
 //! A gradient for a parameter is added to its buffer, so micro-batches accumulate until
 //! [`Training::adamw`] uses and clears it. A gradient for an activation overwrites its tensor.
 
-use super::{Attention, Backend, Dropout, Heads, Norm, Pooling, Term};
+use super::{Attention, Backend, Dropout, Heads, Norm, Pooled, Term};
 use crate::error::Result;
 
 /// What becomes of an input gradient: `out = residual + (product + adapter) * gelu'(gelu_input)`.
@@ -20,15 +20,27 @@ impl<B: Backend> Default for GradientEpilogue<'_, B> {
     }
 }
 
+/// Where attention's gradients go, each in the columns that its input has.
+pub struct AttentionGradients<'a, B: Backend> {
+    pub queries: &'a mut B::Tensor,
+    /// `None` if they are packed with the queries.
+    pub keys_and_values: Option<&'a mut B::Tensor>,
+    /// Of the relative bias's table, if it is trained.
+    pub bias: Option<&'a mut B::Floats>,
+}
+
 /// Which of a batch's id lists indexes a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lookup {
     Word,
-    Position,
+    /// `first` is the entry of position 0.
+    Position {
+        first: usize,
+    },
     Segment,
 }
 
-/// The heads with their loss, `sum(weight * binary cross-entropy(logit, target))`.
+/// The heads with their loss, which is a weighted sum of cross-entropies.
 pub struct HeadsLoss<'a, B: Backend> {
     pub heads: Heads<'a, B>,
     /// `[sentences, labels]`, each from 0 to 1.
@@ -39,6 +51,18 @@ pub struct HeadsLoss<'a, B: Backend> {
     pub logit_gradients: &'a mut B::Floats,
     pub weight_gradient: &'a mut B::Floats,
     pub bias_gradient: &'a mut B::Floats,
+    /// One number, to which the loss is added.
+    pub loss: &'a mut B::Floats,
+}
+
+/// `sum(weight * (cosine(sentence, query) - target)^2)`. The batch's first `labels` sentences are
+/// the queries, and their rows of `targets` and `weights` are not read.
+pub struct CosineLoss<'a, B: Backend> {
+    pub labels: usize,
+    pub hidden: usize,
+    /// `[sentences, labels]`, as are the weights.
+    pub targets: &'a B::Floats,
+    pub weights: &'a B::Floats,
     /// One number, to which the loss is added.
     pub loss: &'a mut B::Floats,
 }
@@ -101,7 +125,6 @@ pub trait Training: Backend {
         bias_gradient: &mut Self::Floats,
     ) -> Result<()>;
 
-    /// The gradient of self-attention's packed queries, keys and values, laid out as they are.
     /// Probabilities are recomputed from `log_sums`.
     fn attention_backward(
         &self,
@@ -109,8 +132,20 @@ pub trait Training: Backend {
         log_sums: &Self::Floats,
         output: &Self::Tensor,
         gradient: &Self::Tensor,
-        out: &mut Self::Tensor,
+        out: AttentionGradients<'_, Self>,
     ) -> Result<()>;
+
+    /// Turns `gradient` from that of [`Backend::tanh_gelu`]'s result into that of its `input`.
+    fn tanh_gelu_backward(
+        &self,
+        rows: &Self::Spans,
+        input: &Self::Tensor,
+        dropout: Option<Dropout>,
+        gradient: &mut Self::Tensor,
+    ) -> Result<()>;
+
+    /// `out += input`.
+    fn add(&self, rows: &Self::Spans, input: &Self::Tensor, out: &mut Self::Tensor) -> Result<()>;
 
     /// The gradient of a norm's `input`; and of its scale and shift, if they are trained.
     fn norm_backward(
@@ -141,30 +176,39 @@ pub trait Training: Backend {
         table_gradient: &mut Self::Floats,
     ) -> Result<()>;
 
-    /// `vectors[sentence]` is the sentence's pooled rows.
-    fn pool(
-        &self,
-        slot: &Self::Slot,
-        hidden: &Self::Tensor,
-        pooling: Pooling,
-        vectors: &mut Self::Floats,
-    ) -> Result<()>;
-
     /// Spreads each sentence's gradient over its rows, writing every row of the batch.
     fn pool_backward(
         &self,
         slot: &Self::Slot,
         vector_gradients: &Self::Floats,
-        pooling: Pooling,
+        pooled: impl Into<Pooled>,
         out: &mut Self::Tensor,
     ) -> Result<()>;
 
-    /// The heads forward and backward, over the batch's sentence `vectors`.
+    /// Sigmoid heads forward and backward, over the batch's sentence `vectors`.
     fn heads_loss(
         &self,
         slot: &Self::Slot,
         vectors: &Self::Floats,
         loss: HeadsLoss<'_, Self>,
+        vector_gradients: &mut Self::Floats,
+    ) -> Result<()>;
+
+    /// [`Self::heads_loss`] for [`Backend::score_spans`]: `-sum(weight * target * ln(score))`.
+    fn span_loss(
+        &self,
+        slot: &Self::Slot,
+        vectors: &Self::Floats,
+        loss: HeadsLoss<'_, Self>,
+        vector_gradients: &mut Self::Floats,
+    ) -> Result<()>;
+
+    /// Its gradient reaches the queries' vectors as well as the sentences'.
+    fn cosine_loss(
+        &self,
+        slot: &Self::Slot,
+        vectors: &Self::Floats,
+        loss: CosineLoss<'_, Self>,
         vector_gradients: &mut Self::Floats,
     ) -> Result<()>;
 

@@ -32,8 +32,8 @@ impl BatchShape {
     /// Random words, in sentences of nearly equal lengths.
     pub(super) fn batch(self, model: &Model) -> Result<Batch> {
         let (config, tokens) = (&model.weights().config, self.window_tokens);
-        if tokens > config.max_position_embeddings {
-            let most = config.max_position_embeddings;
+        if tokens > config.positions() {
+            let most = config.positions();
             return Err(Error::usage(format_args!(
                 "{self}: the encoder has only {most} positions"
             )));

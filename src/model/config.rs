@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
-/// The fields of Hugging Face's `BertConfig` that decide the network, with its defaults.
+/// The fields of Hugging Face's `BertConfig` or `MPNetConfig` that decide the network.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Config {
@@ -58,8 +58,13 @@ impl Config {
     pub fn parse(json: &[u8]) -> Result<Self> {
         let config: Self = serde_json::from_slice(json).map_err(Error::model)?;
         let bert = Self::default();
+        if config.model_type != bert.model_type && !config.is_mpnet() {
+            return Err(Error::model(format_args!(
+                "model_type is {:?}, and goalsum supports only \"bert\" and \"mpnet\"",
+                config.model_type
+            )));
+        }
         for (field, found, supported) in [
-            ("model_type", &config.model_type, &bert.model_type),
             ("hidden_act", &config.hidden_act, &bert.hidden_act),
             (
                 "position_embedding_type",
@@ -80,7 +85,11 @@ impl Config {
             ("num_hidden_layers", config.num_hidden_layers, 1..=256),
             ("num_attention_heads", config.num_attention_heads, 1..=256),
             ("intermediate_size", config.intermediate_size, 1..=1 << 16),
-            ("max_position_embeddings", config.max_position_embeddings, 1..=1 << 20),
+            (
+                "max_position_embeddings",
+                config.max_position_embeddings,
+                config.first_position() + 1..=1 << 20,
+            ),
             // Sentences alternate between two segments.
             ("type_vocab_size", config.type_vocab_size, 2..=256),
         ] {
@@ -95,6 +104,30 @@ impl Config {
             return Err(Error::model("hidden_size is not a multiple of num_attention_heads"));
         }
         Ok(config)
+    }
+
+    pub fn is_mpnet(&self) -> bool {
+        self.model_type == "mpnet"
+    }
+
+    /// The entry of a window's first token in the position table. MPNet keeps two for padding.
+    pub fn first_position(&self) -> usize {
+        if self.is_mpnet() { 2 } else { 0 }
+    }
+
+    /// The most tokens in a window.
+    pub fn positions(&self) -> usize {
+        self.max_position_embeddings - self.first_position()
+    }
+
+    /// The tokens that open and close a sentence.
+    pub fn markers(&self) -> [&'static str; 2] {
+        if self.is_mpnet() { ["<s>", "</s>"] } else { ["[CLS]", "[SEP]"] }
+    }
+
+    /// The class of `transformers` that loads it.
+    pub fn architecture(&self) -> &'static str {
+        if self.is_mpnet() { "MPNetModel" } else { "BertModel" }
     }
 
     pub fn head_size(&self) -> usize {

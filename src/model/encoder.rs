@@ -92,7 +92,7 @@ impl Encoder {
     }
 
     pub fn new(config: Config, (path, json): (&Path, &[u8]), weights: TensorFile) -> Result<Self> {
-        let parse = || Tokenizer::parse(json, config.vocab_size);
+        let parse = || Tokenizer::parse(json, config.vocab_size, config.markers());
         let (sha256, tokenizer) = rayon::join(|| weights.sha256(), parse);
         let (sha256, tokenizer) = (sha256?, tokenizer.map_err(|e| e.within(path.display()))?);
         let shape = serde_json::json!(config).to_string();

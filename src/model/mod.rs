@@ -44,10 +44,11 @@ impl Model {
     pub fn new(manifest: Manifest, encoder: &Encoder, tuned: Tensors) -> Result<Self> {
         manifest.check()?;
         let config = &encoder.weights.config;
-        if manifest.max_tokens > config.max_position_embeddings {
+        if manifest.max_tokens > config.positions() {
             return Err(Error::model(format_args!(
                 "max_tokens is {}, and the encoder has only {} positions",
-                manifest.max_tokens, config.max_position_embeddings
+                manifest.max_tokens,
+                config.positions()
             )));
         }
         let weights = encoder.weights.with(tuned);

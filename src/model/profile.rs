@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::network::{Builder, HeadLayout, LayerNorm, Linear, Pass};
+use super::network::{Bert, Builder, LayerSize, Linear, Pass};
 use super::{Model, names};
 use crate::backend::{
-    self, Activation, Backend, Batch, DeviceOptions, Embeddings, Epilogue, Heads, Shape, Term,
-    on_backend,
+    self, Activation, Attention, Backend, Batch, DeviceOptions, Embeddings, Epilogue, Heads, Shape,
+    Term, on_backend,
 };
 use crate::error::Result;
 
@@ -48,7 +48,7 @@ impl Model {
 /// In the network's order, so that each reads what a real pass would give it.
 fn operations<B: Backend>(backend: &B, model: &Model, batch: &Batch) -> Result<Vec<Operation>> {
     let (weights, config) = (&model.weights, &model.weights.config);
-    let builder = Builder { backend, weights, tokens: batch.tokens(), trains: &|_| false };
+    let builder = Builder::new(backend, weights, batch.tokens());
     let (hidden, layers) = (config.hidden_size, config.num_hidden_layers);
     let mut operations = Vec::new();
     let mut record = |name, calls: usize, flops: usize, run: &mut Run<'_, B>| -> Result<()> {
@@ -62,37 +62,35 @@ fn operations<B: Backend>(backend: &B, model: &Model, batch: &Batch) -> Result<V
         Ok((Linear::new(&builder, name, *shape)?, flops, builder.tensor(shape.outputs)?))
     };
 
-    let norm = LayerNorm::new(&builder, names::EMBEDDING_NORM)?;
-    let tables = names::tables(config).map(|(name, shape)| builder.vector(name, &shape));
-    let [words, positions, segments] = tables.map(|table| table.map(|table| table.values));
-    let (words, positions, segments) = (&words?, &positions?, &segments?);
+    let (bert, size) = (Bert::new(&builder)?, LayerSize::of(config));
+    let norm = size.norm(&builder, names::EMBEDDING_NORM)?;
     let (mut input, mut context) = (builder.tensor(hidden)?, builder.tensor(hidden)?);
-    record("embeddings", 1, 0, &mut |pass| {
-        let tables = Embeddings { words, positions, segments, norm: norm.operands() };
-        backend.embed(pass.slot, tables, None, &mut input)
-    })?;
+    record("embeddings", 1, 0, &mut |pass| bert.embed(pass, None, &mut input))?;
 
-    let (mut project, flops, mut qkv) = linear(0)?;
+    let (project, flops, mut qkv) = linear(0)?;
     record("query, key, value", layers, flops, &mut |pass| {
         project.forward(pass, &input, Epilogue::default(), &mut qkv)
     })?;
+    let bias = names::relative_bias(config).map(|(name, shape)| builder.vector(name, &shape));
+    let bias = bias.transpose()?;
     let squares = batch.window_offsets.windows(2).map(|ends| ((ends[1] - ends[0]) as usize).pow(2));
     record("attention", layers, 4 * hidden * squares.sum::<usize>(), &mut |pass| {
-        backend.attention(HeadLayout::of(config).operands(pass, &qkv), None, &mut context)
+        let bias = bias.as_ref().map(|table| &table.values);
+        backend.attention(Attention { bias, ..size.heads.operands(pass, &qkv) }, None, &mut context)
     })?;
     let residual = || Epilogue { residual: Some(&input), ..Default::default() };
-    let (mut output, flops, mut sum) = linear(1)?;
+    let (output, flops, mut sum) = linear(1)?;
     record("attention output", layers, flops, &mut |pass| {
         output.forward(pass, &context, residual(), &mut sum)
     })?;
     record("norm", 2 * layers, 0, &mut |pass| norm.forward(pass, &sum, &mut context))?;
 
     let gelu = || Epilogue { activation: Activation::Gelu, ..Default::default() };
-    let (mut expand, flops, mut wide) = linear(2)?;
+    let (expand, flops, mut wide) = linear(2)?;
     record("expand, GELU", layers, flops, &mut |pass| {
         expand.forward(pass, &context, gelu(), &mut wide)
     })?;
-    let (mut contract, flops, mut sum) = linear(3)?;
+    let (contract, flops, mut sum) = linear(3)?;
     record("contract", layers, flops, &mut |pass| {
         contract.forward(pass, &wide, residual(), &mut sum)
     })?;
@@ -124,7 +122,13 @@ fn ceiling<B: Backend>(backend: &B) -> Result<f64> {
     let mut slot = backend.slot(batch.tokens(), 1)?;
     backend.load(&batch, &mut slot)?;
     let norm = backend::Norm { scale: row, shift: row, epsilon: 1e-5 };
-    let tables = Embeddings { words: table, positions: table, segments: table, norm };
+    let tables = Embeddings {
+        words: table,
+        positions: table,
+        first_position: 0,
+        segments: Some(table),
+        norm,
+    };
     backend.embed(&slot, tables, None, &mut input)?;
     let seconds = time(backend, &batch, &mut |pass| {
         let term = Term { input: &input, weight };
@@ -139,7 +143,7 @@ type Run<'a, B> = dyn FnMut(&Pass<'_, B>) -> Result<()> + Send + 'a;
 fn time<B: Backend>(backend: &B, batch: &Batch, run: &mut Run<'_, B>) -> Result<f64> {
     let (mut slot, fence) = (backend.slot(batch.tokens(), 1)?, backend.floats(&[0.0])?);
     backend.load(batch, &mut slot)?;
-    let pass = Pass { backend, slot: &slot, dropout: None };
+    let pass = Pass::new(backend, &slot, None);
     let mut round = |calls: u32| -> Result<f64> {
         let start = Instant::now();
         (0..calls).try_for_each(|_| backend.replay(&slot, || run(&pass)))?;

@@ -40,7 +40,7 @@ impl Model {
         };
         let mut base = Tensors::new();
         for (name, shape) in names::encoder(&config) {
-            let parts = names::unfused(&name);
+            let parts = names::unfused(&config, &name);
             let shape = names::part_shape(&shape, parts.len());
             base.extend(parts.into_iter().map(|part| (part, draw(&name, &shape))));
         }
@@ -50,7 +50,7 @@ impl Model {
 
         let source =
             Source { place: Place::Local { folder: "random weights".into() }, sha256: None };
-        let max_tokens = config.max_position_embeddings;
+        let max_tokens = config.positions();
         let manifest = Manifest::new(labels, Pooling::Mean, max_tokens, Stride::Percent(50));
         let json = tokenizer::character_level().to_string();
         let weights = TensorFile::from_tensors(&source.place, &base)?;

@@ -1,7 +1,7 @@
 //! A model on a device, ready for batches.
 
 use super::Model;
-use super::network::{Activations, Bert, Builder, Classifier, Pass};
+use super::network::{Activations, Bert, Builder, Classifier, Head, HeadBuffers, Pass};
 use crate::backend::{self, Backend, Batch, DeviceInfo, DeviceOptions, on_backend};
 use crate::error::Result;
 
@@ -41,6 +41,7 @@ struct Network<B: Backend> {
     classifier: Classifier<B>,
     /// Shared by the batches in flight, whose copies overlap but whose operations take turns.
     activations: Activations<B>,
+    buffers: HeadBuffers<B>,
     /// A ring, with each slot's scores.
     slots: Vec<(B::Slot, B::Floats)>,
     submitted: usize,
@@ -53,13 +54,14 @@ impl<B: Backend> Network<B> {
         let (mut info, labels) = (backend.info(), manifest.labels.count());
         let tokens = tokens.max(info.batch_tokens).max(manifest.max_tokens);
         info.batch_tokens = tokens;
-        let builder = Builder { backend: &backend, weights, tokens, trains: &|_| false };
+        let builder = Builder::new(&backend, weights, tokens);
         let scores = builder.sentences() * labels;
         let slot = |_| Ok((backend.slot(tokens, scores)?, builder.zeros(scores)?));
         Ok(Self {
             bert: Bert::new(&builder)?,
-            classifier: Classifier::new(&builder, labels, manifest.pooling)?,
+            classifier: Classifier::new(&builder, Head::Simple, labels, manifest.pooling)?,
             activations: Activations::new(&builder, false)?,
+            buffers: HeadBuffers::new(&builder, Head::Simple)?,
             slots: (0..info.batches_in_flight).map(slot).collect::<Result<_>>()?,
             submitted: 0,
             collected: 0,
@@ -76,15 +78,15 @@ impl<B: Backend> Scorer for Network<B> {
     }
 
     fn submit(&mut self, batch: &Batch) -> Result<()> {
-        let Self { backend, bert, classifier, activations, slots, info, .. } = self;
+        let Self { backend, bert, classifier, activations, buffers, slots, info, .. } = self;
         assert!((1..=info.batch_tokens).contains(&batch.tokens()), "the batch fits the device");
         assert!(self.submitted - self.collected < slots.len(), "a slot is free");
         let (slot, scores) = &mut slots[self.submitted % info.batches_in_flight];
         self.submitted += 1;
         backend.load(batch, slot)?;
-        let pass = Pass { backend, slot, dropout: None };
+        let pass = Pass::new(&*backend, slot, None);
         backend.replay(slot, || {
-            classifier.forward(&pass, bert.forward(&pass, activations)?, scores)
+            classifier.forward(&pass, bert.forward(&pass, activations)?, buffers, scores)
         })?;
         backend.download(scores, batch.sentences() * self.labels, slot)
     }

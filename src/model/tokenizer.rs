@@ -14,7 +14,7 @@ pub struct Tokenizer {
 
 impl Tokenizer {
     /// Reads a `tokenizer.json` whose ids must index a table of `vocabulary` words.
-    pub fn parse(json: &[u8], vocabulary: usize) -> Result<Self> {
+    pub fn parse(json: &[u8], vocabulary: usize, [cls, sep]: [&str; 2]) -> Result<Self> {
         let mut inner = tokenizers::Tokenizer::from_bytes(json).map_err(Error::model)?;
         // Some files, MiniLM's among them, pad and cut every input to 128 tokens.
         inner.with_padding(None).with_truncation(None).map_err(Error::model)?;
@@ -30,7 +30,7 @@ impl Tokenizer {
         let marker = |name| {
             inner.token_to_id(name).ok_or_else(|| Error::model(format_args!("it has no {name}")))
         };
-        Ok(Self { cls: marker("[CLS]")?, sep: marker("[SEP]")?, inner: Arc::new(inner) })
+        Ok(Self { cls: marker(cls)?, sep: marker(sep)?, inner: Arc::new(inner) })
     }
 
     /// A sentence as `[CLS] pieces [SEP]`, cut into equal parts if that passes `max_tokens`.
@@ -80,7 +80,7 @@ mod tests {
     use super::*;
 
     fn parse(json: &serde_json::Value) -> Tokenizer {
-        Tokenizer::parse(json.to_string().as_bytes(), 200).unwrap()
+        Tokenizer::parse(json.to_string().as_bytes(), 200, ["[CLS]", "[SEP]"]).unwrap()
     }
 
     #[test]

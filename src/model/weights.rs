@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::network::Parameters;
 use super::tensors::{Tensor, TensorFile, Tensors};
 use super::{Config, names};
-use crate::backend::{Shape, cpu};
+use crate::backend::Shape;
 use crate::error::{Error, Result};
 
 #[derive(Clone)]
@@ -19,7 +20,7 @@ pub struct Weights {
 impl Weights {
     pub fn new(config: Config, base: TensorFile) -> Result<Self> {
         let layers = config.num_hidden_layers;
-        let [beyond, _] = names::weight_and_bias(&names::norms(layers)[0]);
+        let [beyond, _] = names::weight_and_bias(&names::norms(layers)[1]);
         if names::spellings(&beyond).iter().any(|name| base.shape(name).is_some()) {
             let cause = format_args!("shows more layers than the {layers} of the configuration");
             return Err(base.fault(&beyond, cause));
@@ -61,24 +62,8 @@ impl Weights {
         self.tuned.get(name).map_or_else(|| self.base(name, shape), |it| Ok(it.values.clone()))
     }
 
-    /// The rank of a linear's adapter, if it has one.
-    pub fn rank(&self, linear: &str) -> Option<usize> {
-        let [down, _] = names::adapter(linear);
-        self.tuned.get(&down)?.shape.first().copied()
-    }
-
-    /// A tensor with its adapter, if it has one, added in. The adapter then costs nothing to run.
-    pub fn merged(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
-        let mut values = self.get(name, shape)?;
-        let adapter = name.strip_suffix(".weight").map(names::adapter).unwrap_or_default();
-        if let [Some(down), Some(up)] = adapter.map(|name| self.tuned.get(&name)) {
-            cpu::add_product(&up.values, &down.values, down.shape[0], &mut values);
-        }
-        Ok(values)
-    }
-
     fn base(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
-        let parts = names::unfused(name);
+        let parts = names::unfused(&self.config, name);
         let shape = names::part_shape(shape, parts.len());
         let mut parts = parts.iter().map(|part| {
             let spelled =

@@ -8,7 +8,7 @@ use crate::backend::{
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::model::network::{
-    Activations, Bert, Builder, Classifier, Gradients, LossBuffers, Pass, Trained,
+    Activations, Bert, Builder, Classifier, Gradients, Head, LossBuffers, Pass, Trained,
 };
 use crate::model::tensors::{Tensor, Tensors};
 
@@ -64,16 +64,16 @@ struct Network<B: Training> {
 impl<B: Training> Network<B> {
     fn new(backend: B, model: &Model, recipe: &Recipe) -> Result<Self> {
         let (tokens, trains) = (recipe.batch_tokens, &|name: &str| recipe.tune.trains(name));
-        let builder = Builder { backend: &backend, weights: model.weights(), tokens, trains };
+        let builder = Builder { trains, ..Builder::new(&backend, model.weights(), tokens) };
         let (labels, thawed) = (model.manifest().labels.count(), recipe.tune != Tuning::Heads);
         Ok(Self {
             recipe: recipe.clone(),
             bert: Bert::new(&builder)?,
-            classifier: Classifier::new(&builder, labels, recipe.pooling)?,
+            classifier: Classifier::new(&builder, Head::Simple, labels, recipe.pooling)?,
             slot: backend.slot(tokens, 1)?,
             activations: Activations::new(&builder, thawed)?,
             gradients: thawed.then(|| Gradients::new(&builder)).transpose()?,
-            buffers: LossBuffers::new(&builder, labels)?,
+            buffers: LossBuffers::new(&builder, Head::Simple, labels)?,
             norm: builder.zeros(1)?,
             backend,
         })
@@ -91,7 +91,7 @@ impl<B: Training> Learner for Network<B> {
         backend.write(&batch.targets, &mut buffers.targets)?;
         backend.write(&batch.weights, &mut buffers.weights)?;
         let rate = self.recipe.dropout;
-        let pass = Pass { backend, slot, dropout: (rate > 0.0).then_some(Dropout { rate, key }) };
+        let pass = Pass::new(&*backend, slot, (rate > 0.0).then_some(Dropout { rate, key }));
         let hidden = bert.forward_training(&pass, activations)?;
         let wanted = gradients.as_mut().map(|gradients| &mut gradients.hidden);
         classifier.loss_and_backward(&pass, hidden, buffers, wanted)?;

@@ -9,10 +9,11 @@ use std::ops::Range;
 use multiversion::multiversion;
 use rayon::prelude::*;
 
+use super::bias::{self, Diagonals};
 use super::memory::{Shared, Tensor, View, ViewMut, runs, with_scratch};
 use super::multiply::{Start, multiply};
 use super::{Cpu, math};
-use crate::backend::{Attention, Columns, Dropout};
+use crate::backend::{Attention, AttentionGradients, Columns, Dropout, RelativeBias};
 
 /// The queries that are scored together.
 const GROUP: usize = 32;
@@ -23,6 +24,7 @@ type Lanes = [f32; GROUP];
 /// One head of one span.
 struct Head<'a> {
     attention: &'a Attention<'a, Cpu>,
+    span: usize,
     index: usize,
     query_rows: Range<usize>,
     key_rows: Range<usize>,
@@ -55,23 +57,49 @@ impl Cpu {
         log_sums: &[f32],
         output: &Tensor,
         gradient: &Tensor,
-        out: &mut Tensor,
+        out: AttentionGradients<Cpu>,
     ) {
         let firsts = [attention.queries.first, attention.keys.first, attention.values.first];
         let apart = |a: usize, b: usize| firsts[a].abs_diff(firsts[b]) >= output.columns;
         assert!(output.columns == attention.heads * attention.head_size);
-        assert!(apart(0, 1) && apart(1, 2) && apart(0, 2));
-        let out = out.shared();
+        assert!(apart(1, 2) && (out.keys_and_values.is_some() || apart(0, 1) && apart(0, 2)));
+        let (queries, others) = (out.queries.shared(), out.keys_and_values.map(Tensor::shared));
+        let others = others.as_ref().unwrap_or(&queries);
+
+        // The bias's gradient, `[span, head, bucket]`.
+        let mut partials = std::mem::take(&mut *self.partial_sums.lock().unwrap());
+        let tasks = attention.query_spans.count() * attention.heads;
+        partials.clear();
+        partials.resize(out.bias.as_ref().map_or(0, |_| tasks * RelativeBias::BUCKETS), 0.0);
+        let sums = out.bias.as_ref().map(|_| Shared::new(&mut partials, RelativeBias::BUCKETS));
         self.each_head(attention, |head| {
-            let rows = || head.query_rows.clone();
+            let (rows, task) =
+                (|| head.query_rows.clone(), head.span * attention.heads + head.index);
             let [output, gradient] =
                 [output, gradient].map(|tensor| tensor.view().block(rows(), head.columns(0)));
             let log_sums = View::new(log_sums, attention.heads).rows(rows());
             // SAFETY: spans have rows of their own, and heads have columns of their own in each
-            // of the three parts, which lie apart.
-            let out = firsts.map(|first| unsafe { out.block(rows(), head.columns(first)) });
-            head.backward(log_sums, output, gradient, out);
+            // of the three parts, which lie apart. Each task has its own row of sums.
+            let (out, sums) = unsafe {
+                let other = |first| others.block(head.key_rows.clone(), head.columns(first));
+                (
+                    [
+                        queries.block(rows(), head.columns(firsts[0])),
+                        other(firsts[1]),
+                        other(firsts[2]),
+                    ],
+                    sums.as_ref().map(|sums| sums.block(task..task + 1, 0..RelativeBias::BUCKETS)),
+                )
+            };
+            head.backward(log_sums, output, gradient, out, sums);
         });
+        if let Some(table) = out.bias {
+            for (task, sums) in partials.chunks(RelativeBias::BUCKETS).enumerate() {
+                let column = table[task % attention.heads..].iter_mut().step_by(attention.heads);
+                column.zip(sums).for_each(|(total, sum)| *total += sum);
+            }
+        }
+        *self.partial_sums.lock().unwrap() = partials;
     }
 
     fn each_head(&self, attention: &Attention<Cpu>, work: impl Fn(Head) + Sync) {
@@ -81,7 +109,7 @@ impl Cpu {
                 let (span, index) = (task / attention.heads, task % attention.heads);
                 let query_rows = attention.query_spans.span(span);
                 let key_rows = attention.key_spans.span(span);
-                work(Head { attention, index, query_rows, key_rows });
+                work(Head { attention, span, index, query_rows, key_rows });
             });
         });
     }
@@ -110,17 +138,53 @@ impl Head<'_> {
         self.attention.dropout.map(|dropout| Mask { dropout, firsts: std::array::from_fn(first) })
     }
 
+    /// How many keys a query sees.
+    fn seen_by(&self, query: usize) -> usize {
+        let later = self.query_rows.len() - 1 - query;
+        self.key_rows.len() - if self.attention.causal { later } else { 0 }
+    }
+
+    /// The room that [`Self::diagonals`] needs.
+    fn diagonal_count(&self) -> usize {
+        self.attention.bias.map_or(0, |_| self.query_rows.len() + self.key_rows.len() - 1)
+    }
+
+    fn diagonals<'a>(&self, values: &'a mut [f32]) -> Diagonals<'a> {
+        Diagonals { values, queries: self.query_rows.len(), keys: self.key_rows.len() }
+    }
+
+    fn bias<'a>(&self, room: &'a mut [f32]) -> Option<Diagonals<'a>> {
+        let (table, mut bias) = (self.attention.bias?, self.diagonals(room));
+        bias.look_up(View::new(table, self.attention.heads), self.index, LOG2_E);
+        Some(bias)
+    }
+
+    /// Adds the bias to a group's scores, and hides the keys that only its later queries see.
+    fn adjust(&self, group: &Range<usize>, bias: Option<&Diagonals>, scores: &mut [f32]) {
+        if let Some(bias) = bias {
+            bias::add_to_scores(bias, group, ViewMut::new(scores, GROUP));
+        }
+        let hidden = scores[self.seen_by(group.start) * GROUP..].chunks_mut(GROUP);
+        hidden.zip(1..).for_each(|(lanes, blind)| lanes[..blind].fill(f32::NEG_INFINITY));
+    }
+
     fn forward(&self, mut log_sums: Option<ViewMut>, mut out: ViewMut) {
         let (size, length) = (self.attention.head_size, self.key_rows.len());
         let queries = self.part(&self.attention.queries, &self.query_rows);
-        let lens = [length * size, length * size, size * GROUP, length * GROUP];
-        with_scratch(lens, |[keys, values, across, scores]| {
+        let part = length * size;
+        let lens = [part, part, size * GROUP, length * GROUP, self.diagonal_count()];
+        with_scratch(lens, |[keys, values, across, scores, bias]| {
             let keys = gather(self.part(&self.attention.keys, &self.key_rows), keys);
             let values = gather(self.part(&self.attention.values, &self.key_rows), values);
+            let bias = self.bias(bias);
             for group in runs(0..self.query_rows.len(), GROUP) {
+                let seen = self.seen_by(group.end - 1);
+                let (keys, values) = (keys.rows(0..seen), values.rows(0..seen));
+                let scores = &mut scores[..seen * GROUP];
                 let across = transpose(queries.rows(group.clone()), self.scale() * LOG2_E, across);
                 queries.rows(group.end..self.query_rows.len().min(group.end + GROUP)).prefetch();
                 multiply(keys, across, Start::Zero, ViewMut::new(scores, GROUP));
+                self.adjust(&group, bias.as_ref(), scores);
                 let (peaks, sums) = exponentiate(scores.as_chunks_mut().0);
                 if let Some(mask) = self.mask(&group) {
                     drop_out(&mask, scores.as_chunks_mut().0);
@@ -137,20 +201,35 @@ impl Head<'_> {
         });
     }
 
-    fn backward(&self, log_sums: View, output: View, gradient: View, out: [ViewMut; 3]) {
+    fn backward(
+        &self,
+        log_sums: View,
+        output: View,
+        gradient: View,
+        out: [ViewMut; 3],
+        bias_gradient: Option<ViewMut>,
+    ) {
         let [mut query_gradient, mut key_gradient, mut value_gradient] = out;
         let (size, length) = (self.attention.head_size, self.key_rows.len());
         let queries = self.part(&self.attention.queries, &self.query_rows);
-        let (part, group) = (length * size, length * GROUP);
-        let lens = [part, part, part, part, size * GROUP, group, group];
-        with_scratch(lens, |[keys, values, key_sums, value_sums, across, weights, slopes]| {
+        let (part, group, diagonals) = (length * size, length * GROUP, self.diagonal_count());
+        let lens = [part, part, size * GROUP, group, group, diagonals, 2 * part + diagonals];
+        with_scratch(lens, |[keys, values, across, weights, slopes, bias, sums]| {
+            sums.fill(0.0);
+            let (key_sums, sums) = sums.split_at_mut(part);
+            let (value_sums, bias_sums) = sums.split_at_mut(part);
+            let (bias, mut bias_sums) = (self.bias(bias), self.diagonals(bias_sums));
             let keys = gather(self.part(&self.attention.keys, &self.key_rows), keys);
             let values = gather(self.part(&self.attention.values, &self.key_rows), values);
-            for group in runs(0..length, GROUP) {
+            for group in runs(0..self.query_rows.len(), GROUP) {
+                let seen = self.seen_by(group.end - 1);
+                let (keys, values) = (keys.rows(0..seen), values.rows(0..seen));
+                let (weights, slopes) = (&mut weights[..seen * GROUP], &mut slopes[..seen * GROUP]);
                 let (queries, gradient) =
                     (queries.rows(group.clone()), gradient.rows(group.clone()));
                 let scaled = transpose(queries, self.scale() * LOG2_E, across);
                 multiply(keys, scaled, Start::Zero, ViewMut::new(weights, GROUP));
+                self.adjust(&group, bias.as_ref(), weights);
                 let upstream = transpose(gradient, 1.0, across);
                 multiply(values, upstream, Start::Zero, ViewMut::new(slopes, GROUP));
 
@@ -164,15 +243,21 @@ impl Head<'_> {
 
                 let weights = View::new(weights, GROUP).columns(0..group.len());
                 let slopes = View::new(slopes, GROUP).columns(0..group.len());
-                let start = Start::at(group.start);
-                multiply(weights, gradient, start, ViewMut::new(value_sums, size));
-                multiply(slopes, queries, start, ViewMut::new(key_sums, size));
+                if bias_gradient.is_some() {
+                    bias::add_slopes(slopes, &group, &mut bias_sums);
+                }
+                let (start, part) = (Start::Output, ..seen * size);
+                multiply(weights, gradient, start, ViewMut::new(&mut value_sums[part], size));
+                multiply(slopes, queries, start, ViewMut::new(&mut key_sums[part], size));
                 multiply(
                     slopes.transposed(),
                     keys,
                     Start::Zero,
                     query_gradient.block(group, 0..size),
                 );
+            }
+            if let Some(mut sums) = bias_gradient {
+                bias_sums.sum_by_bucket(1.0 / self.scale(), sums.row(0));
             }
             for row in 0..length {
                 key_gradient.row(row).copy_from_slice(&key_sums[row * size..][..size]);

@@ -1,40 +1,11 @@
-//! Pooling, the label heads and their loss. They are a thousandth of the work, so they stay plain.
-
-use std::ops::Range;
+//! The linear heads and their losses. They are a thousandth of the work, so they stay plain.
 
 use rayon::prelude::*;
 
 use super::memory::{Tensor, with_scratch};
 use super::rows::Spans;
-use super::{Cpu, math};
-use crate::backend::{Heads, HeadsLoss, Pooling};
-
-/// The rows whose mean is a sentence's vector.
-fn pooled_rows(sentence: Range<usize>, pooling: Pooling) -> Range<usize> {
-    match pooling {
-        Pooling::Cls => sentence.start..sentence.start + 1,
-        Pooling::Mean => sentence,
-    }
-}
-
-pub fn pool(hidden: &Tensor, sentence: Range<usize>, pooling: Pooling, vector: &mut [f32]) {
-    let rows = pooled_rows(sentence, pooling);
-    let count = rows.len() as f32;
-    vector.fill(0.0);
-    rows.for_each(|row| math::add(hidden.row(row), vector));
-    vector.iter_mut().for_each(|sum| *sum /= count);
-}
-
-pub fn pool_backward(sentences: &Spans, gradients: &[f32], pooling: Pooling, out: &mut Tensor) {
-    let hidden = out.columns;
-    out.values[..sentences.rows() * hidden].fill(0.0);
-    for sentence in 0..sentences.count() {
-        let gradient = &gradients[sentence * hidden..][..hidden];
-        let rows = pooled_rows(sentences.span(sentence), pooling);
-        let share = 1.0 / rows.len() as f32;
-        rows.for_each(|row| math::add_scaled(share, gradient, &mut out.values[row * hidden..]));
-    }
-}
+use super::{Cpu, Slot, math, pooling};
+use crate::backend::{Heads, HeadsLoss, Pooled};
 
 fn logit(heads: &Heads<Cpu>, label: usize, vector: &[f32]) -> f32 {
     math::dot(&heads.weight[label * vector.len()..][..vector.len()], vector) + heads.bias[label]
@@ -43,18 +14,18 @@ fn logit(heads: &Heads<Cpu>, label: usize, vector: &[f32]) -> f32 {
 impl Cpu {
     pub(super) fn score_sentences(
         &self,
-        sentences: &Spans,
+        slot: &Slot,
         hidden: &Tensor,
-        pooling: Pooling,
+        pooled: Pooled,
         heads: &Heads<Cpu>,
         scores: &mut [f32],
     ) {
         let labels = heads.bias.len();
-        let scores = scores[..sentences.count() * labels].par_chunks_mut(labels).enumerate();
+        let scores = scores[..slot.sentences.count() * labels].par_chunks_mut(labels).enumerate();
         self.pool.install(|| {
             scores.for_each(|(sentence, scores)| {
                 with_scratch([hidden.columns], |[vector]| {
-                    pool(hidden, sentences.span(sentence), pooling, vector);
+                    pooling::mean(hidden, slot.pooled_rows(sentence, pooled), vector);
                     for (label, score) in scores.iter_mut().enumerate() {
                         *score = math::sigmoid(logit(heads, label, vector));
                     }
@@ -64,28 +35,77 @@ impl Cpu {
     }
 }
 
+/// Every sentence's logits, `[sentence, head]`.
+fn logits(sentences: usize, vectors: &[f32], heads: &Heads<Cpu>, out: &mut [f32]) {
+    let (count, hidden) = (heads.bias.len(), heads.weight.len() / heads.bias.len());
+    for (at, out) in out[..sentences * count].iter_mut().enumerate() {
+        *out = logit(heads, at % count, &vectors[at / count * hidden..][..hidden]);
+    }
+}
+
+/// The places in a `[sentence, head]` table of each head's column in each window.
+fn columns(
+    windows: &Spans,
+    heads: usize,
+) -> impl Iterator<Item = impl Iterator<Item = usize> + Clone> {
+    windows.iter().flat_map(move |window| {
+        (0..heads).map(move |head| window.clone().map(move |sentence| sentence * heads + head))
+    })
+}
+
+pub fn log_softmax(windows: &Spans, vectors: &[f32], heads: &Heads<Cpu>, out: &mut [f32]) {
+    logits(windows.rows(), vectors, heads, out);
+    for column in columns(windows, heads.bias.len()) {
+        let peak = column.clone().map(|at| out[at]).fold(f32::MIN, f32::max);
+        let log_sum = column.clone().map(|at| (out[at] - peak).exp()).sum::<f32>().ln();
+        column.for_each(|at| out[at] = out[at] - peak - log_sum);
+    }
+}
+
 pub fn loss(sentences: usize, vectors: &[f32], loss: HeadsLoss<Cpu>, gradients: &mut [f32]) {
+    logits(sentences, vectors, &loss.heads, loss.logit_gradients);
+    let mut total = 0.0;
+    for at in 0..sentences * loss.heads.bias.len() {
+        let (logit, target, weight) =
+            (loss.logit_gradients[at], loss.targets[at], loss.weights[at]);
+        // This form of the cross-entropy cannot overflow.
+        let entropy = logit.max(0.0) - logit * target + (-logit.abs()).exp().ln_1p();
+        total += f64::from(weight * entropy);
+        loss.logit_gradients[at] = weight * (math::sigmoid(logit) - target);
+    }
+    loss.loss[0] += total as f32;
+    backward(sentences, vectors, loss, gradients);
+}
+
+pub fn span_loss(windows: &Spans, vectors: &[f32], loss: HeadsLoss<Cpu>, gradients: &mut [f32]) {
+    log_softmax(windows, vectors, &loss.heads, loss.logit_gradients);
+    let due = |at: usize| loss.weights[at] * loss.targets[at];
+    let mut total = 0.0;
+    for column in columns(windows, loss.heads.bias.len()) {
+        let all_due = column.clone().map(due).sum::<f32>();
+        for at in column {
+            let log_score = loss.logit_gradients[at];
+            total -= f64::from(due(at) * log_score);
+            loss.logit_gradients[at] = all_due * log_score.exp() - due(at);
+        }
+    }
+    loss.loss[0] += total as f32;
+    backward(windows.rows(), vectors, loss, gradients);
+}
+
+/// From the logits' gradients to the heads' and the vectors'.
+fn backward(sentences: usize, vectors: &[f32], loss: HeadsLoss<Cpu>, gradients: &mut [f32]) {
     let labels = loss.heads.bias.len();
     let hidden = loss.heads.weight.len() / labels;
-    let mut total = 0.0;
     for sentence in 0..sentences {
         let vector = &vectors[sentence * hidden..][..hidden];
         let vector_gradient = &mut gradients[sentence * hidden..][..hidden];
         vector_gradient.fill(0.0);
         for label in 0..labels {
-            let at = sentence * labels + label;
-            let (target, weight) = (loss.targets[at], loss.weights[at]);
-            let logit = logit(&loss.heads, label, vector);
-            // This form of the cross-entropy cannot overflow.
-            let entropy = logit.max(0.0) - logit * target + (-logit.abs()).exp().ln_1p();
-            total += f64::from(weight * entropy);
-
-            let gradient = weight * (math::sigmoid(logit) - target);
-            loss.logit_gradients[at] = gradient;
+            let gradient = loss.logit_gradients[sentence * labels + label];
             loss.bias_gradient[label] += gradient;
             math::add_scaled(gradient, vector, &mut loss.weight_gradient[label * hidden..]);
             math::add_scaled(gradient, &loss.heads.weight[label * hidden..], vector_gradient);
         }
     }
-    loss.loss[0] += total as f32;
 }

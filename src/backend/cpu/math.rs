@@ -64,6 +64,29 @@ pub fn gelu_slope(x: f32) -> f32 {
     (x * NORMAL_PEAK).mul_add(bell, if x > 0.0 { 1.0 - tail } else { tail })
 }
 
+/// `(1 + tanh(u)) / 2` is `sigmoid(2u)`, and these are the factors of `x` and `x^3` in `2u`.
+const TANH_GELU: [f32; 2] = [1.595_769_2, 0.071_354_814];
+
+/// What GELU's tanh approximation takes for `Phi(x)` and `Phi(-x)`.
+#[inline(always)]
+fn tanh_shares(x: f32) -> (f32, f32) {
+    let odds = exp2(-LOG2_E * x.abs() * (x * x).mul_add(TANH_GELU[1], TANH_GELU[0]));
+    let most = 1.0 / (1.0 + odds);
+    if x > 0.0 { (most, odds * most) } else { (odds * most, most) }
+}
+
+#[inline(always)]
+pub fn tanh_gelu(x: f32) -> f32 {
+    x * tanh_shares(x).0
+}
+
+/// The derivative of [`tanh_gelu`].
+#[inline(always)]
+pub fn tanh_gelu_slope(x: f32) -> f32 {
+    let (share, rest) = tanh_shares(x);
+    (x * share * rest).mul_add((x * x).mul_add(3.0 * TANH_GELU[1], TANH_GELU[0]), share)
+}
+
 pub fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + (-x).exp())
 }

@@ -5,7 +5,9 @@
 
 mod adamw;
 mod attention;
+mod bias;
 mod blocks;
+mod cosine;
 mod embedding;
 mod heads;
 mod int8;
@@ -15,6 +17,7 @@ mod memory;
 mod multiply;
 mod norm;
 mod panels;
+mod pooling;
 mod product;
 mod rows;
 mod training;
@@ -28,8 +31,8 @@ pub use product::add_product;
 use rows::Spans;
 
 use super::{
-    Attention, Backend, Batch, DeviceInfo, Embeddings, Epilogue, Heads, Norm, Pooling, Precision,
-    Shape, Term,
+    Attention, Backend, Batch, DeviceInfo, Dropout, Embeddings, Epilogue, Heads, Norm, Pooled,
+    Precision, Shape, Term,
 };
 use crate::error::{Error, Result};
 
@@ -54,6 +57,8 @@ pub struct Slot {
     segments: Vec<u32>,
     windows: Spans,
     sentences: Spans,
+    /// The windows again, with a row for each sentence.
+    sentence_rows: Spans,
     results: Vec<f32>,
 }
 
@@ -143,6 +148,7 @@ impl Backend for Cpu {
             segments: Vec::with_capacity(tokens),
             windows: spans(),
             sentences: spans(),
+            sentence_rows: spans(),
             results: Vec::with_capacity(results),
         })
     }
@@ -151,13 +157,11 @@ impl Backend for Cpu {
         Ok(floats.clone())
     }
 
-    #[cfg(test)]
     fn write_tensor(&self, values: &[f32], tensor: &mut Tensor) -> Result<()> {
         tensor.values[..values.len()].copy_from_slice(values);
         Ok(())
     }
 
-    #[cfg(test)]
     fn read_tensor(&self, tensor: &Tensor) -> Result<Vec<f32>> {
         Ok(tensor.values.to_vec())
     }
@@ -168,11 +172,17 @@ impl Backend for Cpu {
         slot.segments.clone_from(&batch.segments);
         slot.windows.offsets.clone_from(&batch.window_offsets);
         slot.sentences.offsets.clone_from(&batch.sentence_offsets);
+        slot.sentence_rows.offsets.clear();
+        slot.sentence_rows.offsets.extend(batch.window_sentence_offsets());
         Ok(())
     }
 
     fn windows(slot: &Slot) -> &Spans {
         &slot.windows
+    }
+
+    fn sentences(slot: &Slot) -> &Spans {
+        &slot.sentence_rows
     }
 
     /// Entering the pool once for all operations spares each of them two thread wake-ups.
@@ -232,15 +242,72 @@ impl Backend for Cpu {
         Ok(())
     }
 
+    fn tanh_gelu(
+        &self,
+        rows: &Spans,
+        input: &Tensor,
+        dropout: Option<Dropout>,
+        out: &mut Tensor,
+    ) -> Result<()> {
+        self.each_row(rows.rows(), out, |row, out| {
+            rows::tanh_gelu(input.row(row), out);
+            dropout.into_iter().for_each(|mask| rows::drop_out(mask, row * out.len(), out));
+        });
+        Ok(())
+    }
+
+    fn pool(
+        &self,
+        slot: &Slot,
+        hidden: &Tensor,
+        pooled: impl Into<Pooled>,
+        vectors: &mut Vec<f32>,
+    ) -> Result<()> {
+        let (vectors, pooled) =
+            (&mut vectors[..slot.sentences.count() * hidden.columns], pooled.into());
+        for (sentence, vector) in vectors.chunks_mut(hidden.columns).enumerate() {
+            pooling::mean(hidden, slot.pooled_rows(sentence, pooled), vector);
+        }
+        Ok(())
+    }
+
+    fn add_positions(
+        &self,
+        rows: &Spans,
+        vectors: &Vec<f32>,
+        positions: &Vec<f32>,
+        out: &mut Tensor,
+    ) -> Result<()> {
+        for span in rows.iter() {
+            let values = span.start * out.columns..span.end * out.columns;
+            out.values[values.clone()].copy_from_slice(&vectors[values.clone()]);
+            math::add(&positions[..values.len()], &mut out.values[values]);
+        }
+        Ok(())
+    }
+
     fn score(
         &self,
         slot: &Slot,
         hidden: &Tensor,
-        pooling: Pooling,
+        pooled: impl Into<Pooled>,
         heads: Heads<'_, Self>,
         scores: &mut Vec<f32>,
     ) -> Result<()> {
-        self.score_sentences(&slot.sentences, hidden, pooling, &heads, scores);
+        self.score_sentences(slot, hidden, pooled.into(), &heads, scores);
+        Ok(())
+    }
+
+    fn score_spans(
+        &self,
+        slot: &Slot,
+        vectors: &Vec<f32>,
+        heads: Heads<'_, Self>,
+        scores: &mut Vec<f32>,
+    ) -> Result<()> {
+        heads::log_softmax(&slot.sentence_rows, vectors, &heads, scores);
+        let scores = &mut scores[..slot.sentences.count() * heads.bias.len()];
+        scores.iter_mut().for_each(|score| *score = score.exp());
         Ok(())
     }
 }

@@ -26,6 +26,10 @@ impl Spans {
         self.offsets[index] as usize..self.offsets[index + 1] as usize
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = Range<usize>> {
+        (0..self.count()).map(|index| self.span(index))
+    }
+
     pub(super) fn rows(&self) -> usize {
         self.offsets[self.count()] as usize
     }
@@ -75,5 +79,19 @@ impl Cpu {
 pub fn drop_out(mask: Dropout, first: usize, values: &mut [f32]) {
     for (offset, value) in values.iter_mut().enumerate() {
         *value *= mask.factor((first + offset) as u32);
+    }
+}
+
+#[multiversion(targets = "simd")]
+pub fn tanh_gelu(input: &[f32], out: &mut [f32]) {
+    for (out, &x) in out.iter_mut().zip(input) {
+        *out = math::tanh_gelu(x);
+    }
+}
+
+#[multiversion(targets = "simd")]
+pub fn tanh_gelu_backward(input: &[f32], gradient: &mut [f32]) {
+    for (gradient, &x) in gradient.iter_mut().zip(input) {
+        *gradient *= math::tanh_gelu_slope(x);
     }
 }

@@ -1,11 +1,11 @@
 //! The CPU's side of [`Training`]. Each gradient lives beside its forward operation.
 
 use super::memory::Tensor;
-use super::rows::{Spans, drop_out};
-use super::{Cpu, Slot, embedding, heads, math};
+use super::rows::{Spans, drop_out, tanh_gelu_backward};
+use super::{Cpu, Slot, cosine, embedding, heads, math, pooling};
 use crate::backend::{
-    AdamW, Attention, Dropout, GradientEpilogue, HeadsLoss, Lookup, Norm, Optimized, Pooling, Term,
-    Training,
+    AdamW, Attention, AttentionGradients, CosineLoss, Dropout, GradientEpilogue, HeadsLoss, Lookup,
+    Norm, Optimized, Pooled, Term, Training,
 };
 use crate::error::Result;
 
@@ -61,9 +61,28 @@ impl Training for Cpu {
         log_sums: &Vec<f32>,
         output: &Tensor,
         gradient: &Tensor,
-        out: &mut Tensor,
+        out: AttentionGradients<'_, Self>,
     ) -> Result<()> {
         self.attend_backward(&attention, log_sums, output, gradient, out);
+        Ok(())
+    }
+
+    fn tanh_gelu_backward(
+        &self,
+        rows: &Spans,
+        input: &Tensor,
+        dropout: Option<Dropout>,
+        gradient: &mut Tensor,
+    ) -> Result<()> {
+        self.each_row(rows.rows(), gradient, |row, gradient| {
+            tanh_gelu_backward(input.row(row), gradient);
+            dropout.into_iter().for_each(|mask| drop_out(mask, row * gradient.len(), gradient));
+        });
+        Ok(())
+    }
+
+    fn add(&self, rows: &Spans, input: &Tensor, out: &mut Tensor) -> Result<()> {
+        self.each_row(rows.rows(), out, |row, out| math::add(input.row(row), out));
         Ok(())
     }
 
@@ -105,28 +124,14 @@ impl Training for Cpu {
         Ok(())
     }
 
-    fn pool(
-        &self,
-        slot: &Slot,
-        hidden: &Tensor,
-        pooling: Pooling,
-        vectors: &mut Vec<f32>,
-    ) -> Result<()> {
-        let vectors = &mut vectors[..slot.sentences.count() * hidden.columns];
-        for (sentence, vector) in vectors.chunks_mut(hidden.columns).enumerate() {
-            heads::pool(hidden, slot.sentences.span(sentence), pooling, vector);
-        }
-        Ok(())
-    }
-
     fn pool_backward(
         &self,
         slot: &Slot,
         vector_gradients: &Vec<f32>,
-        pooling: Pooling,
+        pooled: impl Into<Pooled>,
         out: &mut Tensor,
     ) -> Result<()> {
-        heads::pool_backward(&slot.sentences, vector_gradients, pooling, out);
+        pooling::backward(slot, vector_gradients, pooled.into(), out);
         Ok(())
     }
 
@@ -138,6 +143,28 @@ impl Training for Cpu {
         vector_gradients: &mut Vec<f32>,
     ) -> Result<()> {
         heads::loss(slot.sentences.count(), vectors, loss, vector_gradients);
+        Ok(())
+    }
+
+    fn span_loss(
+        &self,
+        slot: &Slot,
+        vectors: &Vec<f32>,
+        loss: HeadsLoss<'_, Self>,
+        vector_gradients: &mut Vec<f32>,
+    ) -> Result<()> {
+        heads::span_loss(&slot.sentence_rows, vectors, loss, vector_gradients);
+        Ok(())
+    }
+
+    fn cosine_loss(
+        &self,
+        slot: &Slot,
+        vectors: &Vec<f32>,
+        loss: CosineLoss<'_, Self>,
+        vector_gradients: &mut Vec<f32>,
+    ) -> Result<()> {
+        cosine::loss(slot.sentences.count(), vectors, loss, vector_gradients);
         Ok(())
     }
 

@@ -116,7 +116,7 @@ shared_with_kernels! {
         gradient: Pointer<Half>,
         partial_sums: Pointer<f32>,
     }
-    struct DropoutArguments {
+    struct ElementArguments {
         rows: Pointer<u32>,
         input: Pointer<Half>,
         out: Pointer<Half>,
@@ -167,6 +167,9 @@ shared_with_kernels! {
         out: Strided,
         log_sums: Pointer<f32>,
         dropout: DropoutMask,
+        bias: Pointer<f32>,
+        head_size: u32,
+        causal: u32,
     }
     struct AttentionBackwardArguments {
         forward: AttentionArguments,
@@ -175,6 +178,7 @@ shared_with_kernels! {
         key_gradient: Strided,
         value_gradient: Strided,
         deltas: Pointer<f32>,
+        bias_sums: Pointer<f32>,
     }
     struct Pooling {
         sentences: Runs,
@@ -209,6 +213,33 @@ shared_with_kernels! {
         weight_gradient: Pointer<f32>,
         bias_gradient: Pointer<f32>,
         loss: Pointer<f32>,
+        columns: u32,
+    }
+    struct PositionsArguments {
+        offsets: Pointer<u32>,
+        vectors: Pointer<f32>,
+        positions: Pointer<f32>,
+        out: Pointer<Half>,
+        columns: u32,
+    }
+    struct SpanArguments {
+        offsets: Pointer<u32>,
+        vectors: Pointer<f32>,
+        heads: Heads,
+        out: Pointer<f32>,
+        targets: Pointer<f32>,
+        weights: Pointer<f32>,
+        losses: Pointer<f32>,
+        columns: u32,
+    }
+    struct CosineLossArguments {
+        sentences: Pointer<u32>,
+        vectors: Pointer<f32>,
+        targets: Pointer<f32>,
+        weights: Pointer<f32>,
+        losses: Pointer<f32>,
+        vector_gradients: Pointer<f32>,
+        labels: u32,
         columns: u32,
     }
     struct Parameter {

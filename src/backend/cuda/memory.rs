@@ -184,7 +184,6 @@ impl Tensor {
         self.halves.write(&halves)
     }
 
-    #[cfg(test)]
     pub fn read(&self, precision: Precision) -> Result<Vec<f32>> {
         let halves = self.halves.read()?;
         Ok(match precision {

@@ -8,6 +8,7 @@ mod arguments;
 mod attention;
 mod card;
 mod graph;
+mod heads;
 mod kernels;
 mod memory;
 mod module;
@@ -19,7 +20,7 @@ mod training;
 
 #[cfg(test)]
 pub use arguments::layout_assertions;
-use arguments::{EmbedArguments, Pointer, ScoreArguments};
+use arguments::{EmbedArguments, Pointer, PositionsArguments};
 use card::{Card, failed};
 use kernels::{Backward, Forward};
 use memory::{Buffer, Tensor};
@@ -29,8 +30,8 @@ pub use settings::{KernelSet, Settings, Tile};
 use slot::{Slot, Spans};
 
 use super::{
-    Attention, Backend, Batch, DeviceInfo, Embeddings, Epilogue, Heads, Norm, Pooling, Precision,
-    Shape, Term,
+    Attention, Backend, Batch, DeviceInfo, Dropout, Embeddings, Epilogue, Heads, Norm, Pooled,
+    Precision, Shape, Term,
 };
 use crate::error::Result;
 
@@ -116,12 +117,10 @@ impl Backend for Cuda {
         floats.read()
     }
 
-    #[cfg(test)]
     fn write_tensor(&self, values: &[f32], tensor: &mut Tensor) -> Result<()> {
         tensor.write(values, self.precision)
     }
 
-    #[cfg(test)]
     fn read_tensor(&self, tensor: &Tensor) -> Result<Vec<f32>> {
         tensor.read(self.precision)
     }
@@ -132,6 +131,10 @@ impl Backend for Cuda {
 
     fn windows(slot: &Slot) -> &Spans {
         &slot.windows
+    }
+
+    fn sentences(slot: &Slot) -> &Spans {
+        &slot.sentence_rows
     }
 
     /// Training captures nothing: its dropout keys and its splits change from batch to batch.
@@ -155,11 +158,12 @@ impl Backend for Cuda {
         out: &mut Tensor,
     ) -> Result<()> {
         let (kernel, spans, columns) = (&self.kernels.embed, &slot.windows, out.columns);
-        let Embeddings { words, positions, segments, norm } = embeddings;
+        let Embeddings { words, positions, first_position, segments, norm } = embeddings;
+        let positions = positions.pointer().offset(first_position * columns);
         let arguments = EmbedArguments {
             rows: spans.rows_there(),
             ids: slot.ids(),
-            tables: [words, positions, segments].map(Buffer::pointer),
+            tables: [words.pointer(), positions, segments.map(Buffer::pointer).unwrap_or_default()],
             norm: rows::norm_weights(&norm, columns),
             sum: sum.map_or(Pointer::default(), |sum| sum.shaped(spans.rows, columns)),
             out: out.shaped(spans.rows, columns),
@@ -199,21 +203,61 @@ impl Backend for Cuda {
         kernel.launch([kernel.blocks_down(rows.bucket.rows), 1, 1], &arguments)
     }
 
+    fn tanh_gelu(
+        &self,
+        rows: &Spans,
+        input: &Tensor,
+        dropout: Option<Dropout>,
+        out: &mut Tensor,
+    ) -> Result<()> {
+        Self::elements(&self.kernels.tanh_gelu, rows, dropout, input, out)
+    }
+
+    fn pool(
+        &self,
+        slot: &Slot,
+        hidden: &Tensor,
+        pooled: impl Into<Pooled>,
+        vectors: &mut Buffer<f32>,
+    ) -> Result<()> {
+        self.pool_with(&self.kernels.pool, slot, pooled.into(), hidden, vectors)
+    }
+
+    fn add_positions(
+        &self,
+        rows: &Spans,
+        vectors: &Buffer<f32>,
+        positions: &Buffer<f32>,
+        out: &mut Tensor,
+    ) -> Result<()> {
+        let arguments = PositionsArguments {
+            offsets: rows.offsets(),
+            vectors: vectors.first(rows.rows * out.columns),
+            positions: positions.pointer(),
+            out: out.shaped(rows.rows, out.columns),
+            columns: self.row_width(out.columns)?,
+        };
+        self.kernels.add_positions.launch([rows.bucket.spans, 1, 1], &arguments)
+    }
+
     fn score(
         &self,
         slot: &Slot,
         hidden: &Tensor,
-        pooling: Pooling,
+        pooled: impl Into<Pooled>,
         heads: Heads<'_, Self>,
         scores: &mut Buffer<f32>,
     ) -> Result<()> {
-        let (kernel, spans, columns) = (&self.kernels.score, &slot.windows, hidden.columns);
-        let arguments = ScoreArguments {
-            pooling: self.pooling(slot, pooling, columns)?,
-            hidden: hidden.shaped(spans.rows, columns),
-            heads: rows::head_weights(&heads, columns),
-            scores: scores.first(slot.sentence_count * heads.bias.len()),
-        };
-        kernel.launch([self.blocks_in_turn(kernel, spans), 1, 1], &arguments)
+        self.sigmoids(slot, hidden, pooled.into(), &heads, scores)
+    }
+
+    fn score_spans(
+        &self,
+        slot: &Slot,
+        vectors: &Buffer<f32>,
+        heads: Heads<'_, Self>,
+        scores: &mut Buffer<f32>,
+    ) -> Result<()> {
+        self.softmaxes(slot, vectors, &heads, scores)
     }
 }

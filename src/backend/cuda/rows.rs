@@ -1,11 +1,11 @@
-//! Operands of the kernels that hold a whole row in one warp: norms, embeddings and the heads.
+//! What the kernels that go row by row have in common.
 
 use super::Cuda;
-use super::arguments::{self, NormArguments, NormWeights};
+use super::arguments::{ElementArguments, NormArguments, NormWeights};
 use super::memory::{Tensor, unsupported};
 use super::module::Kernel;
-use super::slot::{Slot, Spans};
-use crate::backend::{Heads, Norm, Pooling};
+use super::slot::Spans;
+use crate::backend::{Dropout, Norm};
 use crate::error::Result;
 
 impl Cuda {
@@ -36,14 +36,22 @@ impl Cuda {
         })
     }
 
-    pub(super) fn pooling(
-        &self,
-        slot: &Slot,
-        pooling: Pooling,
-        columns: usize,
-    ) -> Result<arguments::Pooling> {
-        let (columns, mean) = (self.row_width(columns)?, (pooling == Pooling::Mean).into());
-        Ok(arguments::Pooling { sentences: slot.sentences(), columns, mean })
+    /// Launches one of the kernels that go element by element.
+    pub(super) fn elements(
+        kernel: &Kernel<ElementArguments>,
+        spans: &Spans,
+        dropout: Option<Dropout>,
+        input: &Tensor,
+        out: &Tensor,
+    ) -> Result<()> {
+        let arguments = ElementArguments {
+            rows: spans.rows_there(),
+            input: input.shaped(spans.rows, out.columns),
+            out: out.shaped(spans.rows, out.columns),
+            mask: dropout.into(),
+            columns: out.columns as u32,
+        };
+        kernel.launch([kernel.blocks_across(spans.bucket.rows * out.columns), 1, 1], &arguments)
     }
 
     /// The blocks for a kernel that takes a batch's rows, sentences or groups in turn.
@@ -55,10 +63,4 @@ impl Cuda {
 pub fn norm_weights(norm: &Norm<Cuda>, columns: usize) -> NormWeights {
     let [scale, shift] = [norm.scale, norm.shift].map(|weights| weights.first(columns));
     NormWeights { scale, shift, epsilon: norm.epsilon }
-}
-
-pub fn head_weights(heads: &Heads<Cuda>, columns: usize) -> arguments::Heads {
-    let labels = heads.bias.len();
-    let (weight, bias) = (heads.weight.first(labels * columns), heads.bias.pointer());
-    arguments::Heads { weight, bias, labels: labels as u32 }
 }

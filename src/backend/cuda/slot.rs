@@ -39,7 +39,7 @@ impl Bucket {
     }
 }
 
-/// A batch's windows.
+/// A batch's windows, with a row for each token or for each sentence.
 #[derive(Default)]
 pub struct Spans {
     pub bucket: Bucket,
@@ -76,7 +76,8 @@ pub struct Groups {
 
 pub struct Slot {
     pub(super) windows: Spans,
-    pub(super) sentence_count: usize,
+    /// It has the tokens' bucket, which bounds the sentences too and so needs no more graphs.
+    pub(super) sentence_rows: Spans,
     sentences: Runs,
     /// Words, positions and segments.
     ids: [Pointer<u32>; 3],
@@ -96,10 +97,10 @@ pub struct Slot {
 impl Slot {
     pub(super) fn new(card: &Card, tokens: usize, results: usize, grouped: bool) -> Result<Self> {
         // Each list has at most a count and one number more than there are tokens.
-        let words = (tokens + 2) * if grouped { 11 } else { 5 };
+        let words = (tokens + 2) * if grouped { 12 } else { 6 };
         Ok(Self {
             windows: Spans::default(),
-            sentence_count: 0,
+            sentence_rows: Spans::default(),
             sentences: Runs::zeroed(),
             ids: Default::default(),
             groups: grouped.then(Zeroable::zeroed),
@@ -117,6 +118,16 @@ impl Slot {
         self.windows.lend(self.ids)
     }
 
+    pub(super) fn sentence_count(&self) -> usize {
+        self.sentence_rows.rows
+    }
+
+    /// Whether a kernel has been given the batch since the last call.
+    fn take_use(&mut self) -> bool {
+        let [windows, sentences] = [&mut self.windows, &mut self.sentence_rows];
+        std::mem::take(windows.in_use.get_mut()) | std::mem::take(sentences.in_use.get_mut())
+    }
+
     pub(super) fn sentences(&self) -> Runs {
         self.windows.lend(self.sentences)
     }
@@ -128,7 +139,7 @@ impl Slot {
     pub(super) fn load(&mut self, card: &Card, batch: &Batch) -> Result<(), DriverError> {
         assert!(batch.tokens() <= self.capacity, "the batch is larger than its slot");
         let length = self.stage(batch)?;
-        if std::mem::take(self.windows.in_use.get_mut()) {
+        if self.take_use() {
             self.computed.record(&card.compute)?;
         }
         card.uploads.wait(&self.computed)?;
@@ -146,9 +157,14 @@ impl Slot {
         self.windows.rows_there = stage.push(&[rows as u32]);
         self.windows.offsets = stage.push_padded(&batch.window_offsets, bucket.spans + 1);
         self.ids = lists.map(|ids| stage.push_padded(ids, bucket.rows));
+        (self.sentence_rows.bucket, self.sentence_rows.rows) = (bucket, batch.sentences());
+        self.sentence_rows.rows_there = stage.push(&[batch.sentences() as u32]);
+        let (offsets, room) = stage.claim(bucket.spans + 1);
+        room.fill(batch.sentences() as u32);
+        room.iter_mut().zip(batch.window_sentence_offsets()).for_each(|(to, offset)| *to = offset);
+        self.sentence_rows.offsets = offsets;
+        self.sentences.count = self.sentence_rows.rows_there;
         // The bucket does not fix this list's length, so no address in a graph may follow it.
-        self.sentence_count = batch.sentences();
-        self.sentences.count = stage.push(&[batch.sentences() as u32]);
         self.sentences.offsets = stage.push(&batch.sentence_offsets);
         if let Some(groups) = &mut self.groups {
             *groups = lists.map(|ids| stage.push_groups(ids));
@@ -176,7 +192,7 @@ impl Slot {
         count: usize,
     ) -> Result<(), DriverError> {
         self.computed.record(&card.compute)?;
-        *self.windows.in_use.get_mut() = false;
+        self.take_use();
         card.downloads.wait(&self.computed)?;
         self.result_count = count;
         self.results.download(count, results, &card.downloads)

@@ -1,17 +1,15 @@
 //! The GPU's side of [`Training`]. Sums across blocks pass through scratch memory in a second
 //! launch, so that their order is fixed.
 
+use super::Cuda;
 use super::arguments::{
-    AddPartialsArguments, DropoutArguments, HeadsLossArguments, NormBackwardArguments, Pointer,
-    PoolArguments, SumRowsArguments, TableGradientArguments,
+    AddPartialsArguments, NormBackwardArguments, Pointer, SumRowsArguments, TableGradientArguments,
 };
 use super::memory::{Buffer, Tensor};
-use super::module::Kernel;
 use super::slot::{Groups, Slot, Spans};
-use super::{Cuda, rows};
 use crate::backend::{
-    AdamW, Attention, Dropout, GradientEpilogue, HeadsLoss, Lookup, Norm, Optimized, Pooling, Term,
-    Training,
+    AdamW, Attention, AttentionGradients, CosineLoss, Dropout, GradientEpilogue, HeadsLoss, Lookup,
+    Norm, Optimized, Pooled, Term, Training,
 };
 use crate::error::Result;
 
@@ -33,35 +31,6 @@ impl Cuda {
         };
         kernel.launch([kernel.blocks_across(columns), 1, 1], &arguments)
     }
-
-    fn drop_out(&self, spans: &Spans, mask: Dropout, input: &Tensor, out: &Tensor) -> Result<()> {
-        let (kernel, columns) = (&self.backward().dropout, out.columns);
-        let arguments = DropoutArguments {
-            rows: spans.rows_there(),
-            input: input.shaped(spans.rows, columns),
-            out: out.shaped(spans.rows, columns),
-            mask: Some(mask).into(),
-            columns: columns as u32,
-        };
-        kernel.launch([kernel.blocks_across(spans.rows * columns), 1, 1], &arguments)
-    }
-
-    /// Pooling takes the same arguments in both directions.
-    fn pool_with(
-        &self,
-        kernel: &Kernel<PoolArguments>,
-        slot: &Slot,
-        pooling: Pooling,
-        hidden: &Tensor,
-        vectors: &Buffer<f32>,
-    ) -> Result<()> {
-        let arguments = PoolArguments {
-            pooling: self.pooling(slot, pooling, hidden.columns)?,
-            hidden: hidden.shaped(slot.windows.rows, hidden.columns),
-            vectors: vectors.first(slot.sentence_count * hidden.columns),
-        };
-        kernel.launch([self.blocks_in_turn(kernel, &slot.windows), 1, 1], &arguments)
-    }
 }
 
 impl Training for Cuda {
@@ -70,7 +39,7 @@ impl Training for Cuda {
     }
 
     fn dropout(&self, rows: &Spans, mask: Dropout, tensor: &mut Tensor) -> Result<()> {
-        self.drop_out(rows, mask, tensor, tensor)
+        Self::elements(&self.backward().dropout, rows, Some(mask), tensor, tensor)
     }
 
     fn input_gradient(
@@ -118,9 +87,23 @@ impl Training for Cuda {
         log_sums: &Buffer<f32>,
         output: &Tensor,
         gradient: &Tensor,
-        out: &mut Tensor,
+        out: AttentionGradients<'_, Self>,
     ) -> Result<()> {
         self.attend_backward(&attention, log_sums, output, gradient, out)
+    }
+
+    fn tanh_gelu_backward(
+        &self,
+        rows: &Spans,
+        input: &Tensor,
+        dropout: Option<Dropout>,
+        gradient: &mut Tensor,
+    ) -> Result<()> {
+        Self::elements(&self.backward().tanh_gelu, rows, dropout, input, gradient)
+    }
+
+    fn add(&self, rows: &Spans, input: &Tensor, out: &mut Tensor) -> Result<()> {
+        Self::elements(&self.backward().add, rows, None, input, out)
     }
 
     fn norm_backward(
@@ -153,7 +136,7 @@ impl Training for Cuda {
         input: &Tensor,
         out: &mut Tensor,
     ) -> Result<()> {
-        self.drop_out(rows, mask, input, out)
+        Self::elements(&self.backward().dropout, rows, Some(mask), input, out)
     }
 
     fn table_gradient(
@@ -164,37 +147,32 @@ impl Training for Cuda {
         table_gradient: &mut Buffer<f32>,
     ) -> Result<()> {
         let (kernel, columns) = (&self.backward().table_gradient, gradient.columns);
-        let Groups { tokens, runs } = slot.groups()[lookup as usize];
+        let (list, first) = match lookup {
+            Lookup::Word => (0, 0),
+            Lookup::Position { first } => (1, first),
+            Lookup::Segment => (2, 0),
+        };
+        let Groups { tokens, runs } = slot.groups()[list];
         let arguments = TableGradientArguments {
             groups: runs,
             tokens,
-            ids: slot.ids()[lookup as usize],
+            ids: slot.ids()[list],
             gradient: gradient.shaped(slot.windows.rows, columns),
-            table_gradient: table_gradient.pointer(),
+            table_gradient: table_gradient.pointer().offset(first * columns),
             columns: columns as u32,
         };
         let blocks = self.blocks_in_turn(kernel, &slot.windows);
         kernel.launch([blocks, kernel.blocks_across(columns), 1], &arguments)
     }
 
-    fn pool(
-        &self,
-        slot: &Slot,
-        hidden: &Tensor,
-        pooling: Pooling,
-        vectors: &mut Buffer<f32>,
-    ) -> Result<()> {
-        self.pool_with(&self.backward().pool, slot, pooling, hidden, vectors)
-    }
-
     fn pool_backward(
         &self,
         slot: &Slot,
         vector_gradients: &Buffer<f32>,
-        pooling: Pooling,
+        pooled: impl Into<Pooled>,
         out: &mut Tensor,
     ) -> Result<()> {
-        self.pool_with(&self.backward().pool_backward, slot, pooling, out, vector_gradients)
+        self.pool_with(&self.backward().pool_backward, slot, pooled.into(), out, vector_gradients)
     }
 
     fn heads_loss(
@@ -204,26 +182,27 @@ impl Training for Cuda {
         loss: HeadsLoss<'_, Self>,
         vector_gradients: &mut Buffer<f32>,
     ) -> Result<()> {
-        let (backward, labels) = (self.backward(), loss.heads.bias.len());
-        let columns = loss.heads.weight.len() / labels;
-        let logits = slot.sentence_count * labels;
-        let arguments = HeadsLossArguments {
-            sentences: slot.sentences().count,
-            vectors: vectors.first(slot.sentence_count * columns),
-            heads: rows::head_weights(&loss.heads, columns),
-            targets: loss.targets.first(logits),
-            weights: loss.weights.first(logits),
-            logit_gradients: loss.logit_gradients.first(logits),
-            losses: backward.scratch_for(logits)?,
-            vector_gradients: vector_gradients.first(slot.sentence_count * columns),
-            weight_gradient: loss.weight_gradient.first(labels * columns),
-            bias_gradient: loss.bias_gradient.first(labels),
-            loss: loss.loss.first(1),
-            columns: self.row_width(columns)?,
-        };
-        let (by_sentence, by_label) = (&backward.heads_loss, &backward.heads_gradient);
-        by_sentence.launch([self.blocks_in_turn(by_sentence, &slot.windows), 1, 1], &arguments)?;
-        by_label.launch([labels, by_label.blocks_across(columns), 1], &arguments)
+        self.heads_backward(slot, self.loss_arguments(slot, vectors, &loss, vector_gradients)?)
+    }
+
+    fn span_loss(
+        &self,
+        slot: &Slot,
+        vectors: &Buffer<f32>,
+        loss: HeadsLoss<'_, Self>,
+        vector_gradients: &mut Buffer<f32>,
+    ) -> Result<()> {
+        self.spans_backward(slot, self.loss_arguments(slot, vectors, &loss, vector_gradients)?)
+    }
+
+    fn cosine_loss(
+        &self,
+        slot: &Slot,
+        vectors: &Buffer<f32>,
+        loss: CosineLoss<'_, Self>,
+        vector_gradients: &mut Buffer<f32>,
+    ) -> Result<()> {
+        self.cosines_backward(slot, vectors, &loss, vector_gradients)
     }
 
     fn adamw(

@@ -1,11 +1,9 @@
 //! The operations that only training uses.
 
 use super::case::{Case, MASK, VOCABULARY, expected};
-use super::forward::{self, EPSILON, LABELS, Part, RANK};
-use super::reference::{self, add, add_outer_products, add_rows, map, real, straight_product, zip};
-use crate::backend::{
-    GradientEpilogue, Heads, HeadsLoss, Lookup, Norm, Pooling, Shape, Term, Training,
-};
+use super::forward::{self, EPSILON, Part, RANK};
+use super::reference::{self, add, add_outer_products, add_rows, straight_product, zip};
+use crate::backend::{GradientEpilogue, Lookup, Norm, Pooling, Shape, Term, Training};
 
 pub fn kept_sums<B: Training>(case: &Case<B>) {
     case.widths(|loaded, hidden| forward::check_embed(case, loaded, hidden, true));
@@ -93,39 +91,6 @@ pub fn bias_gradient<B: Training>(case: &Case<B>) {
     });
 }
 
-/// With the forward pass of training, whose `log_sums` only the backend itself can read.
-pub fn attention_backward<B: Training>(case: &Case<B>) {
-    forward::attentions(case, |loaded, mut layout, reach| {
-        let (rows, hidden) = (loaded.rows, layout.heads * layout.size);
-        if rows == 1 {
-            // Its plain gradient is exact, which sets no bound. Another batch has such a window.
-            return;
-        }
-        let packed = case.random_tensor(rows, 3 * hidden, reach);
-        let gradient = case.random_tensor(rows, hidden, 1.0);
-        for dropout in [None, Some(MASK)] {
-            layout.dropout = dropout;
-            let mut log_sums = case.poisoned_floats(rows, layout.heads);
-            let [mut output, mut out] =
-                [1, 3].map(|parts| case.poisoned_tensor(rows, parts * hidden));
-            let (backend, operands) =
-                (&case.backend, || forward::operands(&layout, loaded.spans(), &packed.1));
-            backend.attention(operands(), Some(&mut log_sums), &mut output).unwrap();
-            backend
-                .attention_backward(operands(), &log_sums, &output, &gradient.1, &mut out)
-                .unwrap();
-
-            let [expected_output, expected] = expected!(case, |p| {
-                let (packed, gradient) = (p.of(&packed.0), p.of(&gradient.0));
-                [p.attention(&layout, &packed), p.attention_backward(&layout, &packed, &gradient)]
-            });
-            let what = format!("{layout:?} within {reach}");
-            case.check_tensor(&format!("the output of {what}"), &output, &expected_output);
-            case.check_tensor(&what, &out, &expected);
-        }
-    });
-}
-
 pub fn norm_backward<B: Training>(case: &Case<B>) {
     case.widths(|loaded, hidden| {
         let [input, gradient] = [(); 2].map(|()| case.random_tensor(loaded.rows, hidden, 2.0));
@@ -156,17 +121,17 @@ pub fn norm_backward<B: Training>(case: &Case<B>) {
 pub fn table_gradient<B: Training>(case: &Case<B>) {
     case.widths(|loaded, hidden| {
         let gradient = case.random_tensor(loaded.rows, hidden, 1.0);
-        for (lookup, ids, entries) in [
-            (Lookup::Word, &loaded.batch.ids, VOCABULARY),
-            (Lookup::Position, &loaded.batch.positions, 512),
-            (Lookup::Segment, &loaded.batch.segments, 2),
+        for (lookup, ids, first, entries) in [
+            (Lookup::Word, &loaded.batch.ids, 0, VOCABULARY),
+            (Lookup::Position { first: 2 }, &loaded.batch.positions, 2, 514),
+            (Lookup::Segment, &loaded.batch.segments, 0, 2),
         ] {
             let (start, mut table) = case.random_floats(entries * hidden, 1.0);
             case.backend.table_gradient(&loaded.slot, lookup, &gradient.1, &mut table).unwrap();
             let [expected] = expected!(case, |p| {
                 let mut table = p.of(&start);
                 for (row, &id) in p.of(&gradient.0).chunks(hidden).zip(ids) {
-                    let entry = &mut table[id as usize * hidden..][..hidden];
+                    let entry = &mut table[(first + id as usize) * hidden..][..hidden];
                     entry.copy_from_slice(&add(entry, row));
                 }
                 [table]
@@ -203,58 +168,4 @@ pub fn pool<B: Training>(case: &Case<B>) {
             case.check_tensor(&format!("the gradient of {what}"), &out, &expected);
         }
     });
-}
-
-pub fn heads_loss<B: Training>(case: &Case<B>) {
-    for (loaded, hidden) in case.batches().into_iter().zip([32, 80, 384]) {
-        let count = loaded.batch.sentences();
-        let vectors = case.random_floats(count * hidden, 1.0);
-        let [weight, mut weight_sums] = [(); 2].map(|()| case.random_floats(LABELS * hidden, 0.3));
-        let mut bias = case.values(LABELS, 2.0);
-        // The sigmoid of these is exactly 0 and 1 in f32, and a careless logarithm is infinite.
-        bias[..2].copy_from_slice(&[-120.0, 120.0]);
-        let mut bias_sums = case.random_floats(LABELS, 1.0);
-        let targets = map(&case.values(count * LABELS, 2.0), |x| x.clamp(0.0, 1.0));
-        let weights = map(&case.values(count * LABELS, 1.0), |x| (x + 0.5).max(0.0));
-        let [mut targets_there, mut weights_there, mut scratch] =
-            [(); 3].map(|()| case.poisoned_floats(count, LABELS));
-        case.backend.write(&targets, &mut targets_there).unwrap();
-        case.backend.write(&weights, &mut weights_there).unwrap();
-        let (mut total, mut out) = (case.floats(&[3.0]), case.poisoned_floats(count, hidden));
-        let loss = HeadsLoss {
-            heads: Heads { weight: &weight.1, bias: &case.floats(&bias) },
-            targets: &targets_there,
-            weights: &weights_there,
-            logit_gradients: &mut scratch,
-            weight_gradient: &mut weight_sums.1,
-            bias_gradient: &mut bias_sums.1,
-            loss: &mut total,
-        };
-        case.backend.heads_loss(&loaded.slot, &vectors.1, loss, &mut out).unwrap();
-
-        let expected = expected!(case, |p| {
-            let (vectors, weight) = (p.of(&vectors.0), p.of(&weight.0));
-            let (targets, weights) = (p.of(&targets), p.of(&weights));
-            let logits = add(&reference::product(&vectors, &weight, hidden), &p.of(&bias));
-            let losses = zip(&zip(&logits, &targets, cross_entropy), &weights, |a, b| a * b);
-            let errors = zip(&logits, &targets, |logit, target| reference::sigmoid(logit) - target);
-            let slopes = zip(&errors, &weights, |a, b| a * b);
-            [
-                add_rows(&p.of(&[3.0]), &losses),
-                straight_product(&slopes, &weight, LABELS),
-                add_outer_products(&p.of(&weight_sums.0), &slopes, &vectors, count),
-                add_rows(&p.of(&bias_sums.0), &slopes),
-            ]
-        });
-        let results =
-            [("loss", total), ("vectors", out), ("weight", weight_sums.1), ("bias", bias_sums.1)];
-        for ((name, actual), expected) in results.iter().zip(&expected) {
-            case.check_floats(&format!("the {name} of {count} sentences"), actual, expected);
-        }
-    }
-}
-
-fn cross_entropy<R: reference::Real>(logit: R, target: R) -> R {
-    let softplus = |x: R| x.max(R::zero()) + (-x.abs()).exp().ln_1p();
-    target * softplus(-logit) + (real::<R>(1) - target) * softplus(logit)
 }

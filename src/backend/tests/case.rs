@@ -156,14 +156,23 @@ impl<B: Backend> Case<B> {
         }
     }
 
-    /// Loads windows of these lengths over a longer batch, whose remains must not matter.
     pub fn load(&self, lengths: &[usize]) -> Loaded<B> {
-        let rows = lengths.iter().sum::<usize>();
-        let mut slot = self.backend.slot(rows + SPARE_ROWS, 32 * rows).unwrap();
-        self.backend.load(&self.batch(&[lengths, &[SPARE_ROWS]].concat()), &mut slot).unwrap();
-        let batch = self.batch(lengths);
+        let longer = self.batch(&[lengths, &[SPARE_ROWS]].concat());
+        self.load_over(&longer, self.batch(lengths))
+    }
+
+    pub fn load_batch(&self, batch: Batch) -> Loaded<B> {
+        let mut longer = batch.clone();
+        longer.push_window([[0; SPARE_ROWS]]);
+        self.load_over(&longer, batch)
+    }
+
+    /// Loads a batch over a longer one, whose remains must not matter.
+    fn load_over(&self, longer: &Batch, batch: Batch) -> Loaded<B> {
+        let mut slot = self.backend.slot(longer.tokens(), 32 * batch.tokens()).unwrap();
+        self.backend.load(longer, &mut slot).unwrap();
         self.backend.load(&batch, &mut slot).unwrap();
-        Loaded { batch, slot, rows }
+        Loaded { rows: batch.tokens(), batch, slot }
     }
 
     pub fn batch(&self, lengths: &[usize]) -> Batch {

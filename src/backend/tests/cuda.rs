@@ -5,10 +5,11 @@
 use super::case::{Case, Size, check, expected};
 use super::emulator::Emulator;
 use super::forward::{self, LABELS, Part};
-use super::{backward, optimizer, reference};
+use super::{attention, backward, heads, optimizer, reference};
 use crate::backend::cuda::{Cuda, KernelSet, Settings, Tile};
 use crate::backend::{
-    AdamW, Backend, Batch, Embeddings, Heads, Norm, Optimized, Pooling, Precision, Shape, Training,
+    AdamW, Attention, Backend, Batch, Embeddings, Heads, Norm, Optimized, Pooling, Precision,
+    Shape, Training,
 };
 use crate::error::Result;
 
@@ -49,11 +50,11 @@ fn every_tile(set: KernelSet) {
         for case in [&inference, &training] {
             forward::product(case);
             deep_product(case);
-            forward::attention(case);
+            attention::attention(case);
         }
         backward::input_gradient(&training);
         backward::weight_gradient(&training);
-        backward::attention_backward(&training);
+        attention::attention_backward(&training);
     }
 }
 
@@ -77,7 +78,10 @@ fn every_row_kernel() {
     backward::norm_backward(&case);
     backward::table_gradient(&case);
     backward::pool(&case);
-    backward::heads_loss(&case);
+    heads::heads_loss(&case);
+    heads::span_loss(&case);
+    heads::cosine_loss(&case);
+    attention::general_attention_backward(&case);
     optimizer::adamw(&case);
 }
 
@@ -131,7 +135,8 @@ impl Scorer {
         cuda.load(batch, slot).unwrap();
         let operations = || {
             called = true;
-            let embeddings = Embeddings { words, positions, segments, norm };
+            let embeddings =
+                Embeddings { words, positions, first_position: 0, segments: Some(segments), norm };
             cuda.embed(slot, embeddings, None, &mut self.hidden)?;
             cuda.score(slot, &self.hidden, Pooling::Mean, Heads { weight, bias }, scores)
         };
@@ -221,12 +226,14 @@ fn shapes_that_only_the_cpu_runs_are_named() {
     let [input, mut out] = [(); 2].map(|()| case.poisoned_tensor(2, 1032));
     let weights = case.poisoned_floats(1, 1032);
     let norm = Norm { scale: &weights, shift: &weights, epsilon: 0.0 };
-    let layout = reference::SelfAttention { spans: vec![], heads: 2, size: 16, dropout: None };
-    let attention = forward::operands(&layout, loaded.spans(), &input);
+    let heads = |size| attention::packed(2, size, loaded.spans(), &input);
+    let biased = Attention { bias: Some(&weights), ..heads(96) };
     for (outcome, cause) in [
         (cuda.tensor(2, 20).map(drop), "multiples of 8, not 20"),
         (cuda.norm(loaded.spans(), &input, norm, &mut out), "at most 1024, not 1032"),
-        (cuda.attention(attention, None, &mut out), "size 32 or 64, not 16"),
+        (cuda.attention(heads(12), None, &mut out), "a multiple of 8 up to 96, not 12"),
+        (cuda.attention(heads(128), None, &mut out), "a multiple of 8 up to 96, not 128"),
+        (cuda.attention(biased, None, &mut out), "a multiple of 8 up to 64, not 96"),
     ] {
         let message = outcome.unwrap_err().to_string();
         assert!(message.ends_with(&format!("{cause}; use --device cpu")), "{message}");

@@ -12,8 +12,8 @@ use libloading::Library;
 
 use super::case::{Case, Size};
 use super::cuda::{Scorer, deep_product, for_inference, for_training};
-use super::forward::{self, LABELS};
-use super::{backward, reference};
+use super::forward::LABELS;
+use super::{attention, heads};
 use crate::backend::cuda::{Cuda, KernelSet, Settings, Tile, layout_assertions};
 use crate::backend::{Backend, Batch};
 
@@ -67,8 +67,8 @@ fn exercise(file: &str) {
         "product_sm90.cu" => {
             deep_product(&case(for_inference(KernelSet::Hopper, Some(Tile::Medium))))
         }
-        "attention.cuh" => forward::attention(&case(for_inference(KernelSet::Portable, None))),
-        "row.cuh" => backward::heads_loss(&case(for_training(KernelSet::Portable, None))),
+        "attention.cuh" => attention::attention(&case(for_inference(KernelSet::Portable, None))),
+        "row.cuh" => heads::heads_loss(&case(for_training(KernelSet::Portable, None))),
         _ => panic!("name a test that needs the barriers of {file}"),
     }
 }
@@ -116,8 +116,7 @@ fn a_misaligned_read_is_caught() {
     let case = Case::new(for_inference(KernelSet::Portable, None).unwrap(), Size::Small);
     let (loaded, [packed, mut out]) =
         (case.load(&[3]), [96, 32].map(|columns| case.poisoned_tensor(3, columns)));
-    let layout = reference::SelfAttention { spans: vec![], heads: 1, size: 32, dropout: None };
-    let mut attention = forward::operands(&layout, loaded.spans(), &packed);
+    let mut attention = attention::packed(1, 32, loaded.spans(), &packed);
     attention.keys.first += 4;
     case.backend.attention(attention, None, &mut out).unwrap();
     let message = case.backend.read_tensor(&out).unwrap_err().to_string();

@@ -1,10 +1,9 @@
 //! The operations of inference.
 
-use super::case::{Case, Loaded, Size, VOCABULARY, check, expected};
-use super::reference::{self, SelfAttention, add, map};
+use super::case::{Case, Loaded, VOCABULARY, check, expected};
+use super::reference::{self, add, map};
 use crate::backend::{
-    Activation, Attention, Backend, Columns, Embeddings, Epilogue, Heads, Norm, Pooling, Shape,
-    Term,
+    Activation, Backend, Embeddings, Epilogue, Heads, Norm, Pooling, Shape, Term,
 };
 
 /// Large enough to show if it is left out.
@@ -17,12 +16,19 @@ pub fn embed<B: Backend>(case: &Case<B>) {
 }
 
 pub fn check_embed<B: Backend>(case: &Case<B>, loaded: &Loaded<B>, hidden: usize, keep_sum: bool) {
+    // BERT's lookups, or at one width MPNet's.
+    let (first_position, has_segments) = if hidden == 80 { (2, false) } else { (0, true) };
     let [words, positions, segments, scale, shift] =
-        [VOCABULARY, 512, 2, 1, 1].map(|entries| case.random_floats(entries * hidden, 1.0));
+        [VOCABULARY, 514, 2, 1, 1].map(|entries| case.random_floats(entries * hidden, 1.0));
     let [mut sum, mut out] = [(); 2].map(|()| case.poisoned_tensor(loaded.rows, hidden));
     let norm = Norm { scale: &scale.1, shift: &shift.1, epsilon: EPSILON };
-    let tables =
-        Embeddings { words: &words.1, positions: &positions.1, segments: &segments.1, norm };
+    let tables = Embeddings {
+        words: &words.1,
+        positions: &positions.1,
+        first_position,
+        segments: has_segments.then_some(&segments.1),
+        norm,
+    };
     case.backend.embed(&loaded.slot, tables, keep_sum.then_some(&mut sum), &mut out).unwrap();
 
     let rows = |table: &[f32], ids: &[u32]| -> Vec<f32> {
@@ -31,8 +37,10 @@ pub fn check_embed<B: Backend>(case: &Case<B>, loaded: &Loaded<B>, hidden: usize
     let batch = &loaded.batch;
     let [expected_sum, expected] = expected!(case, |p| {
         let sum = p.of(&rows(&words.0, &batch.ids));
-        let sum = add(&sum, &p.of(&rows(&positions.0, &batch.positions)));
-        let sum = p.stored(&add(&sum, &p.of(&rows(&segments.0, &batch.segments))));
+        let sum =
+            add(&sum, &p.of(&rows(&positions.0[first_position * hidden..], &batch.positions)));
+        let segments = p.of(&rows(&segments.0, &batch.segments));
+        let sum = p.stored(&if has_segments { add(&sum, &segments) } else { sum });
         let out = p.stored(&reference::norm(&sum, &p.of(&scale.0), &p.of(&shift.0), EPSILON));
         [sum, out]
     });
@@ -110,56 +118,6 @@ pub fn check_product<B: Backend>(
             case.check_tensor(&format!("the pre-activation of {what}"), &kept, &expected_kept);
         }
     }
-}
-
-/// Every batch with each head size, without dropout. The last number is how far the inputs
-/// reach: at 8 the scores pass 88, where a careless exponential overflows.
-pub fn attentions<B: Backend>(
-    case: &Case<B>,
-    mut test: impl FnMut(&Loaded<B>, SelfAttention, f32),
-) {
-    for loaded in case.batches() {
-        let short = case.size == Size::Full && loaded.rows < 500;
-        for (heads, size, reach) in
-            [(if short { 3 } else { 2 }, 32, 2.0), (1, 64, 2.0), (1, 32, 8.0)]
-        {
-            test(
-                &loaded,
-                SelfAttention { spans: loaded.windows(), heads, size, dropout: None },
-                reach,
-            );
-        }
-    }
-}
-
-pub fn operands<'a, B: Backend>(
-    layout: &SelfAttention,
-    spans: &'a B::Spans,
-    tensor: &'a B::Tensor,
-) -> Attention<'a, B> {
-    let part = |nth: usize| Columns { tensor, first: nth * layout.heads * layout.size };
-    Attention {
-        queries: part(0),
-        keys: part(1),
-        values: part(2),
-        query_spans: spans,
-        key_spans: spans,
-        heads: layout.heads,
-        head_size: layout.size,
-        dropout: layout.dropout,
-    }
-}
-
-pub fn attention<B: Backend>(case: &Case<B>) {
-    attentions(case, |loaded, layout, reach| {
-        let hidden = layout.heads * layout.size;
-        let packed = case.random_tensor(loaded.rows, 3 * hidden, reach);
-        let mut out = case.poisoned_tensor(loaded.rows, hidden);
-        let attention = operands(&layout, loaded.spans(), &packed.1);
-        case.backend.attention(attention, None, &mut out).unwrap();
-        let [expected] = expected!(case, |p| [p.attention(&layout, &p.of(&packed.0))]);
-        case.check_tensor(&format!("{layout:?} within {reach}"), &out, &expected);
-    });
 }
 
 pub fn norm<B: Backend>(case: &Case<B>) {

@@ -2,9 +2,9 @@
 
 use std::num::NonZeroUsize;
 
+use super::attention;
 use super::case::{Case, Size};
-use super::forward::{EPSILON, operands};
-use super::reference::SelfAttention;
+use super::forward::EPSILON;
 use crate::backend::cpu::Cpu;
 use crate::backend::{Activation, Backend, Epilogue, Norm, Shape, Term, Training};
 
@@ -25,8 +25,7 @@ pub fn layer<B: Backend>(
     let epilogue = Epilogue { activation: Activation::Gelu, ..Epilogue::default() };
     let spans = loaded.spans();
     backend.product(spans, Term { input: &input, weight: &weight }, epilogue, &mut packed).unwrap();
-    let layout = SelfAttention { spans: loaded.windows(), heads: 2, size: 32, dropout: None };
-    backend.attention(operands(&layout, spans, &packed), None, &mut mixed).unwrap();
+    backend.attention(attention::packed(2, 32, spans, &packed), None, &mut mixed).unwrap();
     let scale = case.floats(&weights[..HIDDEN]);
     let norm = Norm { scale: &scale, shift: &scale, epsilon: EPSILON };
     backend.norm(spans, &mixed, norm, &mut out).unwrap();

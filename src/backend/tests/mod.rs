@@ -3,11 +3,14 @@
 //! Outputs start as NaN, and so do the inputs' rows past the batch. A backend joins with one
 //! `suite!` line at the end of this file.
 
+mod attention;
+mod attention_reference;
 mod backward;
 mod case;
 mod cuda;
 mod emulator;
 mod forward;
+mod heads;
 mod invariance;
 mod optimizer;
 mod reference;
@@ -24,15 +27,20 @@ use super::cuda::KernelSet;
 macro_rules! suite {
     ($name:ident, inference, $size:expr, $open:expr) => {
         suite!(@tests $name, $size, $open,
-            forward: embed product attention norm score;
+            forward: embed product norm score;
+            attention: attention general_attention;
+            heads: sentence_rows tanh_gelu score_spans;
             invariance: neighbours_do_not_matter;
         );
     };
     ($name:ident, training, $size:expr, $open:expr) => {
         suite!(@tests $name, $size, $open,
-            forward: embed product attention norm score;
+            forward: embed product norm score;
+            attention: attention attention_backward general_attention_backward the_longest_spans;
+            heads: sentence_rows sentence_rows_backward tanh_gelu tanh_gelu_backward heads_loss
+                span_loss cosine_loss;
             backward: kept_sums training_product dropout input_gradient weight_gradient
-                bias_gradient attention_backward norm_backward table_gradient pool heads_loss;
+                bias_gradient norm_backward table_gradient pool;
             optimizer: adamw adamw_skips_a_step_that_is_not_finite;
         );
     };

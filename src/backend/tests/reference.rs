@@ -23,15 +23,6 @@ impl Plain<f64> {
     pub const EXACT: Self = Self { store: |x| x, levels: None };
 }
 
-/// Self-attention over rows of packed queries, keys and values.
-#[derive(Debug)]
-pub struct SelfAttention {
-    pub spans: Vec<Range<usize>>,
-    pub heads: usize,
-    pub size: usize,
-    pub dropout: Option<Dropout>,
-}
-
 pub fn real<R: Real>(number: impl num_traits::ToPrimitive) -> R {
     R::from(number).unwrap()
 }
@@ -49,7 +40,7 @@ pub fn map<R: Real>(values: &[R], function: impl Fn(R) -> R) -> Vec<R> {
     values.iter().map(|&x| function(x)).collect()
 }
 
-fn dot<R: Real>(first: &[R], second: &[R]) -> R {
+pub fn dot<R: Real>(first: &[R], second: &[R]) -> R {
     first.iter().zip(second).map(|(&a, &b)| a * b).sum()
 }
 
@@ -94,6 +85,28 @@ pub fn gelu<R: Real>(x: R) -> R {
 
 pub fn gelu_slope<R: Real>(x: R) -> R {
     normal_share(x) + x * (-x * x / real(2)).exp() / real(std::f64::consts::TAU.sqrt())
+}
+
+/// The argument of the tanh in GELU's approximation, and its derivative.
+fn tanh_argument<R: Real>(x: R) -> (R, R) {
+    let (root, cubic) = (real::<R>(std::f64::consts::FRAC_2_PI.sqrt()), real::<R>(0.044715));
+    (root * (x + cubic * x * x * x), root * (R::one() + real::<R>(3) * cubic * x * x))
+}
+
+pub fn tanh_gelu<R: Real>(x: R) -> R {
+    x * (R::one() + tanh_argument(x).0.tanh()) / real(2)
+}
+
+pub fn tanh_gelu_slope<R: Real>(x: R) -> R {
+    let (argument, slope) = tanh_argument(x);
+    (R::one() + argument.tanh() + x * slope / argument.cosh().powi(2)) / real(2)
+}
+
+pub fn softmax<R: Real>(scores: &[R]) -> Vec<R> {
+    let peak = scores.iter().copied().fold(R::neg_infinity(), R::max);
+    let powers = map(scores, |score| (score - peak).exp());
+    let sum = powers.iter().copied().sum::<R>();
+    map(&powers, |power| power / sum)
 }
 
 pub fn sigmoid<R: Real>(x: R) -> R {
@@ -150,46 +163,6 @@ pub fn pool<R: Real>(hidden: &[R], sentences: &[Range<usize>], pooling: Pooling)
     sentences.iter().flat_map(|rows| (0..columns).map(move |at| element(rows, at))).collect()
 }
 
-impl SelfAttention {
-    /// Each head of each span.
-    fn tasks(&self) -> impl Iterator<Item = (&Range<usize>, usize)> {
-        self.spans.iter().flat_map(|span| (0..self.heads).map(move |head| (span, head)))
-    }
-
-    /// Where one head's elements lie in part `part` of a tensor of `parts`.
-    fn places(&self, span: &Range<usize>, head: usize, part: usize, parts: usize) -> Vec<usize> {
-        let first = |row| ((row * parts + part) * self.heads + head) * self.size;
-        span.clone().flat_map(|row| first(row)..first(row) + self.size).collect()
-    }
-
-    fn factors<R: Real>(&self, span: &Range<usize>, head: usize) -> Vec<R> {
-        let factor = |row: usize, key: usize| {
-            let index = (row * self.heads + head) * Dropout::KEY_STRIDE as usize + key;
-            real(self.dropout.map_or(1.0, |mask| mask.factor(index as u32)))
-        };
-        span.clone().flat_map(|row| (0..span.len()).map(move |key| factor(row, key))).collect()
-    }
-
-    fn probabilities<R: Real>(&self, queries: &[R], keys: &[R]) -> Vec<R> {
-        let softmax = |scores: &[R]| {
-            let peak = scores.iter().copied().fold(R::neg_infinity(), R::max);
-            let powers = map(scores, |score| (score - peak).exp());
-            let sum = powers.iter().copied().sum::<R>();
-            map(&powers, |power| power / sum)
-        };
-        let scores = map(&product(queries, keys, self.size), |x| x / real::<R>(self.size).sqrt());
-        scores.chunks(keys.len() / self.size).flat_map(softmax).collect()
-    }
-}
-
-fn gather<R: Real>(tensor: &[R], places: Vec<usize>) -> Vec<R> {
-    places.into_iter().map(|place| tensor[place]).collect()
-}
-
-fn scatter<R: Real>(values: Vec<R>, places: Vec<usize>, tensor: &mut [R]) {
-    places.into_iter().zip(values).for_each(|(place, value)| tensor[place] = value);
-}
-
 impl<R: Real> Plain<R> {
     /// `left * right^T`, as a layer's product is taken.
     pub fn product(self, left: &[f32], right: &[f32], depth: usize) -> Vec<R> {
@@ -209,58 +182,19 @@ impl<R: Real> Plain<R> {
     pub fn stored(self, values: &[R]) -> Vec<R> {
         map(values, self.store)
     }
+}
 
-    pub fn attention(self, layout: &SelfAttention, packed: &[R]) -> Vec<R> {
-        let mut out = vec![R::nan(); packed.len() / 3];
-        for (span, head) in layout.tasks() {
-            let [queries, keys, values] =
-                [0, 1, 2].map(|part| gather(packed, layout.places(span, head, part, 3)));
-            let probabilities = layout.probabilities(&queries, &keys);
-            let weights = zip(&probabilities, &layout.factors(span, head), |a, b| a * b);
-            let mixed = straight_product(&self.stored(&weights), &values, span.len());
-            scatter(mixed, layout.places(span, head, 0, 1), &mut out);
-        }
-        self.stored(&out)
-    }
-
-    pub fn attention_backward(
-        self,
-        layout: &SelfAttention,
-        packed: &[R],
-        gradient: &[R],
-    ) -> Vec<R> {
-        let output = self.attention(layout, packed);
-        let mut out = vec![R::nan(); packed.len()];
-        for (span, head) in layout.tasks() {
-            let (length, size) = (span.len(), layout.size);
-            let [queries, keys, values] =
-                [0, 1, 2].map(|part| gather(packed, layout.places(span, head, part, 3)));
-            let [output, gradient] =
-                [&output, gradient].map(|tensor| gather(tensor, layout.places(span, head, 0, 1)));
-            let probabilities = layout.probabilities(&queries, &keys);
-            let factors = layout.factors(span, head);
-            let weights = self.stored(&zip(&probabilities, &factors, |a, b| a * b));
-
-            let slopes = zip(&product(&gradient, &values, size), &factors, |a, b| a * b);
-            let means = output.chunks(size).zip(gradient.chunks(size)).map(|(a, b)| dot(a, b));
-            let centred: Vec<_> = slopes
-                .chunks(length)
-                .zip(means)
-                .flat_map(|(row, mean)| add(row, &[-mean]))
-                .collect();
-            let root = real::<R>(size).sqrt();
-            let slopes = self.stored(&zip(&probabilities, &centred, |a, b| a * b / root));
-
-            let parts = [
-                straight_product(&slopes, &keys, length),
-                straight_product(&transpose(&slopes, length), &queries, length),
-                straight_product(&transpose(&weights, length), &gradient, length),
-            ];
-            for (part, values) in parts.into_iter().enumerate() {
-                scatter(values, layout.places(span, head, part, 3), &mut out);
-            }
-        }
-        self.stored(&out)
+/// The slopes must be the finite differences of `loss` at `input`.
+#[track_caller]
+pub fn assert_slopes(loss: impl Fn(&[f64]) -> f64, input: &[f64], slopes: &[f64]) {
+    assert!(slopes.len() == input.len() && slopes.iter().any(|slope| slope.abs() > 1e-3));
+    for (at, slope) in slopes.iter().enumerate() {
+        let stepped = |step: f64| {
+            let mut input = input.to_vec();
+            input[at] += step;
+            loss(&input)
+        };
+        assert!(((stepped(1e-5) - stepped(-1e-5)) / 2e-5 - slope).abs() < 1e-7, "element {at}");
     }
 }
 
@@ -270,19 +204,9 @@ fn the_reference_gradients_match_finite_differences() {
     let mut values = |count| (0..count).map(|_| random.f64() * 4.0 - 2.0).collect::<Vec<_>>();
     let (input, gradient, scale) = (values(120), values(120), values(8));
     let agree = |forward: &dyn Fn(&[f64]) -> Vec<f64>, slopes: Vec<f64>| {
-        for (at, slope) in slopes.iter().enumerate() {
-            let loss = |step: f64| {
-                let mut input = input.clone();
-                input[at] += step;
-                dot(&forward(&input), &gradient)
-            };
-            assert!(((loss(1e-5) - loss(-1e-5)) / 2e-5 - slope).abs() < 1e-7);
-        }
+        assert_slopes(|x| dot(&forward(x), &gradient), &input, &slopes);
     };
     agree(&|x| map(x, gelu), zip(&input, &gradient, |x, gradient| gelu_slope(x) * gradient));
     agree(&|x| norm(x, &scale, &scale, 0.1), norm_backward(&input, &scale, 0.1, &gradient));
-    let dropout = Some(super::case::MASK);
-    let layout = SelfAttention { spans: vec![0..3, 3..5], heads: 2, size: 4, dropout };
-    let slopes = Plain::EXACT.attention_backward(&layout, &input, &gradient);
-    agree(&|x| Plain::EXACT.attention(&layout, x), slopes);
+    agree(&|x| map(x, tanh_gelu), zip(&input, &gradient, |x, slope| tanh_gelu_slope(x) * slope));
 }

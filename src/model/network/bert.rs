@@ -1,95 +1,24 @@
-//! BERT: embeddings under a stack of post-norm Transformer layers.
+//! BERT: embeddings under a stack of post-norm Transformer layers. MPNet is the same network, with
+//! a relative bias in its attention and without segments.
+
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::blocks::{
-    AttentionBuffers, FeedForward, FeedForwardBuffers, HeadLayout, LayerNorm, SelfAttention,
-};
-use super::linear::Linear;
-use super::parameter::{Builder, Trained, Vector};
+use super::blocks::{HeadLayout, LayerNorm};
+use super::layer::{Gradients, Layer, LayerActivations, LayerSize};
+use super::parameter::{Builder, Table, Trained, Vector};
 use super::{Pass, Site};
 use crate::backend::{Backend, Embeddings, Lookup, Training};
 use crate::error::Result;
-use crate::model::names;
-
-struct Layer<B: Backend> {
-    attention: SelfAttention<B>,
-    attention_norm: LayerNorm<B>,
-    feed_forward: FeedForward<B>,
-    output_norm: LayerNorm<B>,
-}
-
-struct LayerActivations<B: Backend> {
-    attention: AttentionBuffers<B>,
-    attention_sum: B::Tensor,
-    attended: B::Tensor,
-    feed_forward: FeedForwardBuffers<B>,
-    output_sum: B::Tensor,
-}
-
-impl<B: Backend> Layer<B> {
-    fn forward(
-        &mut self,
-        pass: &Pass<'_, B>,
-        input: &B::Tensor,
-        a: &mut LayerActivations<B>,
-        out: &mut B::Tensor,
-    ) -> Result<()> {
-        self.attention.forward(pass, input, &mut a.attention, &mut a.attention_sum)?;
-        self.attention_norm.forward(pass, &a.attention_sum, &mut a.attended)?;
-        self.feed_forward.forward(pass, &a.attended, &mut a.feed_forward, &mut a.output_sum)?;
-        self.output_norm.forward(pass, &a.output_sum, out)
-    }
-
-    /// Turns `hidden` from the gradient of the layer's output into that of its input.
-    fn backward(
-        &mut self,
-        pass: &Pass<'_, B>,
-        input: &B::Tensor,
-        a: &LayerActivations<B>,
-        Gradients { hidden, sum, attention, feed_forward }: &mut Gradients<B>,
-    ) -> Result<()>
-    where
-        B: Training,
-    {
-        self.output_norm.backward(pass, &a.output_sum, hidden, sum)?;
-        self.feed_forward.backward(
-            pass,
-            (&a.attended, &a.feed_forward),
-            sum,
-            feed_forward,
-            hidden,
-        )?;
-        self.attention_norm.backward(pass, &a.attention_sum, hidden, sum)?;
-        self.attention.backward(pass, (input, &a.attention), sum, attention, hidden)
-    }
-
-    fn new(builder: &Builder<'_, B>, layer: usize) -> Result<Self> {
-        let config = &builder.weights.config;
-        let [qkv, output, expand, contract] =
-            names::linears(config, layer).map(|(name, shape)| Linear::new(builder, &name, shape));
-        let [attention_norm, output_norm] =
-            names::norms(layer).map(|name| LayerNorm::new(builder, &name));
-        Ok(Self {
-            attention: SelfAttention { qkv: qkv?, output: output?, heads: HeadLayout::of(config) },
-            attention_norm: attention_norm?,
-            feed_forward: FeedForward { expand: expand?, contract: contract? },
-            output_norm: output_norm?,
-        })
-    }
-
-    fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {
-        let (SelfAttention { qkv, output, .. }, FeedForward { expand, contract }) =
-            (&mut self.attention, &mut self.feed_forward);
-        let linears = [qkv, output, expand, contract].into_iter().flat_map(Linear::trained);
-        linears.chain(self.attention_norm.trained()).chain(self.output_norm.trained())
-    }
-}
+use crate::model::{Config, names};
 
 pub struct Bert<B: Backend> {
-    /// Words, positions and segments.
-    tables: [Vector<B>; 3],
+    /// Words, positions and any segments.
+    tables: Vec<Table<B>>,
+    first_position: usize,
     embedding_norm: LayerNorm<B>,
+    relative_bias: Option<Vector<B>>,
     layers: Vec<Layer<B>>,
 }
 
@@ -102,79 +31,104 @@ pub struct Activations<B: Backend> {
     layers: Vec<LayerActivations<B>>,
 }
 
-/// What a backward pass writes, layer after layer.
-pub struct Gradients<B: Backend> {
-    /// Starts as the gradient of the encoder's output.
-    pub hidden: B::Tensor,
-    sum: B::Tensor,
-    attention: AttentionBuffers<B>,
-    feed_forward: FeedForwardBuffers<B>,
+impl LayerSize {
+    pub fn of(config: &Config) -> Self {
+        let heads = HeadLayout::new(config.num_attention_heads, config.head_size());
+        Self { heads, wide: config.intermediate_size, epsilon: config.layer_norm_eps }
+    }
 }
 
 impl<B: Backend> Bert<B> {
     pub fn new(builder: &Builder<'_, B>) -> Result<Self> {
-        let config = &builder.weights.config;
-        let table = |(name, shape): (&str, [usize; 2])| builder.vector(name, &shape);
-        let layers = (0..config.num_hidden_layers).into_par_iter();
-        let ([words, positions, segments], layers) = rayon::join(
-            || names::tables(config).map(table),
-            || layers.map(|layer| Layer::new(builder, layer)).collect::<Vec<_>>(),
+        let (config, size) = (&builder.weights.config, LayerSize::of(&builder.weights.config));
+        let table = |(name, shape): (&str, [usize; 2])| builder.table(name, &shape);
+        let layer = |nth| {
+            let linears = names::linears(config, nth).map(|(name, _)| name);
+            Layer::new(builder, size, linears, names::norms(nth))
+        };
+        let (tables, layers) = rayon::join(
+            || names::tables(config).map(table).collect::<Result<_>>(),
+            || (0..config.num_hidden_layers).into_par_iter().map(layer).collect::<Vec<_>>(),
         );
+        let bias = names::relative_bias(config).map(|(name, shape)| builder.vector(name, &shape));
         Ok(Self {
-            tables: [words?, positions?, segments?],
-            embedding_norm: LayerNorm::new(builder, names::EMBEDDING_NORM)?,
+            tables: tables?,
+            first_position: config.first_position(),
+            embedding_norm: size.norm(builder, names::EMBEDDING_NORM)?,
+            relative_bias: bias.transpose()?,
             layers: layers.into_iter().collect::<Result<_>>()?,
         })
     }
 
     /// Each token's final hidden state.
     pub fn forward<'a>(
-        &mut self,
+        &self,
         pass: &Pass<'_, B>,
         a: &'a mut Activations<B>,
     ) -> Result<&'a B::Tensor> {
-        self.embed(pass, a)?;
-        self.encode(pass, a)
+        self.forward_each(pass, a, |_, _| Ok(()))
     }
 
-    fn embed(&self, pass: &Pass<'_, B>, a: &mut Activations<B>) -> Result<()> {
-        let [words, positions, segments] = self.tables.each_ref().map(|table| &table.values);
-        let tables =
-            Embeddings { words, positions, segments, norm: self.embedding_norm.operands() };
-        pass.backend.embed(pass.slot, tables, a.embedding_sum.as_mut(), &mut a.hidden[0])
+    /// [`Self::forward`], which shows `observe` each layer's number and output.
+    pub fn forward_each<'a>(
+        &self,
+        pass: &Pass<'_, B>,
+        a: &'a mut Activations<B>,
+        observe: impl FnMut(usize, &B::Tensor) -> Result<()>,
+    ) -> Result<&'a B::Tensor> {
+        self.embed(pass, a.embedding_sum.as_mut(), &mut a.hidden[0])?;
+        self.encode(pass, a, observe)
+    }
+
+    pub fn embed(
+        &self,
+        pass: &Pass<'_, B>,
+        sum: Option<&mut B::Tensor>,
+        out: &mut B::Tensor,
+    ) -> Result<()> {
+        let tables = Embeddings {
+            words: &self.tables[0].values,
+            positions: &self.tables[1].values,
+            first_position: self.first_position,
+            segments: self.tables.get(2).map(|table| &table.values),
+            norm: self.embedding_norm.operands(),
+        };
+        pass.backend.embed(pass.slot, tables, sum, out)
     }
 
     fn encode<'a>(
-        &mut self,
+        &self,
         pass: &Pass<'_, B>,
         a: &'a mut Activations<B>,
+        mut observe: impl FnMut(usize, &B::Tensor) -> Result<()>,
     ) -> Result<&'a B::Tensor> {
-        let (turns, kept) = (a.hidden.len(), a.layers.len());
-        for (nth, layer) in self.layers.iter_mut().enumerate() {
+        let (turns, kept, bias) = (a.hidden.len(), a.layers.len(), self.relative_bias.as_ref());
+        for (nth, layer) in self.layers.iter().enumerate() {
             let pair = a.hidden.get_disjoint_mut([nth % turns, (nth + 1) % turns]);
             let [input, out] = pair.expect("there are at least two hidden states");
-            layer.forward(&pass.in_layer(nth), input, &mut a.layers[nth % kept], out)?;
+            layer.forward(&pass.in_layer(nth), input, bias, &mut a.layers[nth % kept], out)?;
+            observe(nth, out)?;
         }
         Ok(&a.hidden[self.layers.len() % turns])
     }
 
     pub fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {
-        let tables = self.tables.iter_mut().filter_map(Vector::trained);
+        let tables = self.tables.iter_mut().filter_map(Arc::get_mut).chain(&mut self.relative_bias);
         let layers = self.layers.iter_mut().flat_map(Layer::trained);
-        tables.chain(self.embedding_norm.trained()).chain(layers)
+        tables.filter_map(Vector::trained).chain(self.embedding_norm.trained()).chain(layers)
     }
 }
 
 impl<B: Training> Bert<B> {
     /// [`Self::forward`], with the pass's dropout on the embeddings too.
     pub fn forward_training<'a>(
-        &mut self,
+        &self,
         pass: &Pass<'_, B>,
         a: &'a mut Activations<B>,
     ) -> Result<&'a B::Tensor> {
-        self.embed(pass, a)?;
+        self.embed(pass, a.embedding_sum.as_mut(), &mut a.hidden[0])?;
         Self::drop_embeddings(pass, &mut a.hidden[0])?;
-        self.encode(pass, a)
+        self.encode(pass, a, |_, _| Ok(()))
     }
 
     /// Adds to the gradient of every trained parameter.
@@ -186,13 +140,15 @@ impl<B: Training> Bert<B> {
     ) -> Result<()> {
         let sum = a.embedding_sum.as_ref().expect("the activations were made for a backward pass");
         for (nth, layer) in self.layers.iter_mut().enumerate().rev() {
-            layer.backward(&pass.in_layer(nth), &a.hidden[nth], &a.layers[nth], g)?;
+            let saved = (&a.hidden[nth], &a.layers[nth]);
+            layer.backward(&pass.in_layer(nth), saved, self.relative_bias.as_mut(), g)?;
         }
         Self::drop_embeddings(pass, &mut g.hidden)?;
         self.embedding_norm.backward(pass, sum, &g.hidden, &mut g.sum)?;
-        let lookups = [Lookup::Word, Lookup::Position, Lookup::Segment];
+        let lookups =
+            [Lookup::Word, Lookup::Position { first: self.first_position }, Lookup::Segment];
         for (table, lookup) in self.tables.iter_mut().zip(lookups) {
-            if let Some(gradient) = table.gradient() {
+            if let Some(gradient) = Arc::get_mut(table).and_then(Vector::gradient) {
                 pass.backend.table_gradient(pass.slot, lookup, &g.sum, gradient)?;
             }
         }
@@ -201,7 +157,7 @@ impl<B: Training> Bert<B> {
 
     fn drop_embeddings(pass: &Pass<'_, B>, tensor: &mut B::Tensor) -> Result<()> {
         let mask = pass.mask(Site::Embeddings);
-        mask.map_or(Ok(()), |mask| pass.backend.dropout(pass.rows(), mask, tensor))
+        mask.map_or(Ok(()), |mask| pass.backend.dropout(pass.rows, mask, tensor))
     }
 }
 
@@ -210,15 +166,7 @@ impl<B: Backend> Activations<B> {
         let config = &builder.weights.config;
         let kept = if for_backward { config.num_hidden_layers } else { 1 };
         let hidden = || builder.tensor(config.hidden_size);
-        let layer = || {
-            Ok(LayerActivations {
-                attention: AttentionBuffers::new(builder, for_backward)?,
-                attention_sum: hidden()?,
-                attended: hidden()?,
-                feed_forward: FeedForwardBuffers::new(builder, for_backward)?,
-                output_sum: hidden()?,
-            })
-        };
+        let layer = || LayerActivations::new(builder, LayerSize::of(config), for_backward);
         Ok(Self {
             embedding_sum: for_backward.then(hidden).transpose()?,
             hidden: (0..=kept).map(|_| hidden()).collect::<Result<_>>()?,
@@ -228,13 +176,8 @@ impl<B: Backend> Activations<B> {
 }
 
 impl<B: Backend> Gradients<B> {
+    /// For the builder's encoder.
     pub fn new(builder: &Builder<'_, B>) -> Result<Self> {
-        let hidden = || builder.tensor(builder.weights.config.hidden_size);
-        Ok(Self {
-            hidden: hidden()?,
-            sum: hidden()?,
-            attention: AttentionBuffers::new(builder, false)?,
-            feed_forward: FeedForwardBuffers::new(builder, false)?,
-        })
+        Self::sized(builder, LayerSize::of(&builder.weights.config))
     }
 }

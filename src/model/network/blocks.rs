@@ -1,13 +1,14 @@
 //! The norm, attention and feed-forward blocks. The last two add their input to their result.
 
 use super::linear::Linear;
-use super::parameter::{Builder, Trained, Vector};
+use super::parameter::{Builder, Parameters, Trained, Vector};
 use super::{Pass, Site};
 use crate::backend::{
-    Activation, Attention, Backend, Columns, Epilogue, GradientEpilogue, Norm, Training,
+    Activation, Attention, AttentionGradients, Backend, Columns, Epilogue, GradientEpilogue, Norm,
+    Training,
 };
 use crate::error::Result;
-use crate::model::{Config, names};
+use crate::model::names;
 
 pub struct LayerNorm<B: Backend> {
     scale: Vector<B>,
@@ -16,13 +17,17 @@ pub struct LayerNorm<B: Backend> {
 }
 
 impl<B: Backend> LayerNorm<B> {
-    pub fn new(builder: &Builder<'_, B>, name: &str) -> Result<Self> {
-        let config = &builder.weights.config;
+    pub fn new(
+        builder: &Builder<'_, B, impl Parameters>,
+        name: &str,
+        width: usize,
+        epsilon: f32,
+    ) -> Result<Self> {
         let [scale, shift] = names::weight_and_bias(name);
         Ok(Self {
-            scale: builder.vector(&scale, &[config.hidden_size])?,
-            shift: builder.vector(&shift, &[config.hidden_size])?,
-            epsilon: config.layer_norm_eps,
+            scale: builder.vector(&scale, &[width])?,
+            shift: builder.vector(&shift, &[width])?,
+            epsilon,
         })
     }
 
@@ -36,7 +41,7 @@ impl<B: Backend> LayerNorm<B> {
         input: &B::Tensor,
         out: &mut B::Tensor,
     ) -> Result<()> {
-        pass.backend.norm(pass.rows(), input, self.operands(), out)
+        pass.backend.norm(pass.rows, input, self.operands(), out)
     }
 
     pub fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {
@@ -56,7 +61,7 @@ impl<B: Training> LayerNorm<B> {
         let norm = Norm { scale: &scale.values, shift: &shift.values, epsilon: *epsilon };
         let states = scale.state.as_mut().zip(shift.state.as_mut());
         let sums = states.map(|(scale, shift)| (&mut scale.gradient, &mut shift.gradient));
-        pass.backend.norm_backward(pass.rows(), input, norm, gradient, sums, out)
+        pass.backend.norm_backward(pass.rows, input, norm, gradient, sums, out)
     }
 }
 
@@ -64,24 +69,34 @@ pub struct SelfAttention<B: Backend> {
     pub qkv: Linear<B>,
     pub output: Linear<B>,
     pub heads: HeadLayout,
+    /// Of the input, on its way to `qkv` but not to the sum.
+    pub pre_norm: Option<LayerNorm<B>>,
 }
 
 #[derive(Clone, Copy)]
 pub struct HeadLayout {
-    count: usize,
-    size: usize,
+    pub count: usize,
+    pub size: usize,
+    pub causal: bool,
+    /// Whether the pass's dropout falls on the probabilities.
+    pub drops: bool,
 }
 
 /// Attention's activations, or their gradients.
 pub struct AttentionBuffers<B: Backend> {
+    normed: Option<B::Tensor>,
     qkv: B::Tensor,
     context: B::Tensor,
     log_sums: Option<B::Floats>,
 }
 
 impl HeadLayout {
-    pub fn of(config: &Config) -> Self {
-        Self { count: config.num_attention_heads, size: config.head_size() }
+    pub fn new(count: usize, size: usize) -> Self {
+        Self { count, size, causal: false, drops: true }
+    }
+
+    pub fn width(self) -> usize {
+        self.count * self.size
     }
 
     pub fn operands<'a, B: Backend>(
@@ -89,43 +104,71 @@ impl HeadLayout {
         pass: &Pass<'a, B>,
         qkv: &'a B::Tensor,
     ) -> Attention<'a, B> {
-        let third = |nth| Columns { tensor: qkv, first: nth * self.count * self.size };
+        let third = |nth| Columns { tensor: qkv, first: nth * self.width() };
         Attention {
             queries: third(0),
             keys: third(1),
             values: third(2),
-            query_spans: pass.rows(),
-            key_spans: pass.rows(),
+            query_spans: pass.rows,
+            key_spans: pass.rows,
             heads: self.count,
             head_size: self.size,
-            dropout: pass.mask(Site::Probabilities),
+            causal: self.causal,
+            bias: None,
+            dropout: pass.mask(Site::Probabilities).filter(|_| self.drops),
         }
     }
 }
 
 impl<B: Backend> AttentionBuffers<B> {
-    pub fn new(builder: &Builder<'_, B>, for_backward: bool) -> Result<Self> {
-        let config = &builder.weights.config;
-        let log_sums = || builder.zeros(builder.tokens * config.num_attention_heads);
+    pub fn new(
+        builder: &Builder<'_, B, impl Parameters>,
+        heads: HeadLayout,
+        for_backward: bool,
+    ) -> Result<Self> {
+        let log_sums = || builder.zeros(builder.tokens * heads.count);
         Ok(Self {
-            qkv: builder.tensor(3 * config.hidden_size)?,
-            context: builder.tensor(config.hidden_size)?,
+            normed: None,
+            qkv: builder.tensor(3 * heads.width())?,
+            context: builder.tensor(heads.width())?,
             log_sums: for_backward.then(log_sums).transpose()?,
         })
+    }
+
+    /// With room for what a `pre_norm` writes.
+    pub fn with_norm(self, normed: B::Tensor) -> Self {
+        Self { normed: Some(normed), ..self }
     }
 }
 
 impl<B: Backend> SelfAttention<B> {
+    /// `bias` is the table of a relative bias, which layers share.
     pub fn forward(
-        &mut self,
+        &self,
         pass: &Pass<'_, B>,
         input: &B::Tensor,
-        AttentionBuffers { qkv, context, log_sums }: &mut AttentionBuffers<B>,
+        bias: Option<&Vector<B>>,
+        AttentionBuffers { normed, qkv, context, log_sums }: &mut AttentionBuffers<B>,
         out: &mut B::Tensor,
     ) -> Result<()> {
-        self.qkv.forward(pass, input, Epilogue::default(), qkv)?;
-        pass.backend.attention(self.heads.operands(pass, qkv), log_sums.as_mut(), context)?;
+        let source = match &self.pre_norm {
+            Some(norm) => {
+                let normed = normed.as_mut().expect("the buffers have room for the norm");
+                norm.forward(pass, input, normed)?;
+                normed
+            }
+            None => input,
+        };
+        self.qkv.forward(pass, source, Epilogue::default(), qkv)?;
+        let bias = bias.map(|table| &table.values);
+        let operands = Attention { bias, ..self.heads.operands(pass, qkv) };
+        pass.backend.attention(operands, log_sums.as_mut(), context)?;
         self.output.forward(pass, context, residual(pass, Site::AttentionOutput, input), out)
+    }
+
+    pub fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {
+        let norm = self.pre_norm.iter_mut().flat_map(LayerNorm::trained);
+        self.qkv.trained().chain(self.output.trained()).chain(norm)
     }
 }
 
@@ -135,6 +178,7 @@ impl<B: Training> SelfAttention<B> {
         pass: &Pass<'_, B>,
         (input, saved): (&B::Tensor, &AttentionBuffers<B>),
         gradient: &B::Tensor,
+        bias: Option<&mut Vector<B>>,
         AttentionBuffers { qkv, context, .. }: &mut AttentionBuffers<B>,
         out: &mut B::Tensor,
     ) -> Result<()> {
@@ -142,10 +186,20 @@ impl<B: Training> SelfAttention<B> {
             saved.log_sums.as_ref().expect("the activations were made for a backward pass");
         let branch = branch(pass, Site::AttentionOutput, gradient, out)?;
         self.output.backward(pass, &saved.context, branch, GradientEpilogue::default(), context)?;
-        let operands = self.heads.operands(pass, &saved.qkv);
-        pass.backend.attention_backward(operands, log_sums, &saved.context, context, qkv)?;
-        let epilogue = GradientEpilogue { residual: Some(gradient), ..Default::default() };
-        self.qkv.backward(pass, input, qkv, epilogue, out)
+
+        let (bias, state) = bias.map(|Vector { values, state }| (&*values, state.as_mut())).unzip();
+        let operands = Attention { bias, ..self.heads.operands(pass, &saved.qkv) };
+        let bias = state.flatten().map(|state| &mut state.gradient);
+        let packed = AttentionGradients { queries: &mut *qkv, keys_and_values: None, bias };
+        pass.backend.attention_backward(operands, log_sums, &saved.context, context, packed)?;
+
+        let Some((norm, normed)) = self.pre_norm.as_mut().zip(saved.normed.as_ref()) else {
+            let epilogue = GradientEpilogue { residual: Some(gradient), ..Default::default() };
+            return self.qkv.backward(pass, input, qkv, epilogue, out);
+        };
+        self.qkv.backward(pass, normed, qkv, GradientEpilogue::default(), context)?;
+        norm.backward(pass, input, context, out)?;
+        pass.backend.add(pass.rows, gradient, out)
     }
 }
 
@@ -161,15 +215,19 @@ pub struct FeedForwardBuffers<B: Backend> {
 }
 
 impl<B: Backend> FeedForwardBuffers<B> {
-    pub fn new(builder: &Builder<'_, B>, for_backward: bool) -> Result<Self> {
-        let wide = || builder.tensor(builder.weights.config.intermediate_size);
+    pub fn new(
+        builder: &Builder<'_, B, impl Parameters>,
+        width: usize,
+        for_backward: bool,
+    ) -> Result<Self> {
+        let wide = || builder.tensor(width);
         Ok(Self { wide: wide()?, before_gelu: for_backward.then(wide).transpose()? })
     }
 }
 
 impl<B: Backend> FeedForward<B> {
     pub fn forward(
-        &mut self,
+        &self,
         pass: &Pass<'_, B>,
         input: &B::Tensor,
         FeedForwardBuffers { wide, before_gelu }: &mut FeedForwardBuffers<B>,
@@ -179,6 +237,10 @@ impl<B: Backend> FeedForward<B> {
         let gelu = Epilogue { activation, pre_activation, ..Default::default() };
         self.expand.forward(pass, input, gelu, wide)?;
         self.contract.forward(pass, wide, residual(pass, Site::FeedForwardOutput, input), out)
+    }
+
+    pub fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {
+        self.expand.trained().chain(self.contract.trained())
     }
 }
 
@@ -201,7 +263,7 @@ impl<B: Training> FeedForward<B> {
 }
 
 /// How a block ends: `input + dropout(product)`.
-fn residual<'a, B: Backend>(
+pub fn residual<'a, B: Backend>(
     pass: &Pass<'_, B>,
     site: Site,
     input: &'a B::Tensor,
@@ -210,13 +272,13 @@ fn residual<'a, B: Backend>(
 }
 
 /// The gradient of [`residual`]'s product.
-fn branch<'a, B: Training>(
+pub fn branch<'a, B: Training>(
     pass: &Pass<'_, B>,
     site: Site,
     gradient: &'a B::Tensor,
     scratch: &'a mut B::Tensor,
 ) -> Result<&'a B::Tensor> {
     let Some(mask) = pass.mask(site) else { return Ok(gradient) };
-    pass.backend.dropout_copy(pass.rows(), mask, gradient, scratch)?;
+    pass.backend.dropout_copy(pass.rows, mask, gradient, scratch)?;
     Ok(scratch)
 }

@@ -1,7 +1,9 @@
 //! The linear block, `x W^T + b`, with its low-rank adapter, `+ (x A^T) B^T`.
 
+use std::sync::{Arc, Mutex};
+
 use super::Pass;
-use super::parameter::{Builder, Matrix, Trained, Vector};
+use super::parameter::{Builder, Matrix, Parameters, Trained, Vector};
 use crate::backend::{Backend, Epilogue, GradientEpilogue, Shape, Term, Training};
 use crate::error::Result;
 use crate::model::names;
@@ -16,48 +18,60 @@ struct Adapter<B: Backend> {
     down: Matrix<B>,
     up: Matrix<B>,
     /// `x A^T`.
-    narrow: B::Tensor,
-    narrow_gradient: B::Tensor,
+    narrow: Arc<Mutex<B::Tensor>>,
+    /// If the adapter is trained.
+    narrow_gradient: Option<B::Tensor>,
 }
 
 impl<B: Backend> Linear<B> {
-    pub fn new(builder: &Builder<'_, B>, name: &str, shape: Shape) -> Result<Self> {
+    /// An adapter is merged, unless it is trained or its base is shared.
+    pub fn new(
+        builder: &Builder<'_, B, impl Parameters>,
+        name: &str,
+        shape: Shape,
+    ) -> Result<Self> {
         let [weight, bias] = names::weight_and_bias(name);
         let [down, up] = names::adapter(name);
         let bias = builder.vector(&bias, &[shape.outputs])?;
-        let Some(rank) = builder.weights.rank(name).filter(|_| (builder.trains)(&down)) else {
+        let is_trained = (builder.trains)(&down);
+        if !is_trained && builder.shared.is_none() {
             let merged = builder.weights.merged(&weight, &[shape.outputs, shape.inputs])?;
             let weight = builder.prepare(&weight, shape, &merged)?;
             return Ok(Self { weight, bias, adapter: None });
+        }
+        let adapter = |rank| -> Result<_> {
+            Ok(Adapter {
+                down: builder.matrix(&down, Shape { outputs: rank, ..shape })?,
+                up: builder.matrix(&up, Shape { inputs: rank, ..shape })?,
+                narrow: builder.scratch(rank)?,
+                narrow_gradient: is_trained.then(|| builder.tensor(rank)).transpose()?,
+            })
         };
-        let adapter = Adapter {
-            down: builder.matrix(&down, Shape { outputs: rank, ..shape })?,
-            up: builder.matrix(&up, Shape { inputs: rank, ..shape })?,
-            narrow: builder.tensor(rank)?,
-            narrow_gradient: builder.tensor(rank)?,
-        };
-        Ok(Self { weight: builder.matrix(&weight, shape)?, bias, adapter: Some(adapter) })
+        let adapter = builder.weights.rank(name).map(adapter).transpose()?;
+        Ok(Self { weight: builder.matrix(&weight, shape)?, bias, adapter })
     }
 
     pub fn forward(
-        &mut self,
-        pass: &Pass<'_, B>,
+        &self,
+        &Pass { backend, rows, .. }: &Pass<'_, B>,
         input: &B::Tensor,
         epilogue: Epilogue<'_, B>,
         out: &mut B::Tensor,
     ) -> Result<()> {
-        let mut epilogue = Epilogue { bias: Some(&self.bias.values), ..epilogue };
-        if let Some(Adapter { down, up, narrow, .. }) = &mut self.adapter {
-            let term = Term { input, weight: &down.prepared };
-            pass.backend.product(pass.rows(), term, Epilogue::default(), narrow)?;
-            epilogue.adapter = Some(Term { input: narrow, weight: &up.prepared });
-        }
-        pass.backend.product(
-            pass.rows(),
-            Term { input, weight: &self.weight.prepared },
-            epilogue,
-            out,
-        )
+        let term = Term { input, weight: &*self.weight.prepared };
+        let epilogue = Epilogue { bias: Some(&self.bias.values), ..epilogue };
+        let Some(Adapter { down, up, narrow, .. }) = &self.adapter else {
+            return backend.product(rows, term, epilogue, out);
+        };
+        let narrow = &mut *narrow.lock().unwrap();
+        backend.product(
+            rows,
+            Term { input, weight: &*down.prepared },
+            Epilogue::default(),
+            narrow,
+        )?;
+        let adapter = Some(Term { input: &*narrow, weight: &*up.prepared });
+        backend.product(rows, term, Epilogue { adapter, ..epilogue }, out)
     }
 
     pub fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {
@@ -67,15 +81,13 @@ impl<B: Backend> Linear<B> {
 }
 
 impl<B: Training> Linear<B> {
-    pub fn backward(
+    /// Adds to the parameters' gradients alone.
+    pub fn accumulate(
         &mut self,
-        pass: &Pass<'_, B>,
+        &Pass { backend, rows, .. }: &Pass<'_, B>,
         input: &B::Tensor,
         gradient: &B::Tensor,
-        epilogue: GradientEpilogue<'_, B>,
-        out: &mut B::Tensor,
     ) -> Result<()> {
-        let (backend, rows) = (pass.backend, pass.rows());
         let accumulate = |matrix: &mut Matrix<B>, gradient: &B::Tensor, input: &B::Tensor| {
             matrix
                 .gradient()
@@ -85,15 +97,31 @@ impl<B: Training> Linear<B> {
         if let Some(sum) = self.bias.gradient() {
             backend.bias_gradient(rows, gradient, sum)?;
         }
-        let mut adapter = None;
-        if let Some(Adapter { down, up, narrow, narrow_gradient }) = &mut self.adapter {
-            let term = Term { input: gradient, weight: &up.prepared };
+        if let Some(Adapter { down, up, narrow, narrow_gradient: Some(narrow_gradient) }) =
+            &mut self.adapter
+        {
+            let term = Term { input: gradient, weight: &*up.prepared };
             backend.input_gradient(rows, term, GradientEpilogue::default(), narrow_gradient)?;
-            accumulate(up, gradient, narrow)?;
+            accumulate(up, gradient, &narrow.lock().unwrap())?;
             accumulate(down, narrow_gradient, input)?;
-            adapter = Some(Term { input: &*narrow_gradient, weight: &down.prepared });
         }
-        let term = Term { input: gradient, weight: &self.weight.prepared };
-        backend.input_gradient(rows, term, GradientEpilogue { adapter, ..epilogue }, out)
+        Ok(())
+    }
+
+    pub fn backward(
+        &mut self,
+        pass: &Pass<'_, B>,
+        input: &B::Tensor,
+        gradient: &B::Tensor,
+        epilogue: GradientEpilogue<'_, B>,
+        out: &mut B::Tensor,
+    ) -> Result<()> {
+        self.accumulate(pass, input, gradient)?;
+        let adapter =
+            self.adapter.as_ref().and_then(|Adapter { down, narrow_gradient, .. }| {
+                Some(Term { input: narrow_gradient.as_ref()?, weight: &*down.prepared })
+            });
+        let term = Term { input: gradient, weight: &*self.weight.prepared };
+        pass.backend.input_gradient(pass.rows, term, GradientEpilogue { adapter, ..epilogue }, out)
     }
 }

@@ -3,14 +3,22 @@
 mod bert;
 mod blocks;
 mod classifier;
+mod head;
+mod inter_sentence;
+mod layer;
 mod linear;
 mod parameter;
 
-pub use bert::{Activations, Bert, Gradients};
-pub(super) use blocks::{HeadLayout, LayerNorm};
-pub use classifier::{Classifier, LossBuffers};
-pub(super) use linear::Linear;
-pub use parameter::{Builder, Trained};
+pub use bert::{Activations, Bert};
+pub use blocks::{
+    AttentionBuffers, FeedForward, FeedForwardBuffers, HeadLayout, LayerNorm, SelfAttention,
+    branch, residual,
+};
+pub use classifier::{Classifier, HeadBuffers, LossBuffers};
+pub use head::Head;
+pub use layer::{Gradients, Layer, LayerActivations, LayerSize};
+pub use linear::Linear;
+pub use parameter::{Builder, Matrix, Parameters, Shared, State, Trained, Vector};
 
 use crate::backend::{Backend, Dropout};
 
@@ -18,29 +26,39 @@ use crate::backend::{Backend, Dropout};
 pub struct Pass<'a, B: Backend> {
     pub backend: &'a B,
     pub slot: &'a B::Slot,
+    /// What the blocks run over.
+    pub rows: &'a B::Spans,
     /// The rate, and the key from which each site's own is drawn.
     pub dropout: Option<Dropout>,
 }
 
 /// Where in a layer dropout falls.
 #[derive(Clone, Copy)]
-enum Site {
+pub enum Site {
     Embeddings,
     Probabilities,
     AttentionOutput,
     FeedForwardOutput,
+    FeedForwardActivation,
+    CrossAttentionOutput,
 }
 
 impl<'a, B: Backend> Pass<'a, B> {
-    fn rows(&self) -> &'a B::Spans {
-        B::windows(self.slot)
+    /// Over the slot's tokens.
+    pub fn new(backend: &'a B, slot: &'a B::Slot, dropout: Option<Dropout>) -> Self {
+        Self { backend, slot, rows: B::windows(slot), dropout }
     }
 
-    fn in_layer(&self, layer: usize) -> Self {
+    /// The same pass over other rows, whose layers draw other masks.
+    pub fn over(&self, rows: &'a B::Spans) -> Self {
+        Self { rows, dropout: self.derive(2 << 16), ..*self }
+    }
+
+    pub fn in_layer(&self, layer: usize) -> Self {
         Self { dropout: self.derive(1 << 16 | layer as u64), ..*self }
     }
 
-    fn mask(&self, site: Site) -> Option<Dropout> {
+    pub fn mask(&self, site: Site) -> Option<Dropout> {
         self.derive(site as u64)
     }
 

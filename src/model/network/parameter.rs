@@ -1,8 +1,48 @@
 //! Parameters on a device. Only those that are trained have a gradient and optimiser state.
 
-use crate::backend::{Backend, Batch, Shape};
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{Arc, Mutex};
+
+use crate::backend::{Backend, Batch, Shape, cpu};
 use crate::error::Result;
-use crate::model::Weights;
+use crate::model::tensors::Tensors;
+use crate::model::{Weights, names};
+
+/// A network's weights on the host, by name.
+pub trait Parameters: Sync {
+    /// A tuned tensor, or else the base's.
+    fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>>;
+
+    /// What training changed or added.
+    fn tuned(&self) -> &Tensors;
+
+    /// The rank of a linear's adapter, if it has one.
+    fn rank(&self, linear: &str) -> Option<usize> {
+        let [down, _] = names::adapter(linear);
+        self.tuned().get(&down)?.shape.first().copied()
+    }
+
+    /// A tensor with its adapter, if it has one, added in. The adapter then costs nothing to run.
+    fn merged(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        let mut values = self.get(name, shape)?;
+        let adapter = name.strip_suffix(".weight").map(names::adapter).unwrap_or_default();
+        if let [Some(down), Some(up)] = adapter.map(|name| self.tuned().get(&name)) {
+            cpu::add_product(&up.values, &down.values, down.shape[0], &mut values);
+        }
+        Ok(values)
+    }
+}
+
+impl Parameters for Weights {
+    fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        self.get(name, shape)
+    }
+
+    fn tuned(&self) -> &Tensors {
+        self.tuned()
+    }
+}
 
 /// A parameter that is used as f32: a bias, a norm's weights or a table.
 pub struct Vector<B: Backend> {
@@ -10,9 +50,13 @@ pub struct Vector<B: Backend> {
     pub state: Option<State<B>>,
 }
 
+/// An embedding table, which is large enough to be worth sharing.
+pub type Table<B> = Arc<Vector<B>>;
+
 /// A product's weights.
 pub struct Matrix<B: Backend> {
-    pub prepared: B::Matrix,
+    /// Shared only if it is frozen.
+    pub prepared: Arc<B::Matrix>,
     /// The f32 weights that the optimiser steps.
     master: Option<Vector<B>>,
 }
@@ -49,35 +93,95 @@ impl<B: Backend> Matrix<B> {
     }
 
     pub fn trained(&mut self) -> Option<Trained<'_, B>> {
-        Some(Trained { prepared: Some(&mut self.prepared), ..self.master.as_mut()?.trained()? })
+        let master = self.master.as_mut()?.trained()?;
+        Some(Trained { prepared: Arc::get_mut(&mut self.prepared), ..master })
     }
 }
 
-/// Puts named weights on a device.
-pub struct Builder<'a, B: Backend> {
-    pub backend: &'a B,
-    pub weights: &'a Weights,
-    /// The most tokens in a batch.
-    pub tokens: usize,
-    /// Whether the parameter of this name is trained. An adapter that is not gets merged.
-    pub trains: &'a (dyn Fn(&str) -> bool + Sync),
+/// What the networks on one base have in common. They must run one at a time.
+pub struct Shared<B: Backend> {
+    matrices: Cache<String, B::Matrix>,
+    tables: Cache<String, Vector<B>>,
+    /// By width.
+    scratch: Cache<usize, Mutex<B::Tensor>>,
 }
 
-impl<B: Backend> Builder<'_, B> {
+impl<B: Backend> Default for Shared<B> {
+    fn default() -> Self {
+        let (matrices, tables, scratch) = Default::default();
+        Self { matrices, tables, scratch }
+    }
+}
+
+type Cache<K, V> = Mutex<HashMap<K, Arc<V>>>;
+
+/// The lock is not held while a value is made, so that layers are still built in parallel.
+fn cached<K: Eq + Hash, V>(
+    cache: Option<&Cache<K, V>>,
+    key: K,
+    make: impl FnOnce() -> Result<V>,
+) -> Result<Arc<V>> {
+    let Some(cache) = cache else { return make().map(Arc::new) };
+    if let Some(known) = cache.lock().unwrap().get(&key) {
+        return Ok(known.clone());
+    }
+    let made = Arc::new(make()?);
+    Ok(cache.lock().unwrap().entry(key).or_insert(made).clone())
+}
+
+/// Puts named weights on a device.
+pub struct Builder<'a, B: Backend, W = Weights> {
+    pub backend: &'a B,
+    pub weights: &'a W,
+    /// The most tokens in a batch.
+    pub tokens: usize,
+    /// Whether the parameter of this name is trained.
+    pub trains: &'a (dyn Fn(&str) -> bool + Sync),
+    /// For one of several networks on one base, at inference. Its adapters stay unmerged.
+    pub shared: Option<&'a Shared<B>>,
+}
+
+impl<'a, B: Backend, W: Parameters> Builder<'a, B, W> {
+    /// For a network that stands alone and is not trained.
+    pub fn new(backend: &'a B, weights: &'a W, tokens: usize) -> Self {
+        Self { backend, weights, tokens, trains: &|_| false, shared: None }
+    }
+
     pub fn vector(&self, name: &str, shape: &[usize]) -> Result<Vector<B>> {
         self.upload(name, shape, self.weights.get(name, shape)?)
     }
 
+    pub fn table(&self, name: &str, shape: &[usize]) -> Result<Table<B>> {
+        let tables = self.sharing(name).map(|shared| &shared.tables);
+        cached(tables, name.to_owned(), || self.vector(name, shape))
+    }
+
     pub fn matrix(&self, name: &str, shape: Shape) -> Result<Matrix<B>> {
-        self.prepare(name, shape, &self.weights.get(name, &[shape.outputs, shape.inputs])?)
+        let values = || self.weights.get(name, &[shape.outputs, shape.inputs]);
+        let Some(Shared { matrices, .. }) = self.sharing(name) else {
+            return self.prepare(name, shape, &values()?);
+        };
+        let prepare = || self.backend.matrix(shape, &values()?);
+        Ok(Matrix { prepared: cached(Some(matrices), name.to_owned(), prepare)?, master: None })
     }
 
     pub fn prepare(&self, name: &str, shape: Shape, values: &[f32]) -> Result<Matrix<B>> {
         let master = || self.upload(name, &[shape.outputs, shape.inputs], values.to_vec());
         Ok(Matrix {
-            prepared: self.backend.matrix(shape, values)?,
+            prepared: Arc::new(self.backend.matrix(shape, values)?),
             master: (self.trains)(name).then(master).transpose()?,
         })
+    }
+
+    /// Where a tensor is shared, if it is the base's own.
+    fn sharing(&self, name: &str) -> Option<&Shared<B>> {
+        self.shared.filter(|_| !self.weights.tuned().contains_key(name))
+    }
+
+    /// A [`Self::tensor`] that networks on one base take turns in.
+    pub fn scratch(&self, columns: usize) -> Result<Arc<Mutex<B::Tensor>>> {
+        let scratch = self.shared.map(|shared| &shared.scratch);
+        cached(scratch, columns, || self.tensor(columns).map(Mutex::new))
     }
 
     /// Room for one row of `columns` a token.
@@ -88,6 +192,11 @@ impl<B: Backend> Builder<'_, B> {
     /// The most sentences in a batch.
     pub fn sentences(&self) -> usize {
         self.tokens / Batch::MIN_SENTENCE_TOKENS
+    }
+
+    /// The same builder, with tensors of one row a sentence.
+    pub fn by_sentence(&self) -> Self {
+        Self { tokens: self.sentences(), ..*self }
     }
 
     pub fn zeros(&self, count: usize) -> Result<B::Floats> {

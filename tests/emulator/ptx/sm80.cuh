@@ -70,6 +70,7 @@ inline float shuffle_xor(float value, int mask) {
 
 // ---- Numbers
 
+using std::max;
 using std::min;
 
 inline float flush_to_zero(float x) { return std::fabs(x) < 0x1p-126f ? 0 : x; }
