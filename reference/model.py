@@ -62,6 +62,7 @@ class Model:
 
     def __init__(self, folder: Path, stride: str | None = None, device: str = "cpu") -> None:
         manifest = json.loads((folder / "model.json").read_text(encoding="utf-8"))
+        self.manifest: dict[str, Any] = manifest
         self.pooling: str = manifest["pooling"]
         self.max_tokens: int = manifest["max_tokens"]
         self.stride = stride or str(manifest["stride"])
@@ -77,8 +78,17 @@ class Model:
         self.tokenizer.encode_special_tokens = True  # A typed "[SEP]" is ordinary text.
         self.markers = [self.tokenizer.get_vocab()[marker] for marker in ("[CLS]", "[SEP]")]
         self.encoder = load_encoder(folder, device)
-        heads = load_file(folder / "heads.safetensors")
-        self.weight, self.bias = heads["weight"].float(), heads["bias"].float()
+        has_heads = manifest.get("method") != "sentence-bert"
+        heads = load_file(folder / "heads.safetensors") if has_heads else {}
+        self.heads = {name: tensor.float() for name, tensor in heads.items()}
+
+    @property
+    def weight(self) -> Tensor:
+        return self.heads["weight"]
+
+    @property
+    def bias(self) -> Tensor:
+        return self.heads["bias"]
 
     def parts(self, sentence: str) -> list[Part]:
         first, last = self.markers

@@ -8,6 +8,8 @@ import transformers
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .heads import Heads
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -21,6 +23,8 @@ class Batch:
     """Where each real token is among the padded ones."""
     lengths: Tensor
     """Of each sentence."""
+    sentences: list[int]
+    """How many each window has."""
     targets: Tensor
     weights: Tensor
 
@@ -38,7 +42,9 @@ class Batch:
             tensors[name].float().view(len(lengths), -1) for name in ("targets", "weights")
         )
         rows = mask.flatten().nonzero()[:, 0]
-        return Batch(ids, segments, None if mask.all() else mask, rows, lengths, targets, weights)
+        firsts = torch.searchsorted(tensors["sentence_offsets"], tensors["window_offsets"])
+        sentences, padding = firsts.diff().tolist(), None if mask.all() else mask
+        return Batch(ids, segments, padding, rows, lengths, sentences, targets, weights)
 
 
 class Adapted(nn.Module):
@@ -55,20 +61,24 @@ class Adapted(nn.Module):
 
 def unfused(name: str) -> list[str]:
     """goalsum's `qkv` is transformers' query, key and value, top to bottom."""
-    parts = ("query", "key", "value") if ".qkv" in name else ("",)
-    return [name.replace("qkv", part) for part in parts]
+    parts = ("query", "key", "value") if ".self.qkv" in name else ("",)
+    return [name.replace("qkv", part or "qkv") for part in parts]
 
 
 class Network(nn.Module):
     """An encoder and heads, of which just the tensors in `initial` are trained."""
 
     def __init__(
-        self, encoder: transformers.BertModel, pooling: str, initial: dict[str, Tensor]
+        self,
+        encoder: transformers.BertModel,
+        pooling: str,
+        initial: dict[str, Tensor],
+        method: str = "simple",
     ) -> None:
         super().__init__()
         self.encoder, self.pooling = encoder.requires_grad_(False), pooling
-        labels, hidden = initial["heads.weight"].shape
-        self.heads = nn.Linear(hidden, labels)
+        own = {name: values for name, values in initial.items() if name.startswith("heads.")}
+        self.heads = Heads(method, {name.removeprefix("heads."): own[name] for name in own})
         known = dict(encoder.named_parameters()) | dict(self.heads.named_parameters("heads"))
         self.trained: dict[str, list[nn.Parameter]] = {}
         """By goalsum's names, each as the parameters that make it up."""
@@ -91,16 +101,14 @@ class Network(nn.Module):
             self.encoder.set_submodule(part, Adapted(base, down, up))
 
     def forward(self, batch: Batch) -> Tensor:
-        """The weighted sum of every sentence's and label's binary cross-entropy."""
+        """The method's loss, as a weighted sum."""
         hidden = self.encoder(batch.ids, batch.mask, token_type_ids=batch.segments)[0]
         tokens = hidden.flatten(0, 1)[batch.rows]
         if self.pooling == "cls":
             vectors = tokens[batch.lengths.cumsum(0) - batch.lengths]
         else:
             vectors = torch.segment_reduce(tokens, "mean", lengths=batch.lengths, unsafe=True)
-        return functional.binary_cross_entropy_with_logits(
-            self.heads(vectors), batch.targets, batch.weights, reduction="sum"
-        )
+        return self.heads.loss(vectors, batch.sentences, batch.targets, batch.weights)
 
     def gradients(self) -> dict[str, Tensor]:
         def gradient(parameter: nn.Parameter) -> Tensor:

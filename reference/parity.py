@@ -3,8 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from . import engine, synthetic
-from .model import Model
+from . import engine, methods, synthetic
 
 BOUNDS = {"f32": 5e-4, "f16": 1e-2}
 
@@ -35,7 +34,7 @@ def main() -> None:
         scratch = Path(temporary)
         if args.encoder:
             args.model = synthetic.write_model(scratch / "model", args.encoder, args.pooling)
-        reference = Model(goalsum.export(args.model, scratch / "exported"), args.stride)
+        reference = methods.load(goalsum.export(args.model, scratch / "exported"), args.stride)
         report, flags = args.report, ["--device", args.device, "--precision", precision]
         flags += engine.option("--model", args.model) + engine.option("--stride", args.stride)
         if report.suffix.lower() == ".csv" or args.sentences:

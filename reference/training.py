@@ -57,7 +57,7 @@ class Trace:
 
     def network(self) -> Network:
         encoder = load_encoder(self.recipe["encoder_folder"])
-        return Network(encoder, self.recipe["pooling"], self.initial)
+        return Network(encoder, self.recipe["pooling"], self.initial, self.recipe["method"])
 
 
 def backward(network: Network, batches: list[Batch]) -> float:

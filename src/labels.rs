@@ -67,6 +67,11 @@ impl fmt::Display for Goal {
     }
 }
 
+/// Whether a sentence with this score has the label with this threshold.
+pub fn is_selected(score: f32, threshold: f32) -> bool {
+    score >= threshold
+}
+
 /// Distinct label names, in the order of their columns.
 ///
 /// When every name is the number of a Sustainable Development Goal, the labels are those goals.
@@ -113,6 +118,17 @@ impl Labels {
 
     pub fn column(&self, goal: Goal) -> Option<usize> {
         (0..self.count()).find(|&column| self.goal(column) == goal)
+    }
+
+    /// Just these goals, in their order here; all of them if none is given.
+    pub fn subset(&self, goals: &[Goal]) -> Result<Self> {
+        let known: Vec<_> = (0..self.count()).map(|column| self.goal(column)).collect();
+        if let Some(goal) = goals.iter().find(|goal| !known.contains(goal)) {
+            let known = known.iter().map(Goal::to_string).collect::<Vec<_>>().join(", ");
+            return Err(Error::usage(format_args!("there is no goal {goal} among {known}")));
+        }
+        let is_wanted = |(goal, _): &(&Goal, _)| goals.is_empty() || goals.contains(goal);
+        Self::new(known.iter().zip(&self.names).filter(is_wanted).map(|it| it.1.clone()).collect())
     }
 
     /// What to show a reader: a goal's official short title, or else the label's name.

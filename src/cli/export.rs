@@ -23,11 +23,11 @@ pub struct Args {
 }
 
 pub fn run(Args { out, force, model, encoder }: Args) -> Result<()> {
-    let mut files = Model::EXPORTED.iter().map(|file| out.join(file));
-    if let Some(file) = files.find(|file| file.exists() && !force) {
+    let model = Model::load(model.as_deref(), encoder.as_deref())?;
+    if let Some(file) = model.exported(&out).iter().find(|file| file.exists() && !force) {
         return Err(Error::usage(format_args!("{} exists; --force replaces it", file.display())));
     }
-    Model::load(model.as_deref(), encoder.as_deref())?.export(&out)?;
+    model.export(&out)?;
     tracing::info!("exported to {}", out.display());
     Ok(())
 }

@@ -6,11 +6,9 @@ use std::time::Duration;
 use super::DeviceArgs;
 use crate::corpus::{Corpus, Part};
 use crate::error::{Error, Result};
+use crate::labels::Goal;
 use crate::model::Place;
-use crate::train::{Control, Job, Passages, Recipe, train};
-
-const DEFAULT_ENCODER: &str =
-    "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41";
+use crate::train::{Control, Job, Passages, Recipe, Validate, train};
 
 /// Train a model on labelled reports; the same command resumes a stopped run
 #[derive(clap::Args)]
@@ -23,20 +21,23 @@ pub struct Args {
     /// The tables that pick the best epoch and the thresholds [default: the corpus's validation/]
     #[arg(long, value_name = "PATH")]
     validation: Option<PathBuf>,
+    /// Train for these goals only, as in 5,6,13 [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "N")]
+    goals: Vec<u32>,
     /// More data: a table of loose passages, and the share that each epoch takes; repeatable
     #[arg(long, value_name = "FILE[:P%]", value_parser = passages)]
     passages: Vec<Passages>,
-    /// A BERT encoder: a folder, or a name on the Hugging Face hub
+    /// An encoder's folder, or its name on the Hugging Face hub [default: all-MiniLM-L6-v2; with
+    /// --recipe thesis bert-base-uncased, or for sentence-bert all-mpnet-base-v2]
     #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR|NAME[@REVISION]")]
-    #[arg(default_value = DEFAULT_ENCODER)]
-    encoder: String,
+    encoder: Option<String>,
     /// Start from this model's heads and adapters, at their rank; it must have the same encoder
     #[arg(long, value_name = "DIR")]
     from: Option<PathBuf>,
-    /// Stop after this step, with a checkpoint; the schedule stays that of the whole run
+    /// Stop each encoder after this step, with a checkpoint; the schedule stays that of the whole run
     #[arg(long, value_name = "N")]
     max_steps: Option<usize>,
-    /// The time between checkpoints; each epoch ends with one too
+    /// The time between checkpoints; one precedes each validation too
     #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     checkpoint_every: u64,
     /// Record every batch and loss, for the Python reference to repeat
@@ -50,16 +51,21 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let corpus = Corpus::load(&Part::Train.within(&args.corpus))?;
-    let path = args.validation.map_or_else(|| validation_part(&args.corpus), Ok)?;
-    let validation = Corpus::load(&path)?.select(&corpus.labels);
-    let validation = validation.map_err(|error| error.within(path.display()))?;
-    for (part, tables) in [("training", &corpus), ("validation", &validation)] {
+    let labels = corpus.labels.subset(&Vec::from_iter(args.goals.into_iter().map(Goal)))?;
+    let corpus = corpus.select(&labels)?;
+    let validation = match args.validation {
+        _ if args.recipe.validate == Validate::Never => Corpus { labels, documents: Vec::new() },
+        Some(path) => Corpus::load_with(&path, &labels)?,
+        None => Corpus::load_with(&validation_part(&args.corpus)?, &labels)?,
+    };
+    let parts = [("training", &corpus), ("validation", &validation)];
+    for (part, tables) in parts.into_iter().filter(|(_, tables)| tables.sentences() > 0) {
         let labels = tables.labels.names().iter().zip(tables.positives());
         for (label, _) in labels.filter(|&(_, positives)| positives == 0) {
             tracing::warn!("no {part} sentence has the label {label:?}");
         }
     }
-    let encoder = Place::named(&args.encoder)?;
+    let encoder = Place::named(args.encoder.as_deref().unwrap_or(args.recipe.encoder()))?;
     let job =
         Job::new(args.recipe, &corpus, validation, &args.passages, encoder, args.from.as_deref())?;
     let control = Control {
@@ -74,7 +80,9 @@ pub fn run(args: Args) -> Result<()> {
 
 fn validation_part(corpus: &Path) -> Result<PathBuf> {
     let folder = corpus.join(Part::Validation.name());
-    let absent = || format!("{} has no validation/; give --validation", corpus.display());
+    let absent = || {
+        format!("{} has no validation/; give --validation, or --validate never", corpus.display())
+    };
     folder.is_dir().then_some(folder).ok_or_else(|| Error::usage(absent()))
 }
 

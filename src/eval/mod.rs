@@ -11,7 +11,8 @@ use crate::corpus::Corpus;
 use crate::corpus::passages::Passage;
 use crate::document;
 use crate::error::Result;
-use crate::metrics::{self, Search};
+use crate::labels::is_selected;
+use crate::metrics::{self, Search, Tally};
 use crate::model::Manifest;
 use crate::pipeline::Pipeline;
 use crate::window::{Alignment, join_parts};
@@ -40,7 +41,8 @@ impl ScoredCorpus {
     /// What the model selects, as `[sentence][column]`.
     pub fn selections(&self, manifest: &Manifest) -> Vec<bool> {
         let scores = self.scores.aligned(&manifest.alignments).into_iter();
-        scores.zip(manifest.thresholds.iter().cycle()).map(|(score, &at)| score >= at).collect()
+        let thresholds = manifest.thresholds.iter().cycle();
+        scores.zip(thresholds).map(|(score, &threshold)| is_selected(score, threshold)).collect()
     }
 
     /// How many tokens went through the encoder.
@@ -48,13 +50,35 @@ impl ScoredCorpus {
         self.scores.tokens
     }
 
-    /// Sets each label's threshold, and its alignment out of `alignments`, for the best F1.
+    /// Sets each label's threshold, and its alignment out of `alignments`, for the best F1, as far
+    /// as the model's method has either to choose.
     pub fn tune(&self, alignments: &[Alignment], search: Search, manifest: &mut Manifest) {
+        let (method, mut alignments) = (manifest.method, alignments.to_vec());
+        alignments.retain(|alignment| method.alignments().contains(alignment));
+        if alignments.is_empty() {
+            alignments = method.alignments().into();
+        }
         let candidates: Vec<_> = alignments.iter().map(|&one| self.scores.under(one)).collect();
-        let choices = metrics::choose(&candidates, &self.targets, manifest.labels.count(), search);
-        manifest.thresholds = choices.iter().map(|choice| choice.threshold).collect();
-        manifest.alignments = choices.iter().map(|choice| alignments[choice.candidate]).collect();
+        let chosen = if method.has_threshold() {
+            let labels = manifest.labels.count();
+            let choices = metrics::choose(&candidates, &self.targets, labels, search);
+            manifest.thresholds = choices.iter().map(|choice| choice.threshold).collect();
+            choices.iter().map(|choice| choice.candidate).collect()
+        } else {
+            best_candidates(&candidates, &self.targets, &manifest.thresholds)
+        };
+        manifest.alignments = chosen.into_iter().map(|candidate| alignments[candidate]).collect();
     }
+}
+
+/// For each label, the scoring with the best F1 at its threshold. Ties go to the earlier one.
+fn best_candidates(candidates: &[&[f32]], targets: &[bool], thresholds: &[f32]) -> Vec<usize> {
+    let tallies: Vec<_> = candidates.iter().map(|it| Tally::new(it, targets, thresholds)).collect();
+    let best = |column: usize| {
+        let f1 = |&candidate: &usize| tallies[candidate].0[column].f1();
+        (0..tallies.len()).min_by(|a, b| f1(b).total_cmp(&f1(a))).expect("there is a candidate")
+    };
+    (0..thresholds.len()).map(best).collect()
 }
 
 /// How the model agrees with passages, each scored as a document of its own. A passage has a goal

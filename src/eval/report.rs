@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::labels::Goal;
+use crate::labels::{Goal, is_selected};
 use crate::metrics::{Counts, Tally};
 use crate::model::Manifest;
 use crate::window::Alignment;
@@ -84,7 +84,7 @@ impl Report {
             let mut row = Counts::default();
             for (column, target) in targets.iter().enumerate() {
                 let Some(target) = *target else { continue };
-                let selected = scores[column] >= thresholds[column];
+                let selected = is_selected(scores[column], thresholds[column]);
                 tally.0[column].record(selected, target);
                 row.record(selected, target);
             }

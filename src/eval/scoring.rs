@@ -12,7 +12,7 @@ const DOCUMENTS_AT_ONCE: usize = 32;
 /// `[sentence][column]` scores of documents laid end to end, under each of [`Alignment::ALL`].
 pub struct Scores {
     by_alignment: [Vec<f32>; 3],
-    /// That went through the encoder.
+    /// Of sentences, counted each time that an encoder read them.
     pub tokens: usize,
 }
 
@@ -38,7 +38,8 @@ impl Scores {
         progress.finish_and_clear();
         let scored = scored?.concat();
         let under = |nth: usize| scored.iter().flat_map(|(all, _)| &all[nth]).copied().collect();
-        let tokens = scored.iter().map(|(_, totals)| totals.tokens).sum();
+        let tokens = scored.iter().map(|(_, totals)| totals.tokens).sum::<usize>();
+        let tokens = tokens * pipeline.settings().passes;
         Ok(Self { by_alignment: std::array::from_fn(under), tokens })
     }
 

@@ -1,4 +1,4 @@
-//! Counts, precision, recall and F1, and the search for thresholds. Imports nothing of the crate.
+//! Counts, precision, recall and F1, and the search for thresholds. Imports only `labels`.
 //!
 //! Scores and targets are flat `[sentence][column]` slices. A ratio of nothing is 0, never NaN.
 
@@ -9,6 +9,8 @@ use std::iter::Sum;
 use serde::Serialize;
 
 pub use thresholds::{Search, choose, fit_thresholds};
+
+use crate::labels::is_selected;
 
 /// How the decisions on one label, or on several together, came out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -88,7 +90,7 @@ impl Tally {
         let mut counts = vec![Counts::default(); thresholds.len()];
         let columns = (0..thresholds.len()).cycle();
         for ((&score, &target), column) in scores.iter().zip(targets).zip(columns) {
-            counts[column].record(score >= thresholds[column], target);
+            counts[column].record(is_selected(score, thresholds[column]), target);
         }
         Self(counts)
     }

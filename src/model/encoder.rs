@@ -81,6 +81,8 @@ pub struct Encoder {
     pub sha256: String,
     /// Of all three files.
     pub digest: [u8; 32],
+    /// Of the tokenizer's file.
+    vocabulary: [u8; 32],
 }
 
 impl Encoder {
@@ -98,6 +100,12 @@ impl Encoder {
         let shape = serde_json::json!(config).to_string();
         let digest = Sha256::new_with_prefix(&sha256).chain_update(shape).chain_update(json);
         let weights = Weights::new(config, weights)?;
-        Ok(Self { weights, tokenizer, sha256, digest: digest.finalize().into() })
+        let (digest, vocabulary) = (digest.finalize().into(), Sha256::digest(json).into());
+        Ok(Self { weights, tokenizer, sha256, digest, vocabulary })
+    }
+
+    /// Whether one batch, and one set of buffers, will do for both.
+    pub fn reads_as(&self, other: &Self) -> bool {
+        self.weights.config == other.weights.config && self.vocabulary == other.vocabulary
     }
 }

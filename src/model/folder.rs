@@ -1,9 +1,10 @@
 //! Loading and saving a model's folder, and the built-in model.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::manifest::Member;
 use super::tensors::{self, Storage, TensorFile, Tensors};
-use super::{Encoder, Manifest, Model, Place, encoder, names};
+use super::{Config, Encoder, Manifest, Model, Place, Source, encoder, names};
 use crate::error::{Error, Result};
 
 const BUILT_IN_MANIFEST: &[u8] = include_bytes!("../../weights/model.json");
@@ -13,54 +14,104 @@ static BUILT_IN_HEADS: &[u8] = include_bytes!("../../weights/heads.safetensors")
 impl Model {
     /// The model in `folder`, or the built-in one. `encoder` is a local copy of its base encoder.
     pub fn load(folder: Option<&Path>, encoder: Option<&Path>) -> Result<Self> {
-        let manifest = folder.map_or_else(|| Manifest::parse(BUILT_IN_MANIFEST), Manifest::load)?;
-        let open = |name: &str, built_in: &'static [u8]| match folder {
-            Some(folder) => TensorFile::open(&folder.join(name)),
-            None => TensorFile::from_bytes(name, built_in),
-        };
-        let member = manifest.member();
-        let mut tuned = Tensors::new();
-        if let Some(adapter) = &member.adapter {
-            tuned = open(adapter, BUILT_IN_ADAPTER)?.tensors()?;
-        }
-        let heads = open(&member.head, BUILT_IN_HEADS)?;
-        for kind in ["weight", "bias"] {
-            tuned.insert(format!("{}.{kind}", names::HEADS), heads.tensor(kind)?);
-        }
-
-        let home = folder.unwrap_or(Path::new("."));
-        let found =
-            encoder.map_or_else(|| member.encoder.place.locate(home), |it| Ok(it.into()))?;
-        let base = Encoder::open(&found)?;
-        if member.encoder.sha256.as_ref().is_some_and(|wanted| *wanted != base.sha256) {
-            let advice = match (&member.encoder.place, encoder) {
-                (Place::Hub { .. }, None) => "; delete it to download it again",
-                _ => "",
-            };
-            return Err(Error::model(format_args!(
-                "{} does not have the SHA-256 of {}, which the model was trained on{advice}",
-                found.join(encoder::WEIGHTS).display(),
-                member.encoder.place
-            )));
-        }
-        Self::new(manifest, &base, tuned).map_err(|error| error.within(home.display()))
+        Self::load_with(folder, encoder, None)
     }
 
-    /// Writes all but the base encoder, which the manifest names.
-    pub fn save(&self, folder: &Path, storage: Storage) -> Result<()> {
-        if let Some(file) = &self.manifest.member().adapter {
-            let mut adapter = self.weights.tuned().clone();
-            adapter.retain(|name, _| !name.starts_with(names::HEADS));
-            tensors::save(&folder.join(file), &adapter, storage, None)?;
+    /// The model in `folder`, over a base encoder that was opened already, from `found`.
+    pub fn load_over(folder: &Path, found: &Path, base: &Encoder) -> Result<Self> {
+        Self::load_with(Some(folder), Some(found), Some((found.into(), base.clone())))
+    }
+
+    fn load_with(
+        folder: Option<&Path>,
+        encoder: Option<&Path>,
+        mut opened: Option<(PathBuf, Encoder)>,
+    ) -> Result<Self> {
+        let manifest = folder.map_or_else(|| Manifest::parse(BUILT_IN_MANIFEST), Manifest::load)?;
+        let (home, listed) = (folder.unwrap_or(Path::new(".")), manifest.members());
+        if encoder.is_some() && listed.iter().any(|it| it.encoder != listed[0].encoder) {
+            let cause = "its members have encoders of their own, which --encoder cannot replace";
+            return Err(Error::usage(cause).within(home.display()));
         }
-        self.save_heads(&folder.join(&self.manifest.member().head), storage)?;
+        let members = listed.iter().map(|member| {
+            let tuned = tuned(folder, &manifest, member)?;
+            let place = &member.encoder.place;
+            let found = encoder.map_or_else(|| place.locate(home), |it| Ok(it.into()))?;
+            let base = match opened.take() {
+                Some((last, base)) if last == found => base,
+                _ => Encoder::open(&found)?,
+            };
+            check_weights(&base, &found, &member.encoder, encoder.is_some())?;
+            opened = Some((found, base.clone()));
+            Ok((base, tuned))
+        });
+        let members = members.collect::<Result<_>>()?;
+        Self::of_members(manifest, members).map_err(|error| error.within(home.display()))
+    }
+
+    /// Writes all but the base encoders, which the manifest names.
+    pub fn save(&self, folder: &Path, storage: Storage) -> Result<()> {
+        for (member, tuned) in self.manifest.members().iter().zip(self.tuned()) {
+            if let Some(file) = &member.adapter {
+                let mut adapter = tuned.clone();
+                adapter.retain(|name, _| !name.starts_with(names::HEADS));
+                tensors::save(&folder.join(file), &adapter, storage, None)?;
+            }
+            save_heads(folder, member, tuned, storage)?;
+        }
         self.manifest.save(folder)
     }
+}
 
-    pub(super) fn save_heads(&self, path: &Path, storage: Storage) -> Result<()> {
-        let heads = self.weights.tuned().iter().filter_map(|(name, tensor)| {
-            Some((name.strip_prefix(names::HEADS)?.trim_start_matches('.').into(), tensor.clone()))
-        });
-        tensors::save(path, &heads.collect(), storage, None)
+/// A member's adapter and heads, from `folder` or else from the binary.
+fn tuned(folder: Option<&Path>, manifest: &Manifest, member: &Member) -> Result<Tensors> {
+    let open = |name: &str, built_in: &'static [u8]| match folder {
+        Some(folder) => TensorFile::open(&folder.join(name)),
+        None => TensorFile::from_bytes(name, built_in),
+    };
+    let mut tuned = Tensors::new();
+    if let Some(adapter) = &member.adapter {
+        tuned = open(adapter, BUILT_IN_ADAPTER)?.tensors()?;
     }
+    if let Some(head) = &member.head {
+        let file = open(head, BUILT_IN_HEADS)?;
+        // Only their names count here. The file may hold more, of its owner's.
+        let (head, labels) = manifest.method.head(member.labels.count());
+        for (name, _) in head.tensors(&Config::default(), labels) {
+            let tensor = file.tensor(in_heads_file(&name).unwrap_or(&name))?;
+            tuned.insert(name, tensor);
+        }
+    }
+    Ok(tuned)
+}
+
+pub(super) fn save_heads(
+    folder: &Path,
+    member: &Member,
+    tuned: &Tensors,
+    storage: Storage,
+) -> Result<()> {
+    let Some(file) = &member.head else { return Ok(()) };
+    let heads =
+        tuned.iter().filter_map(|(name, it)| Some((in_heads_file(name)?.into(), it.clone())));
+    tensors::save(&folder.join(file), &heads.collect(), storage, None)
+}
+
+fn in_heads_file(name: &str) -> Option<&str> {
+    name.strip_prefix(names::HEADS)?.strip_prefix('.')
+}
+
+fn check_weights(base: &Encoder, found: &Path, named: &Source, is_users: bool) -> Result<()> {
+    if named.sha256.as_ref().is_none_or(|wanted| *wanted == base.sha256) {
+        return Ok(());
+    }
+    let advice = match named.place {
+        Place::Hub { .. } if !is_users => "; delete it to download it again",
+        _ => "",
+    };
+    Err(Error::model(format_args!(
+        "{} does not have the SHA-256 of {}, which the model was trained on{advice}",
+        found.join(encoder::WEIGHTS).display(),
+        named.place
+    )))
 }

@@ -7,20 +7,22 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::files::{read_json, write_json};
-use super::{Place, Source};
+use super::{Method, Place, Source};
 use crate::backend::Pooling;
 use crate::error::{Error, Result};
 use crate::labels::Labels;
 use crate::window::{Alignment, Stride};
 
 const FORMAT_VERSION: u32 = 1;
+/// Kept among the owner's fields, since to a method that reads no queries it is one of them.
+const QUERIES: &str = "queries";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     #[serde(default = "first_version")]
     format_version: u32,
     #[serde(default)]
-    method: Method,
+    pub method: Method,
     pub labels: Labels,
     pub pooling: Pooling,
     pub max_tokens: usize,
@@ -37,21 +39,26 @@ pub struct Manifest {
     others: Map<String, Value>,
 }
 
-/// The thesis's name for the classifier over the encoder.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Method {
-    #[default]
-    Simple,
-}
-
 /// An encoder, the files that tune it, and the labels that it scores.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Member {
     pub encoder: Source,
     pub adapter: Option<String>,
-    pub head: String,
-    labels: Labels,
+    pub head: Option<String>,
+    pub labels: Labels,
+}
+
+impl Member {
+    /// As it is listed by a model that keeps it in `folder`, a folder within its own.
+    pub fn within(mut self, folder: &str) -> Self {
+        for file in [&mut self.adapter, &mut self.head].into_iter().flatten() {
+            *file = format!("{folder}/{file}");
+        }
+        if let Place::Local { folder: own } = &mut self.encoder.place {
+            *own = Path::new(folder).join(&*own).components().collect();
+        }
+        self
+    }
 }
 
 fn first_version() -> u32 {
@@ -64,7 +71,7 @@ impl Manifest {
     pub const HEADS: &str = "heads.safetensors";
     pub const WINDOW_TOKENS: RangeInclusive<usize> = 8..=512;
 
-    /// With even thresholds, and the encoder in the model's own folder.
+    /// A `simple` model with even thresholds, and the encoder in its own folder.
     pub fn new(labels: Labels, pooling: Pooling, max_tokens: usize, stride: Stride) -> Self {
         let manifest = Self {
             format_version: FORMAT_VERSION,
@@ -82,6 +89,14 @@ impl Manifest {
         manifest.self_contained()
     }
 
+    /// The same settings under another method, which takes its queries from the labels.
+    pub fn with_method(mut self, method: Method) -> Self {
+        if method.reads_queries() {
+            self.others.insert(QUERIES.into(), self.wording().into());
+        }
+        Self { method, ..self }.self_contained()
+    }
+
     /// The same settings for a folder that holds its whole encoder.
     pub fn self_contained(self) -> Self {
         // No hash, so that the weights may be replaced by hand.
@@ -90,15 +105,59 @@ impl Manifest {
 
     /// The same settings over another encoder.
     pub fn over(self, encoder: Source, has_adapter: bool) -> Self {
-        let (adapter, labels) = (has_adapter.then(|| Self::ADAPTER.into()), self.labels.clone());
+        let adapter = has_adapter.then(|| Self::ADAPTER.into());
+        let head = (self.method != Method::SentenceBert).then(|| Self::HEADS.into());
+        let member = Member { encoder, adapter, head, labels: self.labels.clone() };
+        self.with_members(vec![member])
+    }
+
+    pub fn with_members(self, members: Vec<Member>) -> Self {
+        Self { members, ..self }
+    }
+
+    /// Their labels, end to end, are the model's.
+    pub fn members(&self) -> &[Member] {
+        &self.members
+    }
+
+    pub fn first_column(&self, member: usize) -> usize {
+        self.members[..member].iter().map(|earlier| earlier.labels.count()).sum()
+    }
+
+    /// One member as a model by itself.
+    pub fn of_member(&self, nth: usize) -> Self {
+        let member = self.members[nth].clone();
+        let first = self.first_column(nth);
+        let columns = first..first + member.labels.count();
         Self {
-            members: vec![Member { encoder, adapter, head: Self::HEADS.into(), labels }],
-            ..self
+            labels: member.labels.clone(),
+            thresholds: self.thresholds[columns.clone()].into(),
+            alignments: self.alignments[columns].into(),
+            members: vec![member],
+            ..self.clone()
         }
     }
 
-    pub fn member(&self) -> &Member {
-        &self.members[0]
+    /// Where goalsum keeps the one-vs-rest member of this label, within the model's folder.
+    pub fn member_folder(&self, column: usize) -> String {
+        format!("goal-{}", self.labels.goal(column))
+    }
+
+    /// A query for each label, if the method reads any.
+    pub fn queries(&self) -> Result<Vec<String>> {
+        let given = match self.others.get(QUERIES) {
+            _ if !self.method.reads_queries() => return Ok(Vec::new()),
+            None => return Ok(self.wording()),
+            Some(given) => Vec::deserialize(given).ok(),
+        };
+        let labels = self.labels.count();
+        given.filter(|queries| queries.len() == labels).ok_or_else(|| {
+            Error::model(format_args!("queries must be a list of {labels} texts, one a label"))
+        })
+    }
+
+    fn wording(&self) -> Vec<String> {
+        (0..self.labels.count()).map(|column| self.labels.query(column).into()).collect()
     }
 
     pub fn load(folder: &Path) -> Result<Self> {
@@ -143,10 +202,13 @@ impl Manifest {
             let (tokens, (least, most)) = (self.max_tokens, Self::WINDOW_TOKENS.into_inner());
             return fault(format_args!("max_tokens is {tokens}, not from {least} to {most}"));
         }
-        if self.members.len() > 1 || self.member().labels != self.labels {
-            return fault(format_args!("members must be one encoder that lists all the labels"));
+        if !self.members.iter().flat_map(|it| it.labels.names()).eq(self.labels.names()) {
+            return fault(format_args!("the members must list all the labels, once and in order"));
         }
-        Ok(())
+        if self.members.len() > 1 && !self.method.has_one_vs_rest() {
+            return fault(format_args!("a {} model has one member", self.method.name()));
+        }
+        self.queries().map(drop)
     }
 }
 
@@ -182,6 +244,16 @@ mod tests {
     }
 
     #[test]
+    fn queries_are_read_only_by_the_methods_that_take_them() {
+        let mut manifest = least_with("queries", json!(["just one"])).unwrap();
+        assert!(manifest.queries().unwrap().is_empty());
+        manifest.method = Method::QueryBert;
+        assert!(manifest.check().unwrap_err().to_string().contains("a list of 2 texts"));
+        let unworded = least_with("method", json!("sentence-bert")).unwrap();
+        assert_eq!(unworded.queries().unwrap(), ["label 1", "label 2"]);
+    }
+
+    #[test]
     fn a_wrong_field_is_named() {
         for (field, value, cause) in [
             ("format_version", json!(2), "its format is 2"),
@@ -190,6 +262,7 @@ mod tests {
             ("max_tokens", json!(513), "max_tokens is 513"),
             ("max_tokens", json!("many"), "max_tokens: invalid type"),
             ("pooling", json!("max"), "pooling: unknown variant `max`"),
+            ("method", json!("lead"), "method: unknown variant `lead`"),
         ] {
             let message = least_with(field, value).unwrap_err().to_string();
             assert!(message.contains(cause), "{message:?} lacks {cause:?}");

@@ -7,9 +7,11 @@ pub mod files;
 mod folder;
 mod hub;
 mod manifest;
+mod method;
 pub mod names;
 pub mod network;
 mod profile;
+mod queries;
 mod random;
 mod scorer;
 pub mod tensors;
@@ -21,29 +23,45 @@ use sha2::{Digest, Sha256};
 pub use config::Config;
 pub use encoder::{Encoder, Place, Source};
 pub use manifest::Manifest;
+pub use method::Method;
 pub use profile::Profile;
+pub use queries::{Queries, push_joined};
 pub use random::Preset;
-pub use scorer::Scorer;
+pub use scorer::{Scorer, normalize};
 pub use tokenizer::Tokenizer;
 pub use weights::Weights;
 
 use crate::error::{Error, Result};
 use tensors::Tensors;
 
-/// A base encoder, what training added to it, and the settings to score with. On no device yet.
+/// Base encoders, what training added to them, and the settings to score with. On no device yet.
 #[derive(Clone)]
 pub struct Model {
     manifest: Manifest,
+    /// In the manifest's order: one, or for one-vs-rest one a label.
+    members: Vec<Member>,
+    queries: Queries,
+    fingerprint: String,
+}
+
+#[derive(Clone)]
+struct Member {
     encoder: Encoder,
     weights: Weights,
-    fingerprint: String,
 }
 
 impl Model {
     /// `tuned` holds the heads, and any adapters and tensors that replace the encoder's.
     pub fn new(manifest: Manifest, encoder: &Encoder, tuned: Tensors) -> Result<Self> {
+        Self::of_members(manifest, vec![(encoder.clone(), tuned)])
+    }
+
+    /// As [`Self::new`], with an encoder and tuned tensors for each of the manifest's members.
+    pub fn of_members(manifest: Manifest, members: Vec<(Encoder, Tensors)>) -> Result<Self> {
         manifest.check()?;
-        let config = &encoder.weights.config;
+        assert_eq!(members.len(), manifest.members().len(), "each member has its weights");
+        let first = members[0].0.clone();
+        let config = &first.weights.config;
         if manifest.max_tokens > config.positions() {
             return Err(Error::model(format_args!(
                 "max_tokens is {}, and the encoder has only {} positions",
@@ -51,27 +69,58 @@ impl Model {
                 config.positions()
             )));
         }
-        let weights = encoder.weights.with(tuned);
-        weights.check_tuned(manifest.labels.count())?;
-        let fingerprint = fingerprint(&manifest, encoder, weights.tuned());
-        Ok(Self { manifest, encoder: encoder.clone(), weights, fingerprint })
-    }
-
-    /// The same encoder and settings under other tuned tensors.
-    pub fn retuned(&self, tuned: Tensors) -> Result<Self> {
-        Self::new(self.manifest.clone(), &self.encoder, tuned)
+        let member = |((encoder, tuned), listed): ((Encoder, _), &manifest::Member)| {
+            if !encoder.reads_as(&first) {
+                return Err(Error::model(format_args!(
+                    "{} has another configuration or tokenizer than the first member's encoder",
+                    listed.encoder.place
+                )));
+            }
+            let (head, labels) = manifest.method.head(listed.labels.count());
+            let weights = encoder.weights.with(tuned);
+            weights.check_tuned(head.tensors(config, labels))?;
+            Ok(Member { encoder, weights })
+        };
+        let members = members.into_iter().zip(manifest.members()).map(member);
+        let members: Vec<_> = members.collect::<Result<_>>()?;
+        let queries = Queries::new(&manifest, &first.tokenizer)?;
+        let fingerprint = fingerprint(&manifest, &members, &queries);
+        Ok(Self { manifest, members, queries, fingerprint })
     }
 
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }
 
-    pub fn tokenizer(&self) -> &Tokenizer {
-        &self.encoder.tokenizer
+    /// The first member's base encoder, with nothing tuned.
+    pub fn encoder(&self) -> &Encoder {
+        &self.members[0].encoder
     }
 
+    pub fn tokenizer(&self) -> &Tokenizer {
+        &self.encoder().tokenizer
+    }
+
+    /// The first member's. All have the same configuration.
     pub fn weights(&self) -> &Weights {
-        &self.weights
+        &self.members[0].weights
+    }
+
+    /// What training added to each member.
+    pub fn tuned(&self) -> impl Iterator<Item = &Tensors> {
+        self.members.iter().map(|member| member.weights.tuned())
+    }
+
+    pub fn queries(&self) -> &Queries {
+        &self.queries
+    }
+
+    /// How many times an encoder reads each window.
+    pub fn passes(&self) -> usize {
+        match self.manifest.method {
+            Method::QueryBert => self.queries.ids.len(),
+            _ => self.members.len(),
+        }
     }
 
     /// Differs between any two models that could score or select differently.
@@ -81,22 +130,40 @@ impl Model {
 
     /// One line for people.
     pub fn describe(&self) -> String {
-        let Config { num_hidden_layers, hidden_size, .. } = self.weights.config;
-        let (encoder, labels) = (&self.manifest.member().encoder, self.manifest.labels.count());
-        format!(
-            "{labels} labels on {} ({num_hidden_layers} layers of {hidden_size})",
-            encoder.place
-        )
+        let Config { num_hidden_layers, hidden_size, .. } = self.weights().config;
+        let Manifest { labels, method, .. } = &self.manifest;
+        let (labels, members) = (labels.count(), self.manifest.members());
+        let place = &members[0].encoder.place;
+        let mut line = match members.iter().all(|it| it.encoder.place == *place) {
+            true => format!("{labels} labels on {place}"),
+            false => format!("{labels} labels on encoders of their own"),
+        };
+        line += &format!(" ({num_hidden_layers} layers of {hidden_size})");
+        if *method != Method::Simple {
+            line += &format!(", {}", method.name());
+        }
+        if members.len() > 1 {
+            line += ", one-vs-rest";
+        }
+        line
     }
 }
 
-fn fingerprint(manifest: &Manifest, encoder: &Encoder, tuned: &Tensors) -> String {
+fn fingerprint(manifest: &Manifest, members: &[Member], queries: &Queries) -> String {
     let Manifest { labels, pooling, max_tokens, stride, thresholds, alignments, .. } = manifest;
     let settings = serde_json::json!([labels, pooling, max_tokens, stride, thresholds, alignments]);
-    let mut hasher = Sha256::new_with_prefix(encoder.digest).chain_update(settings.to_string());
-    for (name, tensor) in tuned {
-        hasher.update(name);
-        hasher.update(bytemuck::cast_slice::<f32, u8>(&tensor.values));
+    let mut hasher = Sha256::new();
+    for Member { encoder, weights } in members {
+        hasher.update(encoder.digest);
+        hasher.update(settings.to_string());
+        for (name, tensor) in weights.tuned() {
+            hasher.update(name);
+            hasher.update(bytemuck::cast_slice::<f32, u8>(&tensor.values));
+        }
+    }
+    // Clients hold fingerprints of `simple` models from before there was another method.
+    if manifest.method != Method::Simple {
+        hasher.update(serde_json::json!([manifest.method, queries.ids]).to_string());
     }
     files::hex(&hasher.finalize()[..8])
 }

@@ -47,7 +47,7 @@ impl Model {
 
 /// In the network's order, so that each reads what a real pass would give it.
 fn operations<B: Backend>(backend: &B, model: &Model, batch: &Batch) -> Result<Vec<Operation>> {
-    let (weights, config) = (&model.weights, &model.weights.config);
+    let (weights, config) = (model.weights(), &model.weights().config);
     let builder = Builder::new(backend, weights, batch.tokens());
     let (hidden, layers) = (config.hidden_size, config.num_hidden_layers);
     let mut operations = Vec::new();
@@ -96,9 +96,8 @@ fn operations<B: Backend>(backend: &B, model: &Model, batch: &Batch) -> Result<V
     })?;
 
     let (labels, pooling) = (model.manifest.labels.count(), model.manifest.pooling);
-    let [weight, bias] =
-        names::heads(config, labels).map(|(name, shape)| builder.vector(&name, &shape));
-    let (weight, bias) = (&weight?.values, &bias?.values);
+    // Linear heads stand in for any method's; their time does not depend on their values.
+    let (weight, bias) = (&builder.zeros(labels * hidden)?, &builder.zeros(labels)?);
     let mut scores = builder.zeros(builder.sentences() * labels)?;
     record("pooling, heads", 1, 2 * batch.sentences() * labels * hidden, &mut |pass| {
         backend.score(pass.slot, &context, pooling, Heads { weight, bias }, &mut scores)

@@ -47,6 +47,11 @@ impl Tokenizer {
         Ok(parts.collect())
     }
 
+    /// The thesis's `[L1]`, which opens a query: an entry that BERT's vocabularies leave free.
+    pub fn query_marker(&self) -> u32 {
+        self.inner.token_to_id("[unused0]").unwrap_or(self.cls)
+    }
+
     /// The tokenizer as it runs, as a `tokenizer.json`.
     pub fn to_json(&self) -> Result<String> {
         self.inner.to_string(false).map_err(Error::model)

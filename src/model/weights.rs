@@ -37,9 +37,14 @@ impl Weights {
         &self.tuned
     }
 
+    /// Whether both lie over one opened file.
+    pub fn has_base_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.base, &other.base)
+    }
+
     /// Refuses a tuned tensor that the network would not use as it is, and missing heads.
-    pub fn check_tuned(&self, labels: usize) -> Result<()> {
-        let mut required = Vec::from(names::heads(&self.config, labels));
+    pub fn check_tuned(&self, heads: Vec<(String, Vec<usize>)>) -> Result<()> {
+        let mut required = heads;
         for (linear, Shape { outputs, inputs }) in names::all_linears(&self.config) {
             if let Some(rank) = self.rank(&linear) {
                 let shapes = [vec![rank.max(1), inputs], vec![outputs, rank]];

@@ -9,6 +9,7 @@
 //! Every stage is bounded, and pulls from the one before only when it has room. So a document of
 //! any length takes the same memory, and a slow reader slows its own input and nothing else.
 
+mod embedder;
 mod scoring;
 mod selection;
 mod source;
@@ -22,6 +23,7 @@ mod windows;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use embedder::Embedder;
 pub use scoring::{Event, Scoring};
 pub use selection::{Extract, Selection, Summary};
 pub use source::Input;
@@ -41,8 +43,11 @@ pub struct Settings {
     pub labels: Labels,
     pub thresholds: Vec<f32>,
     pub alignments: Vec<Alignment>,
+    /// What a window's sentences may take.
     pub max_tokens: usize,
     pub stride: Stride,
+    /// How many times an encoder reads each window.
+    pub passes: usize,
     pub fingerprint: String,
     pub description: String,
 }
@@ -74,17 +79,18 @@ pub struct Pipeline {
 impl Pipeline {
     /// Puts the model on a device. A stride given here replaces the model's.
     pub fn start(model: Model, stride: Option<Stride>, device: DeviceOptions) -> Result<Self> {
-        let manifest = model.manifest();
+        let (manifest, max_tokens) = (model.manifest(), model.queries().window_tokens);
         let settings = Settings {
             labels: manifest.labels.clone(),
             thresholds: manifest.thresholds.clone(),
             alignments: manifest.alignments.clone(),
-            max_tokens: manifest.max_tokens,
+            max_tokens,
             stride: stride.unwrap_or(manifest.stride),
+            passes: model.passes(),
             fingerprint: model.fingerprint().into(),
             description: model.describe(),
         };
-        let (tokenizer, max_tokens) = (model.tokenizer().clone(), manifest.max_tokens);
+        let tokenizer = model.tokenizer().clone();
         Ok(Self {
             settings,
             engine: Arc::new(Engine::start(move || model.scorer(device))?),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::ScoredSentence;
 use crate::error::{Error, Result};
-use crate::labels::{Goal, Labels};
+use crate::labels::{Goal, Labels, is_selected};
 use crate::window::select;
 
 /// The sentences selected for one goal.
@@ -95,7 +95,7 @@ impl Selection {
     pub fn extract(&self, sentence: &ScoredSentence, summaries: &mut [Summary]) -> usize {
         let ScoredSentence { index, text, span, scores, .. } = sentence;
         let selected = (self.wanted().zip(summaries))
-            .filter(|&(column, _)| scores[column] >= self.thresholds[column]);
+            .filter(|&(column, _)| is_selected(scores[column], self.thresholds[column]));
         selected.fold(0, |count, (column, summary)| {
             let (text, span, score) = (text.clone(), span.clone(), scores[column]);
             summary.extracts.push(Extract { index: *index, text, span, score });

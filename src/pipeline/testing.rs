@@ -29,6 +29,7 @@ pub fn pipeline(
             alignments: Alignment::ALL.into(),
             max_tokens: MAX_TOKENS,
             stride,
+            passes: 1,
             fingerprint: "arithmetic".into(),
             description: String::new(),
         },

@@ -3,14 +3,17 @@
 
 use fastrand::Rng;
 
-use super::Recipe;
 use super::examples::{Example, Run};
-use crate::backend::Batch;
+use super::recipe::{Pairs, Recipe};
+use super::targets::{LabelledBatch, Window, preamble_tokens};
+use crate::model::{Method, Queries};
 use crate::window::{self, Stride};
 
 pub struct Data {
     pub documents: Vec<Run>,
     pub pools: Vec<Pool>,
+    /// One for each label, if the method reads queries.
+    pub queries: Queries,
 }
 
 /// Loose passages, of which each epoch takes the next share.
@@ -19,38 +22,56 @@ pub struct Pool {
     pub percent: usize,
 }
 
-type Window<'a> = Vec<&'a Example>;
-
 /// The windows of one optimiser step, batch by batch.
-pub struct Step<'a>(Vec<Vec<Window<'a>>>);
-
-/// A batch with a target and a weight for each `[sentence][label]`.
-#[derive(Clone, Debug, Default)]
-pub struct LabelledBatch {
-    pub batch: Batch,
-    pub targets: Vec<f32>,
-    pub weights: Vec<f32>,
+pub struct Step<'a> {
+    batches: Vec<Vec<Window<'a>>>,
+    recipe: &'a Recipe,
+    queries: &'a [Vec<u32>],
 }
 
 impl Data {
-    pub fn epoch(&self, recipe: &Recipe, epoch: usize) -> Vec<Step<'_>> {
-        let mut random = stream(recipe.seed, epoch as u64);
+    pub fn epoch<'a>(&'a self, recipe: &'a Recipe, epoch: usize) -> Vec<Step<'a>> {
+        let (mut random, queries) = (stream(recipe.seed, epoch as u64), &self.queries.ids[..]);
         let documents = self.documents.iter().map(|document| document.iter().collect());
         let pools = self.pools.iter().map(|pool| pool.take(recipe.seed, epoch));
-        let runs = documents.chain(pools);
-        let mut windows: Vec<_> = runs.flat_map(|run| cut(&run, recipe, &mut random)).collect();
+        let mut windows = Vec::new();
+        for run in documents.chain(pools) {
+            for examples in cut(&run, recipe, self.queries.window_tokens, &mut random) {
+                let labels = joined_labels(&examples, recipe, &mut random).into_iter();
+                windows.extend(labels.map(|label| Window { examples: examples.clone(), label }));
+            }
+        }
         random.shuffle(&mut windows);
 
-        let lengths: Vec<_> = windows.iter().map(|window| tokens(window)).collect();
-        let batches = window::plan(&lengths, recipe.batch_tokens, Stride::Percent(100));
-        let steps = batches.chunks(recipe.accumulate.get());
-        steps
-            .map(|step| Step(step.iter().map(|at| windows[at.clone()].to_vec()).collect()))
-            .collect()
+        let lengths: Vec<_> = windows.iter().map(|window| window.tokens(queries)).collect();
+        let room = recipe.batch_tokens - preamble_tokens(recipe.method, queries);
+        let batches = window::plan(&lengths, room, Stride::Percent(100));
+        let steps = batches.chunks(recipe.accumulate.get()).map(|step| {
+            let batches = step.iter().map(|at| windows[at.clone()].to_vec()).collect();
+            Step { batches, recipe, queries }
+        });
+        steps.collect()
     }
 
     pub fn examples(&self) -> impl Iterator<Item = &Example> {
         self.documents.iter().chain(self.pools.iter().flat_map(|pool| &pool.passages)).flatten()
+    }
+
+    /// The same text with one label's targets alone.
+    pub fn of_label(&self, column: usize) -> Self {
+        let example = |Example { ids, targets, weights }: &Example| Example {
+            ids: ids.clone(),
+            targets: vec![targets[column]],
+            weights: vec![weights[column]],
+        };
+        let runs =
+            |runs: &[Run]| runs.iter().map(|run| run.iter().map(example).collect()).collect();
+        let pool = |pool: &Pool| Pool { passages: runs(&pool.passages), percent: pool.percent };
+        Self {
+            documents: runs(&self.documents),
+            pools: self.pools.iter().map(pool).collect(),
+            queries: self.queries.clone(),
+        }
     }
 }
 
@@ -66,17 +87,44 @@ impl Pool {
     }
 }
 
-/// Windows without overlap. The first has a random size, so that each epoch cuts elsewhere.
-fn cut<'a>(run: &[&'a Example], recipe: &Recipe, random: &mut Rng) -> Vec<Window<'a>> {
+/// A run's windows of up to `tokens`. Without overlap the first has a random size, so that each
+/// epoch cuts elsewhere.
+fn cut<'a>(
+    run: &[&'a Example],
+    recipe: &Recipe,
+    tokens: usize,
+    random: &mut Rng,
+) -> Vec<Vec<&'a Example>> {
     let lengths: Vec<_> = run.iter().map(|example| example.ids.len()).collect();
-    let plan = |lengths| window::plan(lengths, recipe.max_tokens, Stride::Percent(100));
+    if recipe.method == Method::SentenceBert {
+        return run.chunks(1).map(Vec::from).collect();
+    }
+    if let Some(stride) = recipe.train_stride {
+        return window::plan(&lengths, tokens, stride)
+            .into_iter()
+            .map(|at| run[at].into())
+            .collect();
+    }
+    let plan = |lengths| window::plan(lengths, tokens, Stride::Percent(100));
     let first = plan(&lengths).first().map_or(0, |window| random.usize(1..=window.len()));
     let rest = plan(&lengths[first..]).into_iter().map(|window| &run[first..][window]);
     [&run[..first]].into_iter().chain(rest).filter(|it| !it.is_empty()).map(Vec::from).collect()
 }
 
-fn tokens(window: &[&Example]) -> usize {
-    window.iter().map(|example| example.ids.len()).sum()
+/// For each time that an epoch holds a window, the label whose query is joined to it, if any is.
+fn joined_labels(window: &[&Example], recipe: &Recipe, random: &mut Rng) -> Vec<Option<usize>> {
+    let labels = 0..window[0].targets.len();
+    match (recipe.method, recipe.pairs) {
+        (Method::QueryBert, Pairs::All) => labels.map(Some).collect(),
+        // Few of all the pairs have a sentence to select, too few for a short run to learn from.
+        (Method::QueryBert, Pairs::Drawn) => {
+            let has = |&label: &usize| window.iter().any(|example| example.targets[label] > 0.5);
+            let present: Vec<_> = labels.clone().filter(has).collect();
+            let drawn = if random.bool() { random.choice(present) } else { None };
+            vec![drawn.or_else(|| random.choice(labels))]
+        }
+        _ => vec![None],
+    }
 }
 
 /// One of a seed's independent random streams.
@@ -86,25 +134,20 @@ pub fn stream(seed: u64, number: u64) -> Rng {
 
 impl Step<'_> {
     pub fn tokens(&self) -> usize {
-        self.0.iter().flatten().map(|window| tokens(window)).sum()
+        let preambles = self.batches.len() * preamble_tokens(self.recipe.method, self.queries);
+        preambles + self.batches.iter().flatten().map(|it| it.tokens(self.queries)).sum::<usize>()
     }
 
     /// Weighted so that the step's loss is a mean, however it is cut into batches.
     pub fn batches(&self) -> Vec<LabelledBatch> {
-        let examples = self.0.iter().flatten().flatten();
-        let cells: usize = examples.map(|example| example.weights.len()).sum();
-        let labelled = |windows: &Vec<Window<'_>>| {
-            let mut out = LabelledBatch::default();
-            for window in windows {
-                out.batch.push_window(window.iter().map(|example| &example.ids));
-                for Example { targets, weights, .. } in window {
-                    out.targets.extend(targets);
-                    out.weights.extend(weights.iter().map(|weight| weight / cells as f32));
-                }
-            }
-            out
-        };
-        self.0.iter().map(labelled).collect()
+        let labelled = |windows: &Vec<_>| LabelledBatch::new(windows, self.recipe, self.queries);
+        let mut batches: Vec<_> = self.batches.iter().map(labelled).collect();
+        let terms: usize = batches.iter().map(|batch| batch.terms).sum();
+        batches
+            .iter_mut()
+            .flat_map(|it| &mut it.weights)
+            .for_each(|weight| *weight /= terms as f32);
+        batches
     }
 }
 
@@ -129,6 +172,7 @@ mod tests {
                 passages: (100..120).map(|id| vec![example(id)]).collect(),
                 percent: 25,
             }],
+            queries: Queries { ids: Vec::new(), window_tokens: 16 },
         };
         let accumulate = 2.try_into().unwrap();
         let recipe =

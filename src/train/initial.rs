@@ -8,7 +8,7 @@ use crate::backend::Shape;
 use crate::error::{Error, Result};
 use crate::labels::Labels;
 use crate::model::tensors::{Tensor, Tensors};
-use crate::model::{Config, Model, names};
+use crate::model::{Config, Encoder, Method, Model, names};
 
 /// Most sentences have a given label about one time in twenty.
 const HEAD_BIAS: f32 = -3.0;
@@ -19,11 +19,21 @@ pub fn tensors(config: &Config, labels: usize, recipe: &Recipe) -> Tensors {
     let mut uniform = |shape: &[usize]| {
         Tensor::from_fn(shape, || (2.0 * random.f32() - 1.0) / (shape[1] as f32).sqrt())
     };
-    let [(weight, shape), (bias, _)] = names::heads(config, labels);
-    let mut tensors = Tensors::from([
-        (weight, uniform(&shape)),
-        (bias, Tensor::from_fn(&[labels], || HEAD_BIAS)),
-    ]);
+    let (head, labels) = recipe.method.head(labels);
+    let mut tensors = Tensors::new();
+    for (name, shape) in head.tensors(config, labels) {
+        let filled = |value| Tensor::from_fn(&shape, || value);
+        let ends_with = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
+        let tensor = match () {
+            // A softmax over sentences ignores a bias.
+            _ if name == "heads.bias" && recipe.method != Method::Span => filled(HEAD_BIAS),
+            _ if ends_with(&["LayerNorm.weight"]) => filled(1.0),
+            // So a new Transformer layer starts by passing the pretrained vectors on.
+            _ if ends_with(&[".bias", ".output.weight", ".contract.weight"]) => filled(0.0),
+            _ => uniform(&shape),
+        };
+        tensors.insert(name, tensor);
+    }
     if recipe.tune == Tuning::Adapters {
         for (linear, Shape { outputs, inputs }) in names::all_linears(config) {
             let [down, up] = names::adapter(&linear);
@@ -38,17 +48,22 @@ pub fn tensors(config: &Config, labels: usize, recipe: &Recipe) -> Tensors {
 /// A model that a run with these labels can go on from, without losing any of its tensors.
 pub fn earlier_model(
     folder: &Path,
-    encoder: &Path,
+    (found, encoder): (&Path, &Encoder),
     labels: &Labels,
-    tune: Tuning,
+    recipe: &Recipe,
 ) -> Result<Model> {
-    let model = Model::load(Some(folder), Some(encoder))?;
-    let is_exported = model.manifest().member().encoder.sha256.is_none();
-    let cause = if is_exported && !same_file::is_same_file(folder, encoder).unwrap_or(false) {
+    let model = Model::load_over(folder, found, encoder)?;
+    let (manifest, members) = (model.manifest(), model.manifest().members());
+    let is_exported = members[0].encoder.sha256.is_none();
+    let cause = if is_exported && !same_file::is_same_file(folder, found).unwrap_or(false) {
         "holds its own encoder; give it as --encoder too"
-    } else if model.manifest().labels != *labels {
+    } else if manifest.labels != *labels {
         "has other labels than the corpus"
-    } else if !model.weights().tuned().keys().all(|name| tune.trains(name)) {
+    } else if manifest.method != recipe.method {
+        &format!("needs --method {}", manifest.method.name())
+    } else if members.len() != if recipe.one_vs_rest { labels.count() } else { 1 } {
+        "has another number of encoders than this run; see --one-vs-rest"
+    } else if !model.tuned().flat_map(Tensors::keys).all(|name| recipe.tune.trains(name)) {
         "has tuned more than this --tune would"
     } else {
         return Ok(model);

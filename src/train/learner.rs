@@ -1,6 +1,6 @@
 //! A network on a device, with its gradients and its optimiser.
 
-use super::epochs::LabelledBatch;
+use super::targets::LabelledBatch;
 use super::{Recipe, Tuning};
 use crate::backend::{
     self, AdamW, DeviceInfo, DeviceOptions, Dropout, Optimized, Training, on_backend,
@@ -8,7 +8,7 @@ use crate::backend::{
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::model::network::{
-    Activations, Bert, Builder, Classifier, Gradients, Head, LossBuffers, Pass, Trained,
+    Activations, Bert, Builder, Classifier, Gradients, LossBuffers, Pass, Trained,
 };
 use crate::model::tensors::{Tensor, Tensors};
 
@@ -65,15 +65,16 @@ impl<B: Training> Network<B> {
     fn new(backend: B, model: &Model, recipe: &Recipe) -> Result<Self> {
         let (tokens, trains) = (recipe.batch_tokens, &|name: &str| recipe.tune.trains(name));
         let builder = Builder { trains, ..Builder::new(&backend, model.weights(), tokens) };
-        let (labels, thawed) = (model.manifest().labels.count(), recipe.tune != Tuning::Heads);
+        let (head, labels) = recipe.method.head(model.manifest().labels.count());
+        let thawed = recipe.tune != Tuning::Heads;
         Ok(Self {
             recipe: recipe.clone(),
             bert: Bert::new(&builder)?,
-            classifier: Classifier::new(&builder, Head::Simple, labels, recipe.pooling)?,
+            classifier: Classifier::new(&builder, head, labels, recipe.pooling)?,
             slot: backend.slot(tokens, 1)?,
             activations: Activations::new(&builder, thawed)?,
             gradients: thawed.then(|| Gradients::new(&builder)).transpose()?,
-            buffers: LossBuffers::new(&builder, Head::Simple, labels)?,
+            buffers: LossBuffers::new(&builder, head, labels)?,
             norm: builder.zeros(1)?,
             backend,
         })
@@ -113,7 +114,7 @@ impl<B: Training> Learner for Network<B> {
                 decay: treatment.decay,
             }
         });
-        let ([beta1, beta2], epsilon) = (Recipe::BETAS, Recipe::EPSILON);
+        let ([beta1, beta2], epsilon) = (Recipe::BETAS, recipe.epsilon());
         let adamw = AdamW { beta1, beta2, epsilon, max_norm: recipe.clip, step: step as u32 };
         backend.adamw(adamw, &mut parameters.collect::<Vec<_>>(), norm)?;
         let loss = backend.read(&buffers.loss)?[0];

@@ -3,13 +3,17 @@
 
 mod checkpoint;
 mod epochs;
+mod estimate;
 mod examples;
 mod initial;
 mod job;
 mod learner;
+mod members;
+mod plan;
 mod progress;
 mod recipe;
 mod run;
+mod targets;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -17,14 +21,15 @@ mod validation;
 
 use std::time::{Duration, Instant};
 
+pub use estimate::{Estimate, estimate};
 pub use job::{Job, Passages};
-pub use recipe::{Recipe, Tuning};
+pub use recipe::{Recipe, Setup, Tuning, Validate};
 pub use run::{Control, train};
 
 use crate::backend::{Batch, DeviceOptions};
 use crate::error::{Error, Result};
-use crate::model::Model;
-use epochs::LabelledBatch;
+use crate::model::{Manifest, Model};
+use targets::LabelledBatch;
 
 /// How long `steps` whole steps on one batch take, after one to warm up.
 pub fn time_steps(
@@ -35,13 +40,15 @@ pub fn time_steps(
     steps: usize,
 ) -> Result<Duration> {
     let recipe = Recipe { batch_tokens: batch.tokens(), ..Recipe::of(tuning) };
-    let labels = model.manifest().labels.count();
-    let model = model.retuned(initial::tensors(&model.weights().config, labels, &recipe))?;
+    let Manifest { labels, pooling, max_tokens, stride, .. } = model.manifest().clone();
+    let (labels, manifest) = (labels.count(), Manifest::new(labels, pooling, max_tokens, stride));
+    let initial = initial::tensors(&model.weights().config, labels, &recipe);
+    let model = Model::new(manifest, model.encoder(), initial)?;
     let mut learner = learner::open(&model, &recipe, options)?;
     let cells = batch.sentences() * labels;
     let targets = (0..cells).map(|cell| f32::from(cell % 23 == 0)).collect();
-    let batch =
-        LabelledBatch { batch: batch.clone(), targets, weights: vec![1.0 / cells as f32; cells] };
+    let weights = vec![1.0 / cells as f32; cells];
+    let batch = LabelledBatch { batch: batch.clone(), targets, weights, terms: cells };
     let mut step =
         |step| learner.accumulate(&batch, 0).and_then(|()| learner.step(step, 0.1)).map(drop);
     step(1)?;

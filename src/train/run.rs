@@ -10,13 +10,14 @@ use std::time::{Duration, Instant};
 use super::checkpoint::{self, Checkpoint, Position};
 use super::epochs::{Step, stream};
 use super::learner::{self, Buffer, Learner};
+use super::plan::Plan;
 use super::progress::Progress;
 use super::trace::Trace;
-use super::validation::{Validated, validate};
-use super::{Job, diverged};
+use super::validation::{finished, validate};
+use super::{Job, Validate, diverged, members};
 use crate::backend::DeviceOptions;
 use crate::error::{Error, Result};
-use crate::model::{Manifest, files};
+use crate::model::{Manifest, Model, files};
 
 /// What may differ between the starts of one run.
 pub struct Control {
@@ -45,6 +46,7 @@ pub fn train(job: &Job, control: &Control) -> Result<()> {
              repeat that command to resume it, or choose another --out",
             out.display()
         ))),
+        _ if job.encoders() > 1 => members::train(job, control),
         Some(_) if checkpoint.is_none() => {
             tracing::info!("{} holds this run's finished model already", out.display());
             Ok(())
@@ -73,8 +75,6 @@ struct Run<'a> {
     control: &'a Control,
     learner: Box<dyn Learner>,
     position: Position,
-    /// The step at which each epoch ends.
-    epoch_ends: Vec<usize>,
     checkpointed: Instant,
     progress: Progress,
     trace: Option<Trace>,
@@ -82,7 +82,7 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn start(job: &'a Job, control: &'a Control, checkpoint: Option<Checkpoint>) -> Result<Self> {
-        let Job { recipe, data, .. } = job;
+        let Job { recipe, plan: Plan { steps, tokens, .. }, .. } = job;
         let open = |values| learner::open(&job.model(values)?, recipe, control.device);
         let (mut learner, position) = match checkpoint {
             Some(Checkpoint { position, values, means, variances }) => {
@@ -91,28 +91,21 @@ impl<'a> Run<'a> {
                 tracing::info!("resuming after step {}", position.step);
                 (learner, position)
             }
-            None => (open(job.initial.clone())?, Position::start(job.run().into())),
+            None => (open(job.initial())?, Position::start(job.run().into())),
         };
-        let mut steps = 0;
-        let epoch_ends = (0..recipe.epochs).map(|epoch| {
-            steps += data.epoch(recipe, epoch).len();
-            steps
-        });
-        let epoch_ends = epoch_ends.collect();
-        tracing::info!("training for {steps} steps on {}", learner.info());
+        tracing::info!("training for {steps} steps, {tokens} tokens, on {}", learner.info());
         let start_trace = |folder| Trace::start(folder, &job.encoder_folder, recipe, &mut *learner);
         let trace = control.trace.as_deref().map(start_trace).transpose()?;
-        let (progress, checkpointed) = (Progress::new(position.step, steps), Instant::now());
-        Ok(Self { job, control, learner, position, epoch_ends, checkpointed, progress, trace })
+        let (progress, checkpointed) = (Progress::new(position.step, *steps), Instant::now());
+        Ok(Self { job, control, learner, position, checkpointed, progress, trace })
     }
 
     fn finish(mut self) -> Result<()> {
-        let (Job { data, recipe, .. }, out) = (self.job, &self.control.out);
-        let first = self.epoch_ends.partition_point(|&end| end < self.position.step);
-        for epoch in first..recipe.epochs {
-            let steps = data.epoch(recipe, epoch);
-            let left = self.epoch_ends[epoch] - self.position.step;
-            for step in &steps[steps.len() - left..] {
+        let (Job { data, recipe, plan, .. }, out) = (self.job, &self.control.out);
+        let first = plan.epoch_ends.partition_point(|&end| end < self.position.step);
+        for (epoch, &end) in plan.epoch_ends.iter().enumerate().skip(first) {
+            let start = plan.epoch_ends[..epoch].last().unwrap_or(&0);
+            for step in &data.epoch(recipe, epoch)[self.position.step - start..end - start] {
                 if self.control.max_steps.is_some_and(|most| self.position.step >= most) {
                     return self.pause();
                 }
@@ -121,8 +114,10 @@ impl<'a> Run<'a> {
                     self.checkpoint()?;
                 }
             }
-            self.checkpoint()?;
-            self.keep_if_best(epoch)?;
+            if recipe.validate == Validate::Epochs || end == plan.steps {
+                self.checkpoint()?;
+                self.keep_if_best(epoch)?;
+            }
         }
         self.progress.say(format_args!("the model is in {}", out.display()));
         std::fs::remove_file(checkpoint::path(out)).map_err(Error::io(out))
@@ -136,7 +131,7 @@ impl<'a> Run<'a> {
         if let Some(trace) = &mut self.trace {
             trace.gradients(&mut *self.learner)?;
         }
-        let rate = recipe.rate_at(number, self.epoch_ends[recipe.epochs - 1]);
+        let rate = recipe.rate_at(number, self.job.plan.steps);
         let outcome = self.learner.step(number, rate)?;
         if !(outcome.loss + outcome.gradient_norm).is_finite() {
             return Err(diverged(number));
@@ -153,15 +148,23 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn validate(&mut self) -> Result<Validated> {
+    /// The weights so far as a model, with its micro and macro F1 if the recipe validates.
+    fn model(&mut self) -> Result<(Model, Option<(f64, f64)>)> {
         let (info, values) = (self.learner.info(), self.learner.read(Buffer::Values)?);
+        let model = finished(self.job, values, self.position.step)?;
+        if self.job.recipe.validate == Validate::Never {
+            return Ok((model, None));
+        }
         let (device, precision) = (info.device.parse()?, Some(info.precision));
         let device = DeviceOptions { device, precision, ..self.control.device };
-        validate(self.job, values, self.position.step, device)
+        validate(model, &self.job.validation, device).map(|(model, f1s)| (model, Some(f1s)))
     }
 
     fn keep_if_best(&mut self, epoch: usize) -> Result<()> {
-        let Validated { model, micro_f1, macro_f1 } = self.validate()?;
+        let (model, f1s) = self.model()?;
+        let Some((micro_f1, macro_f1)) = f1s else {
+            return model.save(&self.control.out, self.job.recipe.save_as);
+        };
         let is_best = self.position.best.is_none_or(|best| micro_f1 >= best);
         if is_best {
             model.save(&self.control.out, self.job.recipe.save_as)?;
@@ -179,7 +182,7 @@ impl<'a> Run<'a> {
     fn pause(mut self) -> Result<()> {
         self.checkpoint()?;
         if self.position.best.is_none() {
-            self.validate()?.model.save(&self.control.out, self.job.recipe.save_as)?;
+            self.model()?.0.save(&self.control.out, self.job.recipe.save_as)?;
         }
         let step = self.position.step;
         self.progress

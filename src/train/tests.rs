@@ -1,7 +1,7 @@
 //! The whole network's backward pass against finite differences.
 
-use super::epochs::LabelledBatch;
 use super::learner::{self, Buffer};
+use super::targets::LabelledBatch;
 use super::{Recipe, Tuning, initial};
 use crate::backend::{Device, DeviceOptions, Pooling};
 use crate::model::tensors::Tensors;
@@ -30,7 +30,12 @@ fn check_every_parameter(tune: Tuning, pooling: Pooling, dropout: f32, parameter
     let batch = uneven_batch(&mut random);
     let device = DeviceOptions { device: Device::Cpu, threads: 1.try_into().ok(), precision: None };
     let pass = |values: Tensors| {
-        let mut learner = learner::open(&model.retuned(values).unwrap(), &recipe, device).unwrap();
+        let mut learner = learner::open(
+            &Model::new(model.manifest().clone(), model.encoder(), values).unwrap(),
+            &recipe,
+            device,
+        )
+        .unwrap();
         learner.accumulate(&batch, 7).unwrap();
         learner
     };

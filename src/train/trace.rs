@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, json};
 
 use super::Recipe;
-use super::epochs::LabelledBatch;
 use super::learner::{Buffer, Learner, Outcome};
+use super::targets::LabelledBatch;
 use crate::error::{Error, Result};
 use crate::model::files::write_json;
 use crate::model::tensors::{self, Storage};
@@ -33,10 +33,11 @@ impl Trace {
             .map(|(name, it)| (name.clone(), json!(recipe.treatment(name, &it.shape))));
         let settings = json!({
             "encoder_folder": encoder.to_string_lossy(),
+            "method": recipe.method,
             "pooling": recipe.pooling,
             "beta1": Recipe::BETAS[0],
             "beta2": Recipe::BETAS[1],
-            "epsilon": Recipe::EPSILON,
+            "epsilon": recipe.epsilon(),
             "max_norm": recipe.clip,
             "parameters": treatments.collect::<Map<_, _>>(),
         });
@@ -62,7 +63,7 @@ impl Trace {
         batches: &[LabelledBatch],
         outcome: Outcome,
     ) -> Result<()> {
-        let batches = batches.iter().map(|LabelledBatch { batch, targets, weights }| {
+        let batches = batches.iter().map(|LabelledBatch { batch, targets, weights, .. }| {
             json!({
                 "ids": batch.ids,
                 "positions": batch.positions,

@@ -6,6 +6,7 @@ mod common;
 mod bench;
 mod lifecycle;
 mod limits;
+mod methods;
 mod scoring;
 mod server;
 mod sharing;
