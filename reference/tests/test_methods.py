@@ -26,6 +26,11 @@ def test_every_gradient_is_autograds(
     flags = ("--encoder", model, "--method", method, "--tune", tuning, "--pooling", pooling)
     trace = Trace.record(goalsum, corpus, 1, *flags, *SMALL, after=gradients.EARLIER_STEPS)
     found = gradients.errors(trace)
+    if method == "span":
+        # A softmax over sentences ignores what is added to them all, which leaves only rounding.
+        for name in ("heads.bias", "encoder.layer.1.output.LayerNorm.bias"):
+            assert trace.gradients[name].abs().max() < 1e-6
+            del found[name]
     assert {name: error for name, error in found.items() if error > gradients.BOUNDS["f32"]} == {}
 
 

@@ -134,3 +134,33 @@ fn a_resumed_run_ends_with_the_weights_of_an_unbroken_one() {
         assert!(unbroken == resumed, "{file}");
     }
 }
+
+#[test]
+fn every_learned_method_trains_and_scores_as_on_the_cpu() {
+    let sandbox = Sandbox::with_corpus(16, 0);
+    sandbox.write("input.txt", sentences(12, 3).join(" "));
+    let methods = ["transformer", "span", "sentence-bert", "query-bert", "simple --one-vs-rest"];
+    for (nth, method) in methods.into_iter().enumerate() {
+        let recipe = format!("{TRAIN} --steps 2 --validate never --method {method}");
+        let train = |run: &str| format!("{recipe} --out {run}-{nth} --trace {run}-{nth}-trace");
+        sandbox.goalsum(&train("cpu")).succeeds();
+        emulated(&sandbox, "portable", &train("cuda")).succeeds();
+        let member = if method.ends_with("rest") { "goal-2" } else { "" };
+        let [found, expected] =
+            ["cuda", "cpu"].map(|run| losses(&sandbox, &format!("{run}-{nth}-trace/{member}")));
+        let error = largest_difference(&found, &expected);
+        assert!(error < 0.02 * expected[0], "{method}: {found:?}, not {expected:?}");
+
+        let summarize = format!("summarize input.txt --model cuda-{nth} --format jsonl");
+        let on_cpu = sandbox.goalsum(&format!("{summarize} --precision f32"));
+        let [found, expected] =
+            [emulated(&sandbox, "portable", &summarize), on_cpu].map(|mut run| {
+                Vec::from_iter(
+                    records(&run.succeeds()).into_iter().flat_map(|record| record.scores),
+                )
+            });
+        let spread = largest_difference(&expected, &vec![expected[0]; expected.len()]);
+        let error = largest_difference(&found, &expected);
+        assert!(error < 0.02 * spread, "{method}: {error} of {spread}");
+    }
+}
