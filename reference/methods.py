@@ -62,7 +62,9 @@ class OneVsRest:
 
     def __init__(self, folder: Path, stride: str | None = None) -> None:
         manifest = json.loads((folder / "model.json").read_text(encoding="utf-8"))
-        self.members = [load(folder / it["encoder"]["folder"], stride) for it in manifest["members"]]
+        self.members = [
+            load(folder / it["encoder"]["folder"], stride) for it in manifest["members"]
+        ]
         self.thresholds = torch.tensor(manifest["thresholds"])
         self.goals = goal_numbers(manifest["labels"])
 
