@@ -19,9 +19,11 @@
 #![cfg_attr(feature = "internals", allow(missing_docs))]
 
 mod backend;
+mod baselines;
 mod bench;
 #[doc(hidden)]
 pub mod cli;
+mod compare;
 mod corpus;
 mod document;
 mod engine;

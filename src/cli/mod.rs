@@ -4,6 +4,7 @@
 //! or 2 for a wrong call.
 
 mod bench;
+mod compare;
 mod completions;
 mod dataset;
 mod evaluate;
@@ -47,6 +48,7 @@ enum Command {
     Tune(tune::Args),
     Evaluate(evaluate::Args),
     Train(train::Args),
+    Compare(compare::Args),
     Export(export::Args),
     Bench(bench::Args),
     Info(info::Args),
@@ -65,6 +67,7 @@ impl Command {
             Self::Tune(args) => tune::run(args),
             Self::Evaluate(args) => evaluate::run(args),
             Self::Train(args) => train::run(args),
+            Self::Compare(args) => compare::run(args),
             Self::Export(args) => export::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Info(args) => info::run(args),

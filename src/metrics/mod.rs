@@ -1,13 +1,15 @@
-//! Counts, precision, recall and F1, and the search for thresholds. Imports only `labels`.
+//! Counts, F1 and its kin, their intervals, and the search for thresholds. Imports only `labels`.
 //!
 //! Scores and targets are flat `[sentence][column]` slices. A ratio of nothing is 0, never NaN.
 
+mod bootstrap;
 mod thresholds;
 
 use std::iter::Sum;
 
 use serde::Serialize;
 
+pub use bootstrap::{Interval, Resampled};
 pub use thresholds::{Search, choose, fit_thresholds};
 
 use crate::labels::is_selected;
@@ -22,6 +24,13 @@ pub struct Counts {
 }
 
 impl Counts {
+    /// Counts pairs of a decision and its target.
+    pub fn of(decisions: impl IntoIterator<Item = (bool, bool)>) -> Self {
+        let mut counts = Self::default();
+        decisions.into_iter().for_each(|(selected, target)| counts.record(selected, target));
+        counts
+    }
+
     pub fn record(&mut self, selected: bool, target: bool) {
         *match (selected, target) {
             (true, true) => &mut self.true_positives,
@@ -29,6 +38,12 @@ impl Counts {
             (false, true) => &mut self.false_negatives,
             (false, false) => &mut self.true_negatives,
         } += 1;
+    }
+
+    /// Selects a sentence that was recorded as passed over.
+    pub fn select(&mut self, target: bool) {
+        *if target { &mut self.false_negatives } else { &mut self.true_negatives } -= 1;
+        self.record(true, target);
     }
 
     pub fn positives(self) -> u64 {

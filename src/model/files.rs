@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 
@@ -39,6 +39,12 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> 
 
 /// How the name of a file that is still being written starts.
 pub const UNFINISHED: &str = ".unfinished-";
+
+/// The folder for this user's caches.
+pub fn caches() -> Option<PathBuf> {
+    let chosen = std::env::var_os("XDG_CACHE_HOME").filter(|value| !value.is_empty());
+    chosen.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")))
+}
 
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()

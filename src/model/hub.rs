@@ -8,7 +8,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::files::{replace, write_atomically};
+use super::files::{caches, replace, write_atomically};
 use crate::error::{Error, ErrorKind, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -84,7 +84,6 @@ fn failure(url: impl Display, cause: impl Display) -> Error {
 
 fn cache(repository: &str) -> Result<PathBuf> {
     let path = |name| var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let caches = || path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
     let home = || path("HF_HOME").or_else(|| Some(caches()?.join("huggingface")));
     let hub = path("HF_HUB_CACHE").or_else(|| Some(home()?.join("hub")));
     let hub =

@@ -2,5 +2,6 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod compare;
 mod dataset;
 mod evaluate;
