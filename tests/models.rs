@@ -109,6 +109,10 @@ fn an_encoder_is_downloaded_once_and_a_broken_download_leaves_nothing() {
     assert_contains(&online().fails(1), "cannot download");
     let snapshot = sandbox.path(&format!("hub/hub/models--tiny--bert/snapshots/{COMMIT}"));
     assert_eq!(snapshot.read_dir().unwrap().count(), 2);
-    assert_eq!(records(&online().succeeds()), scores);
+    let mut fetch = sandbox.goalsum("fetch --model model");
+    fetch.env_remove("HF_HUB_OFFLINE").env("HF_ENDPOINT", &endpoint).env("NO_PROXY", "*");
+    assert_contains(&fetch.succeeds(), "ready: 17 labels on tiny/bert");
     assert_eq!(records(&offline().succeeds()), scores);
+    std::fs::remove_dir_all(snapshot).unwrap();
+    assert_eq!(records(&online().succeeds()), scores);
 }

@@ -12,15 +12,12 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use tokio_stream::StreamExt;
 
-use super::Document;
 use super::latency::Latency;
 use super::milestones::{Milestone, milestones};
+use super::{Document, MESSAGE_SENTENCES, joined};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Model;
 use crate::service::Client;
-
-/// The sentences in a message, when they are not paced.
-const MESSAGE_SENTENCES: usize = 32;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Load {
@@ -197,7 +194,7 @@ impl Waits {
         while let Some(ended) =
             if open.len() > most { open.join_next().await } else { open.try_join_next() }
         {
-            let other = ended.map_err(|cause| Error::new(ErrorKind::Io, cause))??;
+            let other = joined(ended)?;
             self.refused += other.refused;
             self.tokens += other.tokens;
             self.first_score.extend(other.first_score);

@@ -4,20 +4,39 @@
 //! Each report is `Serialize` for programs and `Display` for people. Times are in seconds.
 
 pub mod documents;
+pub mod flood;
 mod latency;
 pub mod load;
 mod milestones;
 pub mod model;
+pub mod soak;
 pub mod training;
 
 use std::time::{Duration, Instant};
 
-use crate::error::Result;
+use tokio::task::JoinError;
+use tokio_stream::Stream;
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// The sentences in a message, when they are not paced.
+const MESSAGE_SENTENCES: usize = 32;
 
 /// A text, split before any clock starts.
 pub struct Document {
     pub name: String,
     pub sentences: Vec<String>,
+}
+
+/// A document's messages, all due now.
+fn all_at_once(sentences: &[String]) -> impl Stream<Item = Result<Vec<String>>> + use<> {
+    let messages = sentences.chunks(MESSAGE_SENTENCES).map(|piece| Ok(piece.to_vec()));
+    tokio_stream::iter(messages.collect::<Vec<_>>())
+}
+
+/// What a task returned.
+fn joined<T>(ended: Result<Result<T>, JoinError>) -> Result<T> {
+    ended.map_err(|cause| Error::new(ErrorKind::Io, cause))?
 }
 
 /// The time of each run of `work`, which runs at least once and until `budget` is spent.

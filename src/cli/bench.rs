@@ -32,6 +32,8 @@ enum Subject {
     Model(ModelBench),
     Documents(DocumentsBench),
     Server(ServerBench),
+    Soak(SoakBench),
+    Flood(FloodBench),
 }
 
 /// Time the model alone on batches of chosen shapes, operation by operation
@@ -94,6 +96,52 @@ struct ServerBench {
     access: AccessArgs,
 }
 
+/// Hold a running server past its capacity, among cancelled and unread streams, and check its scores
+#[derive(clap::Args)]
+struct SoakBench {
+    /// The server, as HOST:PORT
+    url: String,
+    #[command(flatten)]
+    texts: Texts,
+    /// How long to hold it
+    #[arg(long, default_value = "600", value_parser = seconds)]
+    seconds: Duration,
+    /// How long to measure its capacity first
+    #[arg(long, default_value = "20", value_name = "SECONDS", value_parser = seconds)]
+    calibration: Duration,
+    /// Offer this many times the capacity
+    #[arg(long, default_value = "2", value_name = "R", value_parser = rate)]
+    overload: f64,
+    /// How far a score may be from that of the same document alone; a GPU needs some room
+    #[arg(long, default_value = "0", value_name = "X")]
+    tolerance: f32,
+    #[command(flatten)]
+    access: AccessArgs,
+}
+
+/// Time one tenant's 20 sentences on a running server while another tenant floods it
+#[derive(clap::Args)]
+struct FloodBench {
+    /// The server, as HOST:PORT
+    url: String,
+    #[command(flatten)]
+    texts: Texts,
+    /// The key of the tenant that floods; --key is the other's
+    #[arg(long, env = "GOALSUM_FLOOD_KEY", value_name = "KEY", hide_env_values = true)]
+    flood_key: String,
+    /// The server's --metrics-listen, which tells how long a batch takes
+    #[arg(long, value_name = "ADDRESS")]
+    metrics: String,
+    /// The streams that the flood keeps open
+    #[arg(long, default_value = "200", value_name = "N")]
+    streams: NonZeroUsize,
+    /// How often to time the sentences, idle and flooded
+    #[arg(long, default_value = "500", value_name = "N")]
+    probes: NonZeroUsize,
+    #[command(flatten)]
+    access: AccessArgs,
+}
+
 #[derive(clap::Args)]
 struct Texts {
     /// Text files, each one document
@@ -109,6 +157,8 @@ pub fn run(Args { subject, format }: Args) -> Result<()> {
         Subject::Model(args) => args.run(format),
         Subject::Documents(args) => args.run(format),
         Subject::Server(args) => args.run(format),
+        Subject::Soak(args) => args.run(format),
+        Subject::Flood(args) => args.run(format),
     }
 }
 
@@ -147,6 +197,33 @@ impl ServerBench {
         let client = runtime.block_on(Client::connect(&self.url, &self.access.load()?))?;
         let model = Model::load(self.model.as_deref(), self.encoder.as_deref())?;
         format.print(&runtime.block_on(bench::load::run(&client, &model, documents, load))?)
+    }
+}
+
+impl SoakBench {
+    fn run(self, format: Layout) -> Result<()> {
+        let Self { calibration, seconds: length, overload, tolerance, .. } = self;
+        let plan = bench::soak::Plan { calibration, length, overload, tolerance };
+        let (documents, access) = (self.texts.read()?, self.access.load()?);
+        let report = runtime()?.block_on(async {
+            bench::soak::run(&Client::connect(&self.url, &access).await?, documents, plan).await
+        })?;
+        format.print(&report).and(report.verdict())
+    }
+}
+
+impl FloodBench {
+    fn run(mut self, format: Layout) -> Result<()> {
+        let (documents, quiet) = (self.texts.read()?, self.access.load()?);
+        self.access.key = Some(self.flood_key);
+        let flooder = self.access.load()?;
+        let (streams, probes) = (self.streams.get(), self.probes.get());
+        let plan = bench::flood::Plan { streams, probes, metrics: self.metrics };
+        format.print(&runtime()?.block_on(async {
+            let quiet = Client::connect(&self.url, &quiet).await?;
+            let flooder = Client::connect(&self.url, &flooder).await?;
+            bench::flood::run([&quiet, &flooder], documents, plan).await
+        })?)
     }
 }
 

@@ -59,6 +59,11 @@ impl Client {
         self.stub.clone()
     }
 
+    /// A status from [`Self::stub`], as an error that names the server.
+    pub fn failure(&self, status: &Status) -> Error {
+        failure(status).within(&self.url)
+    }
+
     pub fn model(&self) -> &GetModelResponse {
         &self.model
     }
@@ -89,7 +94,7 @@ impl Client {
             keep.send(piece.clone()).ok()?;
             Some(ScoreRequest { sentences: piece.ok()?, ..ScoreRequest::default() })
         });
-        let failed = |status: Status| failure(&status).within(&self.url);
+        let failed = |status: Status| self.failure(&status);
         let broken = |cause: &str| Error::new(ErrorKind::Io, cause).within(&self.url);
         let mut responses = self.stub().score(requests).await.map_err(failed)?.into_inner();
 

@@ -28,6 +28,8 @@ use crate::pipeline::Pipeline;
 
 /// How long streams that were cut short have to deliver their status.
 const FAREWELL: Duration = Duration::from_millis(500);
+/// The longest that a peer has to answer a ping.
+const PING_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long the last traces have to reach their collector.
 const LAST_EXPORT: Duration = Duration::from_millis(300);
 /// The streams that a connection may have beyond those admitted: calls being refused, and ones
@@ -147,7 +149,8 @@ fn transport(limits: Limits, tls: Option<Tls>, keepalive: Option<Duration>) -> R
         .max_concurrent_streams(limits.max_streams + SPARE_STREAMS)
         // By default, a client that cancels 20 calls at once loses its connection.
         .http2_max_pending_accept_reset_streams(Some(MOST_STREAMS as usize))
-        .http2_keepalive_interval(keepalive);
+        .http2_keepalive_interval(keepalive)
+        .http2_keepalive_timeout(keepalive.map(|interval| interval.min(PING_TIMEOUT)));
     match tls {
         Some(Tls(config)) => server.tls_config(config).map_err(failed),
         None => Ok(server),

@@ -67,3 +67,39 @@ async fn refused_streams_are_counted_apart() {
     let refused = report["refused"].as_u64().unwrap();
     assert!(refused > 0 && report["sentences"] == 3 * (4 - refused), "{report}");
 }
+
+#[tokio::test]
+async fn a_soak_checks_scores_and_places_and_fails_when_they_are_off() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", sentences(10, 2).join(" "));
+    let server = Server::start(&sandbox, "--max-streams 2 --stall-timeout 0.05").await;
+    let soak = format!("bench soak {} a.txt --calibration 0 --seconds 0.1", server.address);
+    let report = sandbox.goalsum(&format!("{soak} --format json")).succeeds();
+    let report: Value = serde_json::from_str(&report).unwrap();
+    assert_eq!([&report["wrong"], &report["places_free"]], [0, 2]);
+    let outcomes = ["correct", "refused", "cancelled"].map(|at| report[at].as_u64().unwrap());
+    assert!(outcomes.iter().sum::<u64>() >= 2, "{report}");
+
+    let server = Server::start(&sandbox, "--max-streams 3 --stall-timeout 0.05").await;
+    let strict = format!("bench soak {} a.txt --calibration 0 --seconds 0", server.address);
+    let log = sandbox.goalsum(&format!("{strict} --tolerance=-1")).fails(1);
+    assert_contains(&log, "1 documents had other scores than when alone");
+}
+
+#[tokio::test]
+async fn a_flood_takes_two_tenants_and_times_the_quiet_one() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", sentences(25, 2).join(" "));
+    let server = Server::start(&sandbox, "--keys quiet:q,loud:l").await;
+    let (address, metrics) = (&server.address, server.metrics_address());
+    let flood = format!("bench flood {address} a.txt --metrics {metrics} --streams 3 --probes 4");
+    let report = sandbox.goalsum(&format!("{flood} --key q --flood-key l --format json"));
+    let report: Value = serde_json::from_str(&{ report }.succeeds()).unwrap();
+    let [idle, onset, flooded] =
+        ["idle", "onset", "flooded"].map(|at| report[at]["count"].as_f64().unwrap());
+    assert_eq!((idle, flooded, &report["sentences"]), (4.0, 4.0, &20.into()));
+    let calls = server.metric("goalsum_calls_total{tenant='quiet',method='Score',code='OK'}");
+    assert_eq!(calls.await, 1.0 + idle + onset + flooded);
+    let log = sandbox.goalsum(&format!("{flood} --key q --flood-key q")).fails(2);
+    assert_contains(&log, "two tenants");
+}

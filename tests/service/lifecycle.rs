@@ -9,7 +9,7 @@ use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
 use tonic_reflection::pb::v1::server_reflection_request::MessageRequest;
 
 use crate::common::{Outcome, Sandbox, assert_contains, sentences};
-use crate::server::{Server, assert_refused, given, joined};
+use crate::server::{Server, assert_refused, connect, given, joined};
 
 const SERVICE: &str = "goalsum.v1.Summarizer";
 
@@ -38,6 +38,33 @@ fn a_port_in_use_is_one_line() {
     assert_contains(&sandbox.goalsum("serve --listen 50051").fails(2), "cannot listen on 50051");
 }
 
+#[tokio::test]
+async fn without_a_driver_auto_serves_on_the_cpu_and_cuda_is_an_error() {
+    let (sandbox, no_gpu) = (Sandbox::new(), [("CUDA_VISIBLE_DEVICES", "")]);
+    let server = Server::start_with(&sandbox, "--device auto", &no_gpu).await;
+    assert_contains(&server.greeting, "running on cpu");
+    assert_contains(&server.greeting, "; no GPU: ");
+    let mut cuda = sandbox.goalsum("serve --model model --listen 127.0.0.1:0 --device cuda");
+    assert_eq!(cuda.envs(no_gpu).fails(1).lines().count(), 1);
+}
+
+#[tokio::test]
+async fn headers_come_before_the_client_sends() {
+    let server = Server::start(&Sandbox::new(), "").await;
+    let stream = server.open().await.unwrap();
+    stream.send(given(&sentences(1, 1)));
+    assert_eq!(joined(stream.finish().await.unwrap()).len(), 1);
+}
+
+#[test]
+fn shells_learn_the_commands_and_their_flags() {
+    let sandbox = Sandbox::new();
+    for shell in ["bash", "zsh", "fish"] {
+        let script = sandbox.goalsum(&format!("completions {shell}")).succeeds();
+        assert!(script.contains("summarize") && script.contains("metrics-listen"), "{shell}");
+    }
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn documents_under_way_may_end_after_the_signal() {
@@ -45,6 +72,10 @@ async fn documents_under_way_may_end_after_the_signal() {
     let stream = server.open().await.unwrap();
     server.terminate();
     server.logs("stopping").await;
+    assert_eq!(server.health().await, ServingStatus::NotServing);
+    assert_eq!(server.page("healthz").await, (503, "NOT_SERVING\n".into()));
+    server.channel = connect(&server.address);
+    assert_refused(server.open().await, Code::Unavailable, "the server is stopping");
     stream.send(given(&sentences(30, 1)));
     assert_eq!(joined(stream.finish().await.unwrap()).len(), 30);
     assert!(server.exit_status().await.success());

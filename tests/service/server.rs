@@ -7,7 +7,10 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::transport::{Channel, Endpoint};
-use tonic::{Code, Status, Streaming};
+use tonic::{Code, Request, Status, Streaming};
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_check_response::ServingStatus;
+use tonic_health::pb::health_client::HealthClient;
 
 use crate::common::{Sandbox, assert_contains, sentences};
 use crate::proto::summarizer_client::SummarizerClient;
@@ -21,6 +24,8 @@ pub async fn eventually<T>(future: impl Future<Output = T>) -> T {
 pub struct Server {
     process: Child,
     log: mpsc::UnboundedReceiver<String>,
+    /// What it logged until it was ready.
+    pub greeting: String,
     pub address: String,
     /// One connection, shared by all of a test's calls.
     pub channel: Channel,
@@ -29,31 +34,72 @@ pub struct Server {
 impl Server {
     /// Serves the sandbox's `model`, or the `--model` among `flags`.
     pub async fn start(sandbox: &Sandbox, flags: &str) -> Self {
+        Self::start_with(sandbox, flags, &[]).await
+    }
+
+    pub async fn start_with(sandbox: &Sandbox, flags: &str, variables: &[(&str, &str)]) -> Self {
         let mut command = sandbox.goalsum(&format!("serve --listen 127.0.0.1:0 {flags}"));
-        let command = command.env("GOALSUM_MODEL", "model").stderr(Stdio::piped());
+        command.env("GOALSUM_MODEL", "model").env("GOALSUM_METRICS_LISTEN", "127.0.0.1:0");
+        let command = command.envs(variables.iter().copied()).stderr(Stdio::piped());
         let mut process = command.spawn().unwrap();
         let lines = BufReader::new(process.stderr.take().unwrap()).lines();
         let (keep, mut log) = mpsc::unbounded_channel();
         std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|l| keep.send(l)));
-        let address = after(&mut log, "listening on ").await;
-        let endpoint = Endpoint::from_shared(format!("http://{address}")).unwrap();
-        // A small window, so that a reader that stops is felt soon.
-        let channel = endpoint.initial_stream_window_size(64 << 10).connect_lazy();
-        Self { process, log, address, channel }
+        let greeting = until(&mut log, "listening on ").await;
+        let address = address_after(&greeting, "listening on ").to_owned();
+        let channel = connect(&address);
+        Self { process, log, greeting, address, channel }
     }
 
     pub fn client(&self) -> SummarizerClient<Channel> {
         SummarizerClient::new(self.channel.clone())
     }
 
-    pub async fn logs(&mut self, words: &str) {
-        after(&mut self.log, words).await;
+    /// What it logs from now up to these words.
+    pub async fn logs(&mut self, words: &str) -> String {
+        until(&mut self.log, words).await
+    }
+
+    pub fn metrics_address(&self) -> &str {
+        address_after(&self.greeting, "metrics on ")
+    }
+
+    /// A page of the metrics port, whatever its status.
+    pub async fn page(&self, path: &str) -> (u16, String) {
+        let url = format!("http://{}/{path}", self.metrics_address());
+        let get = move || {
+            let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
+            let response = config.build().new_agent().get(url).call().unwrap();
+            (response.status().as_u16(), response.into_body().read_to_string().unwrap())
+        };
+        tokio::task::spawn_blocking(get).await.unwrap()
+    }
+
+    /// A series, named as the page has it but with `'` for `"`.
+    pub async fn metric(&self, series: &str) -> f64 {
+        let page = self.page("metrics").await.1.replace('"', "'");
+        let value = page.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
+        value.unwrap_or_else(|| panic!("no {series} in {page}")).parse().unwrap()
+    }
+
+    /// Health, as a probe on a connection of its own hears it.
+    pub async fn health(&self) -> ServingStatus {
+        let mut probe = HealthClient::new(connect(&self.address));
+        probe.check(HealthCheckRequest::default()).await.unwrap().into_inner().status()
     }
 
     /// Opens a `Score` stream, and waits for its headers before anything is sent.
     pub async fn open(&self) -> Result<Stream, Status> {
+        self.open_with(&[]).await
+    }
+
+    pub async fn open_with(&self, headers: &[(&'static str, &str)]) -> Result<Stream, Status> {
         let (requests, queued) = mpsc::unbounded_channel();
-        let responses = eventually(self.client().score(UnboundedReceiverStream::new(queued))).await;
+        let mut request = Request::new(UnboundedReceiverStream::new(queued));
+        for (name, value) in headers {
+            request.metadata_mut().insert(*name, value.parse().unwrap());
+        }
+        let responses = eventually(self.client().score(request)).await;
         Ok(Stream { requests: Some(requests), responses: responses?.into_inner() })
     }
 
@@ -107,16 +153,26 @@ impl Drop for Server {
     }
 }
 
-/// The rest of the next line that has these words.
-async fn after(log: &mut mpsc::UnboundedReceiver<String>, words: &str) -> String {
+pub fn connect(address: &str) -> Channel {
+    let endpoint = Endpoint::from_shared(format!("http://{address}")).unwrap();
+    // A small window, so that a reader that stops is felt soon.
+    endpoint.initial_stream_window_size(64 << 10).connect_lazy()
+}
+
+/// The lines up to the next that has these words.
+async fn until(log: &mut mpsc::UnboundedReceiver<String>, words: &str) -> String {
     let mut seen = String::new();
     while let Some(line) = eventually(log.recv()).await {
-        match line.split_once(words) {
-            Some((_, rest)) => return rest.into(),
-            None => seen += &line,
+        seen = seen + &line + "\n";
+        if line.contains(words) {
+            return seen;
         }
     }
     panic!("the server ended without saying {words:?}: {seen}");
+}
+
+fn address_after<'a>(log: &'a str, words: &str) -> &'a str {
+    log.split_once(words).unwrap().1.split(['"', '\n']).next().unwrap()
 }
 
 pub struct Stream {

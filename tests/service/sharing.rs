@@ -54,7 +54,11 @@ async fn streams_that_are_never_read_do_not_block_their_connection() {
 async fn a_client_that_never_reads_is_told_why_it_was_cut() {
     let mut server = Server::start(&Sandbox::new(), "--stall-timeout 0.5").await;
     let mut stalled = server.open_endless().await;
-    server.logs("the results were not read").await;
+    server.logs("stall_timeout: the results were not read").await;
+    // Its input is endless, so whatever the server took beyond its buffers would show here.
+    let tokens = server.metric("goalsum_tokens_total{tenant='default'}").await;
+    assert!(tokens < 100_000.0, "{tokens}");
+    assert_eq!(server.metric("goalsum_free_streams").await, 512.0);
     assert_refused(stalled.rest().await, Code::DeadlineExceeded, "read them while you send");
 }
 
@@ -66,7 +70,11 @@ async fn streams_past_the_limit_are_refused_and_cancelled_ones_free_their_places
     busy.send(given(&vec![String::new(); 40_000]));
     busy.next().await;
     for _ in 0..48 {
-        assert_refused(server.open().await, Code::ResourceExhausted, "limit of 2 streams");
+        assert_refused(
+            server.open().await,
+            Code::ResourceExhausted,
+            "max_streams: the server is at its limit of 2 streams",
+        );
     }
     drop((busy, idle));
     for round in 0..25 {
@@ -76,4 +84,5 @@ async fn streams_past_the_limit_are_refused_and_cancelled_ones_free_their_places
         drop(cancelled);
         assert_eq!(joined(kept.finish().await.unwrap()).len(), 10);
     }
+    let _all = [server.open_when_free().await, server.open_when_free().await];
 }

@@ -1,0 +1,251 @@
+//! Holds a server past its capacity, among clients that cancel and clients that never read, and
+//! checks every score that comes back.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, sleep_until};
+use tonic::Code;
+
+use super::latency::Latency;
+use super::{Document, all_at_once, joined};
+use crate::error::{Error, ErrorKind, Result};
+use crate::service::Client;
+use crate::service::proto::{Limits, ScoreRequest};
+
+/// Enough to keep a device full.
+const CAPACITY_STREAMS: u32 = 32;
+/// One more stream is opened, and cancelled at its first scores, for every so many others.
+const CANCEL_EVERY: usize = 5;
+/// The clients that never read hold about one place in so many.
+const DEAF_EVERY: u32 = 8;
+const RETRY: Duration = Duration::from_millis(20);
+/// How long the server may take to notice the last cancellations.
+const SETTLE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// How long to measure the capacity.
+    pub calibration: Duration,
+    pub length: Duration,
+    /// The arrivals, as a multiple of the capacity.
+    pub overload: f64,
+    /// How far a score may be from that of the same document alone.
+    pub tolerance: f32,
+}
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    /// Documents a second.
+    capacity: f64,
+    offered: f64,
+    seconds: f64,
+    correct: usize,
+    wrong: usize,
+    refused: usize,
+    cancelled: usize,
+    /// Streams that were left unread, and which the server ended for that.
+    cut_unread: usize,
+    /// Of the documents that were accepted.
+    document: Latency,
+    places: u32,
+    /// How many streams could be opened at once afterwards.
+    places_free: u32,
+}
+
+/// A document, and its scores on the idle server.
+struct Known {
+    sentences: Vec<String>,
+    scores: Vec<f32>,
+}
+
+enum Outcome {
+    Correct(Duration),
+    Wrong,
+    Refused,
+    Cancelled,
+}
+
+/// Any error but a refusal ends the run.
+pub async fn run(client: &Client, documents: Vec<Document>, plan: Plan) -> Result<Report> {
+    let limits = client.model().limits.clone().unwrap_or_default();
+    let places = places(&limits);
+    let mut known = Vec::new();
+    for Document { sentences, .. } in documents {
+        known.push(Arc::new(Known { scores: scores(client, &sentences).await?, sentences }));
+    }
+    let capacity = capacity(client, &known, places.min(CAPACITY_STREAMS), plan.calibration).await?;
+    let offered = plan.overload * capacity;
+    tracing::info!("the capacity is {capacity:.1} documents a second; offering {offered:.1}");
+
+    let (started, mut report) = (Instant::now(), Report { capacity, offered, ..Report::default() });
+    let (end, stall) =
+        (started + plan.length, Duration::from_secs_f64(limits.stall_timeout_seconds));
+    let deaf = (0..places.div_ceil(DEAF_EVERY)).map(|_| never_read(client.clone(), stall, end));
+    let (mut deaf, mut open, mut times) = (JoinSet::from_iter(deaf), JoinSet::new(), Vec::new());
+    let dues = (0..).map(|nth| started + Duration::from_secs_f64(f64::from(nth) / offered));
+    let arrivals = dues.take_while(|due| *due <= end).zip(known.iter().cycle());
+    for (nth, (due, document)) in arrivals.enumerate() {
+        sleep_until(due).await;
+        open.spawn(check(client.clone(), document.clone(), plan.tolerance));
+        if nth % CANCEL_EVERY == 0 {
+            open.spawn(cancel(client.clone(), document.clone()));
+        }
+        while let Some(ended) = open.try_join_next() {
+            report.count(joined(ended)?, &mut times);
+        }
+    }
+    while let Some(ended) = open.join_next().await {
+        report.count(joined(ended)?, &mut times);
+    }
+    while let Some(ended) = deaf.join_next().await {
+        report.cut_unread += joined(ended)?;
+    }
+    let (seconds, document) = (started.elapsed().as_secs_f64(), Latency::of(times));
+    let places_free = free_places(client, places).await?;
+    Ok(Report { seconds, document, places, places_free, ..report })
+}
+
+/// Earlier servers state no limit for the tenant.
+fn places(limits: &Limits) -> u32 {
+    if limits.max_tenant_streams > 0 { limits.max_tenant_streams } else { limits.max_streams }
+}
+
+async fn scores(client: &Client, sentences: &[String]) -> Result<Vec<f32>> {
+    let mut scores = Vec::new();
+    let keep = |sentences: Vec<crate::ScoredSentence>| {
+        scores.extend(sentences.into_iter().flat_map(|sentence| sentence.scores));
+        Ok(())
+    };
+    client.score(all_at_once(sentences), keep).await?;
+    Ok(scores)
+}
+
+/// Documents a second, with `streams` always open.
+async fn capacity(
+    client: &Client,
+    known: &[Arc<Known>],
+    streams: u32,
+    budget: Duration,
+) -> Result<f64> {
+    let (started, mut open, mut count) = (Instant::now(), JoinSet::new(), 0);
+    for document in known.iter().cycle() {
+        let (client, document) = (client.clone(), document.clone());
+        open.spawn(async move { scores(&client, &document.sentences).await });
+        count += 1;
+        if open.len() >= streams as usize {
+            open.join_next().await.map(joined).transpose()?;
+            if started.elapsed() >= budget {
+                break;
+            }
+        }
+    }
+    while open.join_next().await.map(joined).transpose()?.is_some() {}
+    Ok(f64::from(count) / started.elapsed().as_secs_f64())
+}
+
+async fn check(client: Client, document: Arc<Known>, tolerance: f32) -> Result<Outcome> {
+    let started = Instant::now();
+    let is_near = |(got, alone): (&f32, &f32)| (got - alone).abs() <= tolerance;
+    match scores(&client, &document.sentences).await {
+        Ok(got) if got.iter().zip(&document.scores).all(is_near) => {
+            Ok(Outcome::Correct(started.elapsed()))
+        }
+        Ok(_) => Ok(Outcome::Wrong),
+        Err(error) if error.kind() == ErrorKind::Busy => Ok(Outcome::Refused),
+        Err(error) => Err(error),
+    }
+}
+
+async fn cancel(client: Client, document: Arc<Known>) -> Result<Outcome> {
+    let leave = |_| Err(Error::new(ErrorKind::Closed, "cancelled"));
+    match client.score(all_at_once(&document.sentences), leave).await {
+        Err(error) if error.kind() == ErrorKind::Busy => Ok(Outcome::Refused),
+        Err(error) if error.kind() != ErrorKind::Closed => Err(error),
+        _ => Ok(Outcome::Cancelled),
+    }
+}
+
+/// Until `end`, sends megabytes and reads nothing, and counts the streams that were cut for it.
+async fn never_read(client: Client, stall: Duration, end: Instant) -> Result<usize> {
+    // An overlong word is one token and comes back whole, so results pile up for little work.
+    let text = format!("A{}. ", "a".repeat(2000)).repeat(32);
+    let (request, mut cut) = (ScoreRequest { text, ..ScoreRequest::default() }, 0);
+    loop {
+        let requests = tokio_stream::iter(std::iter::repeat_n(request.clone(), 32));
+        match client.stub().score(requests).await {
+            Ok(responses) => {
+                sleep(3 * stall).await;
+                // Only to learn how it ended. One that the server had not cut yet ends in OK.
+                let mut responses = responses.into_inner();
+                let outcome = async {
+                    while responses.message().await?.is_some() {}
+                    Ok::<_, tonic::Status>(())
+                };
+                match outcome.await {
+                    Err(status) if status.message().starts_with("stall_timeout") => cut += 1,
+                    outcome => outcome.map_err(|status| client.failure(&status))?,
+                }
+            }
+            Err(status) if status.code() == Code::ResourceExhausted => sleep(RETRY).await,
+            Err(status) => return Err(client.failure(&status)),
+        }
+        if Instant::now() >= end {
+            return Ok(cut);
+        }
+    }
+}
+
+async fn free_places(client: &Client, places: u32) -> Result<u32> {
+    let (end, mut held) = (Instant::now() + SETTLE, Vec::new());
+    while held.len() < places as usize {
+        match client.stub().score(tokio_stream::pending()).await {
+            Ok(stream) => held.push(stream),
+            Err(status) if status.code() != Code::ResourceExhausted => {
+                return Err(client.failure(&status));
+            }
+            Err(_) if Instant::now() < end => sleep(RETRY).await,
+            Err(_) => break,
+        }
+    }
+    Ok(held.len() as u32)
+}
+
+impl Report {
+    fn count(&mut self, outcome: Outcome, times: &mut Vec<Duration>) {
+        match outcome {
+            Outcome::Correct(time) => {
+                self.correct += 1;
+                times.push(time);
+            }
+            Outcome::Wrong => self.wrong += 1,
+            Outcome::Refused => self.refused += 1,
+            Outcome::Cancelled => self.cancelled += 1,
+        }
+    }
+
+    pub fn verdict(&self) -> Result<()> {
+        let fault = match (self.wrong, self.places - self.places_free) {
+            (0, 0) => return Ok(()),
+            (0, lost) => format!("{lost} places did not come back"),
+            (wrong, _) => format!("{wrong} documents had other scores than when alone"),
+        };
+        Err(Error::new(ErrorKind::Io, fault))
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "capacity     {:.1} documents/s", self.capacity)?;
+        writeln!(f, "offered      {:.1} documents/s; over in {:.0} s", self.offered, self.seconds)?;
+        writeln!(f, "scored       {} correct, {} wrong", self.correct, self.wrong)?;
+        writeln!(f, "refused      {}", self.refused)?;
+        writeln!(f, "cancelled    {}", self.cancelled)?;
+        writeln!(f, "cut unread   {}", self.cut_unread)?;
+        writeln!(f, "free places  {} of {}, afterwards", self.places_free, self.places)?;
+        write!(f, "\n{:<11}{}\n{:<11}{}", "wait", Latency::HEADER, "document", self.document)
+    }
+}
