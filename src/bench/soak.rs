@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tonic::Code;
 
 use super::latency::Latency;
@@ -172,22 +172,25 @@ async fn cancel(client: Client, document: Arc<Known>) -> Result<Outcome> {
 /// Until `end`, sends megabytes and reads nothing, and counts the streams that were cut for it.
 async fn never_read(client: Client, stall: Duration, end: Instant) -> Result<usize> {
     // An overlong word is one token and comes back whole, so results pile up for little work.
-    let text = format!("A{}. ", "a".repeat(2000)).repeat(32);
+    let text = format!("A{}. ", "a".repeat(2000)).repeat(4);
     let (request, mut cut) = (ScoreRequest { text, ..ScoreRequest::default() }, 0);
     loop {
-        let requests = tokio_stream::iter(std::iter::repeat_n(request.clone(), 32));
+        let until = Instant::now() + 3 * stall;
+        let requests = std::iter::repeat_n(request.clone(), 256);
+        let requests = tokio_stream::iter(requests.take_while(move |_| Instant::now() < until));
         match client.stub().score(requests).await {
             Ok(responses) => {
-                sleep(3 * stall).await;
-                // Only to learn how it ended. One that the server had not cut yet ends in OK.
+                sleep_until(until).await;
+                // Only to learn how it ended. One that the server has not cut yet goes on.
                 let mut responses = responses.into_inner();
                 let outcome = async {
                     while responses.message().await?.is_some() {}
                     Ok::<_, tonic::Status>(())
                 };
-                match outcome.await {
-                    Err(status) if status.message().starts_with("stall_timeout") => cut += 1,
-                    outcome => outcome.map_err(|status| client.failure(&status))?,
+                match timeout(stall, outcome).await {
+                    Ok(Err(status)) if status.message().starts_with("stall_timeout") => cut += 1,
+                    Ok(Err(status)) => return Err(client.failure(&status)),
+                    Ok(Ok(())) | Err(_) => {}
                 }
             }
             Err(status) if status.code() == Code::ResourceExhausted => sleep(RETRY).await,
