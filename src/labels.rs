@@ -107,6 +107,10 @@ impl Labels {
         self.names.len()
     }
 
+    pub fn are_sdgs(&self) -> bool {
+        self.sdgs.is_some()
+    }
+
     /// The names as a corpus table's header has them.
     pub fn names(&self) -> &[String] {
         &self.names

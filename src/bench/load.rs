@@ -89,7 +89,7 @@ pub async fn run(
 ) -> Result<Report> {
     let script = |document| Script::new(client, model, document).map(Arc::new);
     let scripts: Vec<_> = documents.into_iter().map(script).collect::<Result<_>>()?;
-    let warm_up = scripts[0].sentences.iter().take(MESSAGE_SENTENCES).cloned().collect();
+    let warm_up: Vec<_> = scripts[0].sentences.iter().take(MESSAGE_SENTENCES).cloned().collect();
     client.score(tokio_stream::once(Ok(warm_up)), |_| Ok(())).await?;
 
     let (started, mut open, mut all) = (Instant::now(), JoinSet::new(), Waits::default());

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -12,7 +12,7 @@ pub fn print(result: impl Display) -> Result<()> {
     Output::open(None)?.write(|out| writeln!(out, "{result}"))
 }
 
-/// Standard output, or a file.
+/// Standard output, or a file, which stays as it was until there is something to write.
 pub struct Output {
     name: String,
     writer: BufWriter<Box<dyn Write>>,
@@ -22,9 +22,10 @@ impl Output {
     /// `None` and `-` are standard output.
     pub fn open(path: Option<&Path>) -> Result<Self> {
         let (name, writer): (_, Box<dyn Write>) = match path.filter(|path| *path != "-") {
-            Some(path) => {
-                (path.display().to_string(), Box::new(File::create(path).map_err(Error::io(path))?))
-            }
+            Some(path) => (
+                path.display().to_string(),
+                Box::new(Replaced::open(path).map_err(Error::io(path))?),
+            ),
             None => ("standard output".into(), Box::new(io::stdout())),
         };
         Ok(Self { name, writer: BufWriter::new(writer) })
@@ -37,5 +38,47 @@ impl Output {
             Error::new(if closed { ErrorKind::Closed } else { ErrorKind::Io }, cause)
                 .within(&self.name)
         })
+    }
+
+    /// Ends a run that has succeeded. Even an empty result replaces what the file held.
+    pub fn finish(mut self) -> Result<()> {
+        self.writer.get_mut().write(&[]).map(drop).map_err(Error::io(Path::new(&self.name)))
+    }
+}
+
+/// A file that is emptied by the first write, and not by being opened.
+struct Replaced {
+    file: File,
+    /// Its path, if it was not there before.
+    made: Option<PathBuf>,
+    is_written: bool,
+}
+
+impl Replaced {
+    fn open(path: &Path) -> io::Result<Self> {
+        let made = path.symlink_metadata().is_err().then(|| path.into());
+        let file = File::options().write(true).create(true).truncate(false).open(path)?;
+        Ok(Self { file, made, is_written: false })
+    }
+}
+
+impl Write for Replaced {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if !std::mem::replace(&mut self.is_written, true) && self.file.metadata()?.is_file() {
+            self.file.set_len(0)?;
+        }
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+impl Drop for Replaced {
+    fn drop(&mut self) {
+        if let Some(path) = self.made.as_ref().filter(|_| !self.is_written) {
+            let _ = std::fs::remove_file(path);
+        }
     }
 }

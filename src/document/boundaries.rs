@@ -2,7 +2,8 @@
 
 use sentencex::languages::{English, Language};
 
-use super::marks::disambiguated;
+use super::lists::{is_marker, item_starts};
+use super::marks::{disambiguated, without_false_abbreviations};
 
 const ENGLISH: English = English {};
 
@@ -32,6 +33,24 @@ pub fn paragraph_end(text: &str) -> Option<usize> {
 
 /// Where each sentence of (a stretch of) one paragraph ends, the last included.
 pub fn sentence_ends(paragraph: &str) -> Vec<usize> {
+    let text = without_false_abbreviations(paragraph);
+    let (mut ends, mut start) = (Vec::new(), 0);
+    for next in item_starts(paragraph).into_iter().chain([text.len()]).filter(|&at| at > 0) {
+        for end in punctuated_ends(&text[start..next]).into_iter().map(|end| start + end) {
+            // The stop of "2." ends no sentence.
+            let from = ends.last().map_or(0, |&last: &usize| last.min(end));
+            if !is_marker(text[from..end].trim_start_matches(is_blank)) {
+                ends.push(end);
+            }
+        }
+        start = next;
+    }
+    ends
+}
+
+/// The ends that the library finds. [`Splitting::Passage`](super::Splitting::Passage) rests on
+/// these never changing, so new rules belong in [`sentence_ends`].
+pub fn punctuated_ends(paragraph: &str) -> Vec<usize> {
     let text = disambiguated(paragraph);
     let mut ends = Vec::new();
     for found in ENGLISH.get_sentence_boundaries(&text) {

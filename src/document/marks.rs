@@ -4,6 +4,28 @@ const SUPERSCRIPTS: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 /// A shorter word before a full stop and digits may be an abbreviation, as in "no.12".
 const SHORTEST_WORD: usize = 4;
 const LONGEST_FOOTNOTE: usize = 3;
+/// The library's abbreviations that are far more often words, when they are written like this.
+const WORDS: [&str; 11] =
+    ["May", "may", "arc", "art", "con", "fed", "ill", "me", "miss", "no", "ore"];
+
+/// A copy of the same length in which "in May. Inventories" holds no abbreviation.
+pub fn without_false_abbreviations(text: &str) -> String {
+    let mut copy = text.to_owned();
+    for (stop, _) in text.match_indices('.') {
+        let (before, after) = (&text[..stop], &text[stop + 1..]);
+        let word = &before[before.trim_end_matches(char::is_alphanumeric).len()..];
+        // Not "art. IV" or "no. B12".
+        let mut next = after.trim_start().chars();
+        if WORDS.contains(&word)
+            && after.starts_with(char::is_whitespace)
+            && next.next().is_some_and(char::is_uppercase)
+            && (word == "May" || next.next().is_some_and(|c| c.is_lowercase() || c == ' '))
+        {
+            copy.replace_range(stop - 1..stop, "x");
+        }
+    }
+    copy
+}
 
 /// A copy whose sentences end where the text's do, at the same bytes.
 pub fn disambiguated(text: &str) -> String {

@@ -1,7 +1,10 @@
-//! Bytes into text, and text into sentences that know their place. Imports only `error`.
+//! PDFs, Markdown and text into sentences that know their kind and place. Imports only `error`.
 
 mod boundaries;
 mod decoder;
+mod file;
+mod lists;
+mod markdown;
 mod marks;
 mod pages;
 pub mod pdf;
@@ -15,6 +18,7 @@ use std::io::Read;
 use std::ops::Range;
 
 pub use decoder::Decoder;
+pub use file::{FileType, check_size};
 pub use pages::Pages;
 pub use splitter::{Splitter, Splitting};
 pub use unit::{Document, Kind, Page, Unit};
@@ -37,7 +41,16 @@ pub struct Sentence {
 
 /// The sentences of a whole text.
 pub fn sentences(text: &str) -> Vec<Sentence> {
-    let mut splitter = Splitter::new(Splitting::Prose, 0);
+    split(text, Splitting::Prose)
+}
+
+/// The sentences of a labelled passage.
+pub fn passage_sentences(text: &str) -> Vec<Sentence> {
+    split(text, Splitting::Passage)
+}
+
+fn split(text: &str, splitting: Splitting) -> Vec<Sentence> {
+    let mut splitter = Splitter::new(splitting, 0);
     splitter.push(text);
     splitter.end();
     std::iter::from_fn(|| splitter.pop().expect("only lines can be too long")).collect()

@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 pub struct Pages(Vec<RangeInclusive<u32>>);
 
 impl Pages {
+    /// The warning for a choice of pages in a document that has none.
+    pub const NOT_A_PDF: &str = "only a PDF has pages, so all of this is read";
+
     pub fn contains(&self, page: u32) -> bool {
         self.0.iter().any(|range| range.contains(&page))
     }

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use super::boundaries::{is_blank, is_line_end, paragraph_end, sentence_ends};
+use super::boundaries::{is_blank, is_line_end, paragraph_end, punctuated_ends, sentence_ends};
 use super::wrapping::unwrap_lines;
 use super::{Sentence, check_length};
 use crate::error::Result;
@@ -21,6 +21,9 @@ pub(super) const FORCED_CUT: usize = 64 << 10;
 pub enum Splitting {
     /// English punctuation, a list item, or a blank line.
     Prose,
+    /// As `Prose`, by fewer rules that are fixed for good. A checkpoint resumes only with the very
+    /// examples that it was trained on, and labelled passages are split into some of them.
+    Passage,
     /// The end of a line.
     Lines,
 }
@@ -62,7 +65,8 @@ impl Splitter {
             self.skip_blanks();
             let ends = match self.splitting {
                 _ if self.open().is_empty() => None,
-                Splitting::Prose => self.settle_prose(),
+                Splitting::Prose => self.settle_prose(sentence_ends),
+                Splitting::Passage => self.settle_prose(punctuated_ends),
                 Splitting::Lines => self.settle_line()?.map(|end| vec![end]),
             };
             let Some(ends) = ends else {
@@ -90,7 +94,7 @@ impl Splitter {
     }
 
     /// The sentence ends that the next view settles, or `None` until that view is complete.
-    fn settle_prose(&mut self) -> Option<Vec<usize>> {
+    pub(super) fn settle_prose(&mut self, find_ends: fn(&str) -> Vec<usize>) -> Option<Vec<usize>> {
         let (open, settled) = (self.open(), self.settled);
         let from = open.floor_char_boundary(settled.saturating_sub(STEP));
         let to = open.floor_char_boundary(settled + 2 * STEP);
@@ -100,7 +104,7 @@ impl Splitter {
             None if self.ended => (to, None),
             None => return None,
         };
-        let mut ends = sentence_ends(&open[from..to]);
+        let mut ends = find_ends(&open[from..to]);
         ends.iter_mut().for_each(|end| *end += from);
         ends.retain(|&end| end > settled && limit.is_none_or(|limit| end <= limit));
         match limit {

@@ -1,3 +1,5 @@
+use std::cell::Cell;
+
 use proptest::prelude::*;
 
 use super::splitter::FORCED_CUT;
@@ -72,6 +74,109 @@ fn list_items_are_sentences() {
 }
 
 #[test]
+fn nested_and_numbered_lists_are_split_into_their_items() {
+    for list in [
+        "Our work:\n• Water\n    – built wells\n    – cut leaks\n• Energy",
+        "Our work:\n1. Water\n   - built wells\n   - cut leaks\n2. Energy\n   * new roofs",
+        "Our work\n1. Water\n2. Energy\n\t— new roofs",
+        "- Water\n  a) wells\n  b) pipes\n- Energy",
+    ] {
+        let items: Vec<_> = list.lines().map(str::trim).collect();
+        for line_end in ["\n", "\r\n", "\r"] {
+            assert_eq!(texts(&list.replace('\n', line_end)), items);
+        }
+    }
+    for items in [
+        ["1. Dig wells", "2. Lay pipes"],
+        ["1. Dig wells.", "2. Lay pipes."],
+        ["• 9. Dig wells", "• 10. Lay pipes"],
+        ["a. Dig wells", "b. Lay pipes"],
+        ["1. We cut scope 2.", "Scope 3 is next."],
+    ] {
+        assert_eq!(texts(&items.join(" ")), items);
+    }
+}
+
+#[test]
+fn a_wrapped_line_that_starts_like_an_item_is_none() {
+    for text in ["The plant\n– our oldest – was closed.", "It fell to\n-5 degrees, see\np. 12."]
+    {
+        assert_eq!(texts(text), [text.replace('\n', " ")]);
+    }
+}
+
+#[test]
+fn a_word_that_looks_like_an_abbreviation_ends_its_sentence() {
+    for expected in [
+        ["It is payable in May.", "Inventories rose."],
+        ["We mine iron ore.", "Prices fell."],
+        ["All were fed.", "A school opened."],
+        ["See art. IV and permit no. B12 of 3 Dec. 2020.", "Both apply."],
+    ] {
+        assert_eq!(texts(&expected.join(" ")), expected);
+    }
+}
+
+#[test]
+fn labelled_passages_are_split_as_checkpoints_remember() {
+    let found = passage_sentences("1. It is payable in May. Inventories rose.");
+    let found: Vec<_> = found.iter().map(|sentence| &sentence.text).collect();
+    assert_eq!(found, ["1.", "It is payable in May. Inventories rose."]);
+}
+
+#[test]
+fn plain_text_has_kinds() {
+    let kinds =
+        ["Climate and energy", "– built wells", "2. Energy", "We built wells.", "-5 it was"];
+    assert_eq!(
+        kinds.map(|text| Kind::of(text).name()),
+        ["heading", "bullet", "bullet", "prose", "prose"]
+    );
+}
+
+#[test]
+fn markdown_loses_its_markup_and_keeps_its_kinds() {
+    let markdown = "---\ntitle: Hidden\n---\n\
+        # Water *and* us\n\
+        1. [Wells](#wells)\n\n\
+        We built **40** [wells](https://example.com) &amp;\nlatrines.[^1] ![A well](a.png) All work.\n\n\
+        - Pipes. Pumps.\n  - `PVC` <b>pipes</b>\n\n\
+        | Use | 2024 |\n|---|---|\n| Rivers. Lakes | 1.5<br>Mt |\n\n\
+        <!-- a > b -->\n<p>Under <i>5</i> < 6.</p>\n\n\
+        > A quotation.\n\n    Indented prose.\n\n\
+        [^1]: By May.\n";
+    let expected = [
+        (Kind::Heading, "Water and us"),
+        (Kind::Contents, "Wells"),
+        (Kind::Prose, "We built 40 wells & latrines."),
+        (Kind::Prose, "All work."),
+        (Kind::Bullet, "Pipes."),
+        (Kind::Bullet, "Pumps."),
+        (Kind::Bullet, "PVC pipes"),
+        (Kind::TableRow, "Use | 2024"),
+        (Kind::TableRow, "Rivers. Lakes | 1.5 Mt"),
+        (Kind::Prose, "Under 5 < 6."),
+        (Kind::Prose, "A quotation."),
+        (Kind::Prose, "Indented prose."),
+        (Kind::Footnote, "By May."),
+    ];
+    for line_end in ["\n", "\r\n", "\r"] {
+        let units = markdown::units(&markdown.replace('\n', line_end));
+        assert_eq!(Vec::from_iter(units.iter().map(|unit| (unit.kind, &*unit.text))), expected);
+    }
+}
+
+#[test]
+fn pages_are_ranges_from_one() {
+    let pages: Pages = "2, 4–5,9-".parse().unwrap();
+    assert!((0..11).filter(|&page| pages.contains(page)).eq([2, 4, 5, 9, 10]));
+    assert_eq!(pages.to_string(), "2,4-5,9-");
+    for wrong in ["", "0", "5-4", "-3", "1,,2", "iv", "1-2-3"] {
+        assert_eq!(wrong.parse::<Pages>().unwrap_err().kind(), ErrorKind::Usage, "{wrong}");
+    }
+}
+
+#[test]
 fn blank_text_has_no_sentences() {
     assert!(texts("").is_empty() && texts(" \n\t\u{a0}\r\n").is_empty());
 }
@@ -90,6 +195,20 @@ fn text_without_boundaries_is_cut_between_words() {
     assert!(found.len() >= 4 && found.iter().all(|sentence| sentence.len() <= FORCED_CUT));
     assert!(found[found.len() - 3..].iter().all(|text| text.split(' ').all(|word| word == "123")));
     assert_eq!(texts(&"é".repeat(FORCED_CUT)).len(), 2);
+}
+
+#[test]
+fn the_splitter_looks_at_each_byte_a_bounded_number_of_times() {
+    thread_local!(static SEEN: Cell<usize> = const { Cell::new(0) });
+    let counting = |view: &str| {
+        SEEN.set(SEEN.get() + view.len());
+        boundaries::sentence_ends(view)
+    };
+    let text = format!("Totals...[{}", "123 ".repeat(5_000));
+    let mut splitter = Splitter::new(Splitting::Prose, 0);
+    splitter.push(&text);
+    while splitter.settle_prose(counting).is_some() {}
+    assert!((text.len()..=3 * text.len()).contains(&SEEN.get()), "{}", SEEN.get());
 }
 
 #[test]
@@ -124,8 +243,10 @@ fn files_are_decoded_or_refused() {
 
 fn prose() -> impl Strategy<Value = String> {
     let common = vec!["We ", "cut ", "waste. ", "Dr. ", "CO₂ 🌍", "3.5", "? ", "\n", " "];
-    let rare =
-        vec!["\"", "(", ")", "”", "“", "\r", "\n• ", "\n1. ", "...", ".¹", "-\n", "\u{feff}"];
+    let rare = vec![
+        "\"", "(", ")", "”", "“", "\r", "\n• ", "\n1. ", " 2. ", "\n  – ", "May. ", "...", ".¹",
+        "-\n", "\u{feff}",
+    ];
     let piece = prop_oneof![
         200 => prop::sample::select(common).prop_map(String::from),
         20 => prop::sample::select(rare).prop_map(String::from),

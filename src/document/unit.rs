@@ -2,6 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::lists::starts_with_marker;
+
+/// The most words that plain text's unpunctuated line may have, and count as a heading.
+const LONGEST_HEADING: usize = 10;
+
 /// What is scored as one sentence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Unit {
@@ -10,6 +15,13 @@ pub struct Unit {
     pub kind: Kind,
     /// The page that it starts on, in a PDF.
     pub page: Option<Page>,
+}
+
+impl From<String> for Unit {
+    /// A sentence of plain text.
+    fn from(text: String) -> Self {
+        Self { kind: Kind::of(&text), text, page: None }
+    }
 }
 
 /// The part that a unit plays in its document.
@@ -31,6 +43,26 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// What a sentence of plain text is, by its looks alone.
+    pub fn of(text: &str) -> Self {
+        if starts_with_marker(text) {
+            Self::Bullet
+        } else if text.starts_with(char::is_uppercase)
+            && text.ends_with(char::is_alphanumeric)
+            && !text.contains('.')
+            && text.split_whitespace().nth(LONGEST_HEADING).is_none()
+        {
+            Self::Heading
+        } else {
+            Self::Prose
+        }
+    }
+
+    /// Whether a block of this kind is made of sentences, and is not one unit as it stands.
+    pub fn is_running_text(self) -> bool {
+        matches!(self, Self::Prose | Self::Bullet | Self::Footnote)
+    }
+
     /// What JSONL, CSV and gRPC call it.
     pub fn name(self) -> &'static str {
         match self {

@@ -30,6 +30,7 @@ pub use source::Input;
 pub use windows::{Resume, Totals};
 
 use crate::backend::DeviceOptions;
+use crate::document::{Kind, Page, Unit};
 use crate::engine::{Caller, Engine};
 use crate::error::Result;
 use crate::labels::Labels;
@@ -66,6 +67,19 @@ pub struct ScoredSentence {
     pub scores: Vec<f32>,
     /// Whether it was too long for a window, and has the greatest scores of its parts.
     pub split: bool,
+    pub(crate) kind: Kind,
+    pub(crate) page: Option<Page>,
+}
+
+impl ScoredSentence {
+    pub(crate) fn new(index: usize, Unit { text, kind, page }: Unit, scores: Vec<f32>) -> Self {
+        Self { index, text, span: None, scores, split: false, kind, page }
+    }
+
+    /// Whether it may stand in a summary, as the lines of a contents page or an index may not.
+    pub(crate) fn is_selectable(&self) -> bool {
+        self.kind != Kind::Contents
+    }
 }
 
 /// A model on a device, which any number of documents may use at once.

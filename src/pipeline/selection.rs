@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::ScoredSentence;
+use crate::document::{Kind, Page};
 use crate::error::{Error, Result};
 use crate::labels::{Goal, Labels, is_selected};
 use crate::window::select;
@@ -31,6 +32,8 @@ pub struct Extract {
     pub span: Option<Range<usize>>,
     /// Its score for this goal.
     pub score: f32,
+    pub(crate) kind: Kind,
+    pub(crate) page: Option<Page>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,14 +74,19 @@ impl Selection {
         &self.labels
     }
 
+    pub fn threshold(&self, column: usize) -> f32 {
+        self.thresholds[column]
+    }
+
     /// The columns of the goals that are wanted.
-    fn wanted(&self) -> impl Iterator<Item = usize> {
+    pub fn wanted(&self) -> impl Iterator<Item = usize> {
         (0..self.labels.count()).filter(|&column| self.thresholds[column].is_finite())
     }
 
     /// The goals that a sentence is selected for.
     pub fn goals<'a>(&'a self, sentence: &'a ScoredSentence) -> impl Iterator<Item = Goal> + 'a {
-        select(&sentence.scores, &self.thresholds).map(|column| self.labels.goal(column))
+        let columns = select(&sentence.scores, &self.thresholds);
+        columns.filter(|_| sentence.is_selectable()).map(|column| self.labels.goal(column))
     }
 
     /// An empty summary for each goal that is wanted.
@@ -93,12 +101,14 @@ impl Selection {
 
     /// Adds a sentence to those of [`Self::summaries`] that it is selected for, and counts them.
     pub fn extract(&self, sentence: &ScoredSentence, summaries: &mut [Summary]) -> usize {
-        let ScoredSentence { index, text, span, scores, .. } = sentence;
-        let selected = (self.wanted().zip(summaries))
-            .filter(|&(column, _)| is_selected(scores[column], self.thresholds[column]));
+        let &ScoredSentence { index, ref text, ref span, ref scores, kind, ref page, .. } =
+            sentence;
+        let selected = (self.wanted().zip(summaries)).filter(|&(column, _)| {
+            sentence.is_selectable() && is_selected(scores[column], self.thresholds[column])
+        });
         selected.fold(0, |count, (column, summary)| {
             let (text, span, score) = (text.clone(), span.clone(), scores[column]);
-            summary.extracts.push(Extract { index: *index, text, span, score });
+            summary.extracts.push(Extract { index, text, span, score, kind, page: page.clone() });
             count + 1
         })
     }

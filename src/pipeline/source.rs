@@ -1,22 +1,24 @@
-//! Turns a document's pieces, of either kind, into sentences.
+//! Turns a document's pieces, however they come, into sentences.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::document::{Splitter, Splitting, check_length};
+use crate::document::{Splitter, Splitting, Unit, check_length};
 use crate::error::{Error, Result};
 
 /// The next piece of a document. All pieces of one document are of the same kind.
 #[derive(Clone, Debug)]
 pub enum Input {
     Sentences(Vec<String>),
+    /// Sentences whose kinds and pages a reader has found.
+    Units(Vec<Unit>),
     /// Raw text, cut anywhere.
     Text(String),
 }
 
 #[derive(Clone, Debug)]
 pub struct Sentence {
-    pub text: String,
+    pub unit: Unit,
     pub span: Option<Range<usize>>,
     /// Whether a document sent again from here has the same sentences.
     pub anchor: bool,
@@ -24,7 +26,7 @@ pub struct Sentence {
 
 #[derive(Clone)]
 pub struct Source {
-    given: VecDeque<String>,
+    given: VecDeque<Unit>,
     splitter: Splitter,
     /// Unknown until the first piece that holds anything.
     is_text: Option<bool>,
@@ -39,10 +41,13 @@ impl Source {
     pub fn push(&mut self, input: Input) -> Result<()> {
         assert!(self.given.is_empty(), "a piece is used up before the next is read");
         match input {
-            Input::Sentences(sentences) if !sentences.is_empty() => {
+            Input::Sentences(sentences) => {
+                self.push(Input::Units(sentences.into_iter().map(Unit::from).collect()))?;
+            }
+            Input::Units(units) if !units.is_empty() => {
                 self.keep_kind(false)?;
-                sentences.iter().try_for_each(|sentence| check_length(sentence))?;
-                self.given = sentences.into();
+                units.iter().try_for_each(|unit| check_length(&unit.text))?;
+                self.given = units.into();
             }
             Input::Text(text) if !text.is_empty() => {
                 self.keep_kind(true)?;
@@ -59,9 +64,9 @@ impl Source {
 
     pub fn pop(&mut self) -> Result<Option<Sentence>> {
         Ok(match self.given.pop_front() {
-            Some(text) => Some(Sentence { text, span: None, anchor: true }),
+            Some(unit) => Some(Sentence { unit, span: None, anchor: true }),
             None => self.splitter.pop()?.map(|found| Sentence {
-                text: found.text,
+                unit: found.text.into(),
                 span: Some(found.span),
                 anchor: found.anchor,
             }),

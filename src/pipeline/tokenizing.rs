@@ -30,7 +30,7 @@ pub struct Chunk {
 impl Chunk {
     pub fn push(&mut self, sentence: Sentence) {
         // An empty sentence takes room too.
-        self.bytes += sentence.text.len() + size_of::<String>();
+        self.bytes += sentence.unit.text.len() + size_of::<String>();
         self.sentences.push(sentence);
     }
 
@@ -74,7 +74,8 @@ impl Tokenizing {
         self.jobs.push_back((bytes, receiver));
         self.bytes += bytes;
         engine.prepare(bytes, move || {
-            let with_parts = |sentence: Sentence| tokenize(&sentence.text).map(|p| (sentence, p));
+            let with_parts =
+                |sentence: Sentence| tokenize(&sentence.unit.text).map(|p| (sentence, p));
             let work = || sentences.into_iter().map(with_parts).collect();
             // A panic on rayon's threads would abort the process, and every other document.
             if !reply.is_closed()

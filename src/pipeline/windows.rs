@@ -81,7 +81,7 @@ impl Windows {
         }
     }
 
-    pub fn push(&mut self, Sentence { text, span, anchor }: Sentence, parts: Vec<Vec<u32>>) {
+    pub fn push(&mut self, Sentence { unit, span, anchor }: Sentence, parts: Vec<Vec<u32>>) {
         let (index, split) = (self.index, parts.len() > 1);
         self.index += 1;
         if anchor {
@@ -97,7 +97,8 @@ impl Windows {
             self.way_back.skip += 1;
         }
         if skipped < parts.len() {
-            let sentence = ScoredSentence { index, text, span, scores: Vec::new(), split };
+            let sentence =
+                ScoredSentence { span, split, ..ScoredSentence::new(index, unit, Vec::new()) };
             self.owed.push_back((sentence, self.planner.open().end));
         }
     }

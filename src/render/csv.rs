@@ -1,47 +1,136 @@
-//! One row for every sentence, with a column of scores for each label.
+//! Tables for spreadsheets: a row for every sentence, or for every report.
 
 use std::io::{self, Write};
 
-use super::Render;
+use super::coverage::Coverage;
+use super::{Marked, Render, Report};
 use crate::corpus::{as_text, spreadsheet_writer};
-use crate::pipeline::{ScoredSentence, Selection};
+use crate::pipeline::Selection;
 
-pub struct Csv(pub Selection);
+/// A column of scores for each label.
+pub struct BySentence {
+    table: Table,
+    has_places: bool,
+}
 
-impl Render for Csv {
-    fn header(&mut self, out: &mut dyn Write) -> io::Result<()> {
+impl BySentence {
+    /// Kinds and pages come last, and only if there `is_pdf` among the documents: programs that
+    /// read plain text's tables may count on the scores being last.
+    pub fn new(selection: &Selection, has_bom: bool, is_pdf: bool) -> Self {
         let fixed = ["document", "index", "text", "goals", "split"].map(String::from);
-        let scores = self.0.labels().names().iter().map(|name| format!("score_{name}"));
-        write_rows(out, [fixed.into_iter().chain(scores)])
+        let scores = selection.labels().names().iter().map(|name| format!("score_{name}"));
+        let header = Some(fixed.into_iter().chain(scores).collect());
+        let mut this = Self { table: Table { header, has_bom }, has_places: false };
+        this.expect_places(is_pdf);
+        this
+    }
+
+    fn expect_places(&mut self, is_pdf: bool) {
+        if let Some(header) = self.table.header.as_mut().filter(|_| is_pdf && !self.has_places) {
+            header.extend(["kind", "page", "printed_page"].map(String::from));
+            self.has_places = true;
+        }
+    }
+}
+
+impl Render for BySentence {
+    fn begin(&mut self, report: &Report) {
+        // What a pipe holds is known only now.
+        self.expect_places(report.pages > 0);
     }
 
     fn sentences(
         &mut self,
         out: &mut dyn Write,
-        document: &str,
-        sentences: &[ScoredSentence],
+        report: &Report,
+        sentences: Vec<Marked>,
     ) -> io::Result<()> {
-        let rows = sentences.iter().map(|sentence| {
-            let goals: Vec<_> = self.0.goals(sentence).map(|goal| goal.to_string()).collect();
-            let fixed = [
-                as_text(document).into_owned(),
+        let rows = sentences.iter().map(|Marked { sentence, goals }| {
+            let goals: Vec<_> = goals.iter().map(ToString::to_string).collect();
+            let mut row = vec![
+                as_text(&report.name).into_owned(),
                 sentence.index.to_string(),
                 as_text(&sentence.text).into_owned(),
                 goals.join(" "),
                 sentence.split.to_string(),
             ];
-            fixed.into_iter().chain(sentence.scores.iter().map(f32::to_string))
+            row.extend(sentence.scores.iter().map(f32::to_string));
+            if self.has_places {
+                let page = sentence.page.as_ref();
+                let printed = page.and_then(|page| page.printed.as_deref()).unwrap_or_default();
+                let number = page.map(|page| page.number.to_string()).unwrap_or_default();
+                row.extend([sentence.kind.name().into(), number, as_text(printed).into_owned()]);
+            }
+            row
         });
-        write_rows(out, rows)
+        self.table.write(out, rows)
+    }
+
+    fn end(&mut self, out: &mut dyn Write, _: &Report) -> io::Result<()> {
+        self.table.write(out, [])
     }
 }
 
-fn write_rows(
-    out: &mut dyn Write,
-    rows: impl IntoIterator<Item = impl Iterator<Item = String>>,
-) -> io::Result<()> {
-    // Through memory, since the library's errors would hide that a pipe has closed.
-    let mut writer = spreadsheet_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| writer.write_record(row))?;
-    out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
+/// A count and a share of sentences for each goal that is wanted.
+pub struct ByReport {
+    table: Table,
+    selection: Selection,
+    coverage: Coverage,
+}
+
+impl ByReport {
+    pub fn new(selection: Selection, has_bom: bool) -> Self {
+        let mut header =
+            Vec::from(["document", "pages", "sentences", "selected"].map(String::from));
+        for figure in ["count", "share"] {
+            let names = selection.wanted().map(|column| &selection.labels().names()[column]);
+            header.extend(names.map(|name| format!("{figure}_{name}")));
+        }
+        let table = Table { header: Some(header), has_bom };
+        Self { table, selection, coverage: Coverage::default() }
+    }
+}
+
+impl Render for ByReport {
+    fn begin(&mut self, _: &Report) {
+        self.coverage = Coverage::default();
+    }
+
+    fn sentences(&mut self, _: &mut dyn Write, _: &Report, all: Vec<Marked>) -> io::Result<()> {
+        self.coverage.add(all);
+        Ok(())
+    }
+
+    fn end(&mut self, out: &mut dyn Write, report: &Report) -> io::Result<()> {
+        let mut row = vec![
+            as_text(&report.name).into_owned(),
+            if report.pages > 0 { report.pages.to_string() } else { String::new() },
+            self.coverage.sentences.to_string(),
+            self.coverage.selected.len().to_string(),
+        ];
+        let goals = || self.selection.wanted().map(|column| self.selection.labels().goal(column));
+        row.extend(goals().map(|goal| self.coverage.count(goal).to_string()));
+        row.extend(goals().map(|goal| format!("{:.4}", self.coverage.share(goal))));
+        self.table.write(out, [row])
+    }
+}
+
+struct Table {
+    /// Until it is written, ahead of the first rows.
+    header: Option<Vec<String>>,
+    has_bom: bool,
+}
+
+impl Table {
+    fn write(
+        &mut self,
+        out: &mut dyn Write,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> io::Result<()> {
+        let start = if self.has_bom && self.header.is_some() { "\u{feff}" } else { "" };
+        // Through memory, since the library's errors would hide that a pipe has closed.
+        let mut writer = spreadsheet_writer(Vec::from(start));
+        self.header.take().into_iter().chain(rows).try_for_each(|row| writer.write_record(row))?;
+        out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
+    }
 }

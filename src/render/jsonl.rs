@@ -4,11 +4,10 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::Render;
+use super::{Marked, Render, Report};
 use crate::labels::Goal;
-use crate::pipeline::{ScoredSentence, Selection};
 
-pub struct Jsonl(pub Selection);
+pub struct Jsonl;
 
 #[derive(Serialize)]
 struct Record<'a> {
@@ -16,24 +15,35 @@ struct Record<'a> {
     index: usize,
     text: &'a str,
     scores: &'a [f32],
-    goals: Vec<Goal>,
+    goals: &'a [Goal],
     split: bool,
+    kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    page: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    printed_page: Option<&'a str>,
 }
 
 impl Render for Jsonl {
     fn sentences(
         &mut self,
         out: &mut dyn Write,
-        document: &str,
-        sentences: &[ScoredSentence],
+        report: &Report,
+        sentences: Vec<Marked>,
     ) -> io::Result<()> {
-        sentences.iter().try_for_each(|sentence| {
-            let &ScoredSentence { index, ref text, ref scores, split, .. } = sentence;
-            let goals = self.0.goals(sentence).collect();
-            serde_json::to_writer(
-                &mut *out,
-                &Record { document, index, text, scores, goals, split },
-            )?;
+        sentences.iter().try_for_each(|Marked { sentence, goals }| {
+            let record = Record {
+                document: &report.name,
+                index: sentence.index,
+                text: &sentence.text,
+                scores: &sentence.scores,
+                goals,
+                split: sentence.split,
+                kind: sentence.kind.name(),
+                page: sentence.page.as_ref().map(|page| page.number),
+                printed_page: sentence.page.as_ref().and_then(|page| page.printed.as_deref()),
+            };
+            serde_json::to_writer(&mut *out, &record)?;
             writeln!(out)
         })
     }

@@ -14,6 +14,7 @@ use super::proto::summarizer_client::SummarizerClient;
 use super::proto::{GetModelRequest, GetModelResponse, ScoreRequest, Totals};
 use super::{CONNECTION_WINDOW, STREAM_WINDOW, wire};
 use crate::backend::Batch;
+use crate::document::Unit;
 use crate::error::{Error, ErrorKind, Result};
 use crate::labels::Labels;
 use crate::pipeline::ScoredSentence;
@@ -85,33 +86,32 @@ impl Client {
     /// `receive` in order.
     pub async fn score(
         &self,
-        pieces: impl Stream<Item = Result<Vec<String>>> + Send + 'static,
+        pieces: impl Stream<Item = Result<Vec<impl Into<Unit>>>> + Send + 'static,
         mut receive: impl FnMut(Vec<ScoredSentence>) -> Result<()>,
     ) -> Result<Totals> {
         // What was sent and has no scores yet, which the server's flow control keeps small.
         let (keep, kept) = mpsc::channel();
         let requests = pieces.map_while(move |piece| {
+            let piece = piece.map(|piece| piece.into_iter().map(Into::into).collect::<Vec<Unit>>());
             keep.send(piece.clone()).ok()?;
-            Some(ScoreRequest { sentences: piece.ok()?, ..ScoreRequest::default() })
+            let sentences = piece.ok()?.into_iter().map(|unit| unit.text).collect();
+            Some(ScoreRequest { sentences, ..ScoreRequest::default() })
         });
         let failed = |status: Status| self.failure(&status);
         let broken = |cause: &str| Error::new(ErrorKind::Io, cause).within(&self.url);
         let mut responses = self.stub().score(requests).await.map_err(failed)?.into_inner();
 
-        let (mut texts, mut indexes, mut totals) = (VecDeque::new(), 0.., None);
+        let (mut units, mut indexes, mut totals) = (VecDeque::new(), 0.., None);
         while let Some(response) = responses.message().await.map_err(failed)? {
             // The server takes input that failed for a document that ended. It fails here.
-            kept.try_iter().try_for_each(|piece| piece.map(|piece| texts.extend(piece)))?;
-            totals = response.totals.filter(|_| texts.len() == response.sentences.len());
+            kept.try_iter().try_for_each(|piece| piece.map(|piece| units.extend(piece)))?;
+            totals = response.totals.filter(|_| units.len() == response.sentences.len());
             let sentences = response.sentences.into_iter().zip(&mut indexes).map(|(got, index)| {
                 let fits = got.index == index as u64 && got.scores.len() == self.model.labels.len();
-                let text = texts.pop_front().filter(|_| fits)?;
+                let unit = units.pop_front().filter(|_| fits)?;
                 Some(ScoredSentence {
-                    index,
-                    text,
-                    span: None,
-                    scores: got.scores,
                     split: got.split,
+                    ..ScoredSentence::new(index, unit, got.scores)
                 })
             });
             let sentences: Option<Vec<_>> = sentences.collect();

@@ -18,6 +18,7 @@ mod tenants;
 #[cfg(test)]
 mod tests;
 mod traces;
+mod upload;
 mod wire;
 
 /// The messages and stubs generated from `proto/goalsum/v1/summarizer.proto`.

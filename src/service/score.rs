@@ -50,6 +50,9 @@ pub async fn run(
     let (started, mut to_first_score) = (Instant::now(), None);
 
     let options = first.options.take().unwrap_or_default();
+    if !options.pages.is_empty() || options.all_sentences {
+        return Err(status(Error::usage("pages and all_sentences are options of Summarize only")));
+    }
     let pause = Duration::from_millis(options.pause_ms.unwrap_or(DEFAULT_PAUSE_MS).into());
     let selection = wire::selection(settings, &options).map_err(status)?;
     let from = options.resume.map(|point| wire::resume(settings, &point)).transpose()?;

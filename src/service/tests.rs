@@ -46,9 +46,9 @@ async fn a_failed_device_ends_every_stream_and_shows_in_health() {
     assert_eq!(states.message().await.unwrap().unwrap().status(), ServingStatus::Serving);
 
     let client = Client::connect(&url, &Access::default()).await.unwrap();
-    let document = tokio_stream::once(Ok(vec!["We dug wells.".into(); 100]));
+    let document = tokio_stream::once(Ok(vec!["We dug wells.".to_owned(); 100]));
     let (idle, busy) = tokio::join!(
-        client.score(tokio_stream::pending(), |_| Ok(())),
+        client.score(tokio_stream::pending::<crate::Result<Vec<String>>>(), |_| Ok(())),
         client.score(document, |_| Ok(())),
     );
     for result in [idle, busy] {

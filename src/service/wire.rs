@@ -8,7 +8,7 @@ use tonic::{Code, Status, Streaming};
 
 use super::call::Call;
 use super::{MAX_MESSAGE_BYTES, proto};
-use crate::document::MAX_SENTENCE_BYTES;
+use crate::document::{MAX_SENTENCE_BYTES, Page, pdf};
 use crate::error::{Error, ErrorKind, Result};
 use crate::labels::{Goal, Labels};
 use crate::pipeline::{Resume, ScoredSentence, Selection, Settings, Summary, Totals};
@@ -122,6 +122,10 @@ fn span(span: Range<usize>) -> proto::Span {
     proto::Span { start: span.start as u64, end: span.end as u64 }
 }
 
+fn printed(page: Option<Page>) -> String {
+    page.and_then(|page| page.printed).unwrap_or_default()
+}
+
 pub fn sentence(
     sentence: ScoredSentence,
     selection: &Selection,
@@ -136,7 +140,9 @@ pub fn sentence(
         // A client that sent sentences has them.
         text: if sentence.span.is_some() { sentence.text } else { String::new() },
         span: sentence.span.map(span),
-        ..Default::default()
+        kind: sentence.kind.name().into(),
+        page: sentence.page.as_ref().map_or(0, |page| page.number),
+        printed_page: printed(sentence.page),
     }
 }
 
@@ -146,7 +152,9 @@ pub fn summary(Summary { goal, title, extracts }: Summary) -> proto::Summary {
         text: extract.text,
         score: extract.score,
         span: extract.span.map(span),
-        ..Default::default()
+        kind: extract.kind.name().into(),
+        page: extract.page.as_ref().map_or(0, |page| page.number),
+        printed_page: printed(extract.page),
     });
     proto::Summary { goal: goal.0, title, extracts: extracts.collect() }
 }
@@ -194,7 +202,8 @@ pub fn model(Call { pipeline, limits, tenant, .. }: &Call) -> proto::GetModelRes
             call_timeout_seconds: limits.call_timeout.unwrap_or_default().as_secs_f64(),
             tenant: tenant.name.clone(),
             max_tenant_streams: tenant.places.limit(),
-            ..Default::default()
+            max_pdf_bytes: pdf::MAX_BYTES as u64,
+            max_pdf_pages: pdf::MAX_PAGES,
         }),
     }
 }

@@ -39,9 +39,9 @@ impl Reader<'_> {
         Ok(runs.collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// A passage is split as it would be for scoring, and each sentence takes its labels.
+    /// A passage is split into sentences, and each takes its labels.
     pub fn passage(&self, passage: &Passage) -> Result<Run> {
-        let sentences = document::sentences(&passage.text);
+        let sentences = document::passage_sentences(&passage.text);
         // One judgement of many sentences is worth more than one sentence's, and less than many.
         let weight = (sentences.len() as f32).sqrt().recip();
         let unjudged = if passage.exhaustive { weight } else { weight * UNJUDGED_WEIGHT };

@@ -2,6 +2,7 @@
 // Each test binary uses its own part of this.
 #![allow(dead_code)]
 
+pub mod booklet;
 pub mod model;
 
 use std::path::PathBuf;
@@ -116,6 +117,9 @@ pub struct Record {
     pub scores: Vec<f32>,
     pub goals: Vec<u32>,
     pub split: bool,
+    pub kind: String,
+    pub page: Option<u32>,
+    pub printed_page: Option<String>,
 }
 
 pub fn records(jsonl: &str) -> Vec<Record> {

@@ -1,6 +1,10 @@
 //! `goalsum summarize` and `goalsum info` through the real binary, and the library beside them.
 
+#[path = "../common/mod.rs"]
 mod common;
+
+mod files;
+mod formats;
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
@@ -28,21 +32,6 @@ fn every_sentence_has_a_record_and_goals_only_narrow_the_selection() {
         assert_eq!(some.scores, all.scores);
     }
     assert!(all.iter().any(|record| record.goals.len() > 1), "goals are independent");
-}
-
-#[test]
-fn the_text_lists_each_goals_sentences() {
-    let sandbox = Sandbox::new();
-    let all = sandbox.score(&sentences(40, 2).join(" "), "");
-    let goal = all.iter().flat_map(|record| &record.goals).min().unwrap();
-    let selected: Vec<_> = all.iter().filter(|record| record.goals.contains(goal)).collect();
-    let text =
-        sandbox.goalsum(&format!("summarize input.txt --model model --goals {goal}")).succeeds();
-    let lines: Vec<_> = text.lines().collect();
-    assert_eq!(lines[0], format!("input.txt: {} of 40 sentences selected", selected.len()));
-    assert!(lines[2].starts_with(&format!("Goal {goal}: ")), "{text}");
-    let line = |got: &&Record| format!("  {:.2}  {}", got.scores[*goal as usize - 1], got.text);
-    assert_eq!(lines[3..], Vec::from_iter(selected.iter().map(line)));
 }
 
 #[test]
@@ -128,8 +117,11 @@ fn wrong_calls_and_files_are_named() {
     sandbox.write("line.txt", "a".repeat(2 << 20));
     for (arguments, code, cause) in [
         ("missing.txt", 1, "missing.txt: No such file"),
-        ("model", 1, "model: this is a folder"),
-        ("a.pdf", 1, "a.pdf: this is a PDF"),
+        ("model", 1, "model: this folder has no .pdf, .md or .txt file"),
+        ("a.pdf", 1, "a.pdf: the PDF is cut off"),
+        ("a.pdf --pages 5-2", 2, "pages count from 1"),
+        ("a.txt --by report", 2, "add --format csv"),
+        (". -o a.txt", 2, "would overwrite this input"),
         ("line.txt --lines", 1, "line.txt: a sentence is longer than the limit of 1048576"),
         ("a.txt -o missing/out.txt", 1, "missing/out.txt: No such file"),
         ("a.txt -o ./a.txt", 2, "would overwrite this input"),

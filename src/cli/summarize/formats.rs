@@ -1,0 +1,102 @@
+//! The flags that say what is written, and the renderer that they stand for.
+
+use std::io::stdout;
+use std::path::{Path, PathBuf};
+
+use clap::builder::BoolishValueParser;
+
+use crate::error::{Error, Result};
+use crate::pipeline::Selection;
+use crate::render::{ByReport, BySentence, Html, Jsonl, Passages, Render, Terminal, Text};
+
+const USUAL_PASSAGES: Passages = Passages::Best(3);
+/// Longer lines are hard to read, however wide the terminal.
+const MOST_COLUMNS: usize = 110;
+
+#[derive(clap::Args)]
+pub struct FormatArgs {
+    /// What to write
+    #[arg(long, env = "GOALSUM_FORMAT", default_value = "text")]
+    format: Format,
+    /// Write to this file and not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Text: how many of each goal's best passages to show, or all of them whole [default: 3]
+    #[arg(long, env = "GOALSUM_PASSAGES", value_name = "N|all")]
+    pub passages: Option<Passages>,
+    /// CSV: what a row stands for
+    #[arg(long, env = "GOALSUM_BY", default_value = "sentence", value_name = "ROW")]
+    by: Row,
+    /// CSV: start with the byte order mark by which Excel knows UTF-8
+    #[arg(long, env = "GOALSUM_BOM", value_parser = BoolishValueParser::new())]
+    bom: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// Each goal's share of the sentences, and its best passages
+    Text,
+    /// An object for every sentence, selected or not
+    Jsonl,
+    /// A table for spreadsheets; for Excel, add --bom
+    Csv,
+    /// One self-contained page of charts and passages
+    Html,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Row {
+    /// Every sentence, selected or not, with its scores
+    Sentence,
+    /// Every report, with each goal's count and share of sentences
+    Report,
+}
+
+impl FormatArgs {
+    /// `None` for standard output.
+    pub fn file(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| *path != "-")
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.by == Row::Report && self.format != Format::Csv {
+            return Err(Error::usage("--by report makes a table; add --format csv"));
+        }
+        let ending = self.file().and_then(|file| file.extension()?.to_str());
+        if let (Format::Text, Some(ending @ ("jsonl" | "csv" | "html"))) = (self.format, ending) {
+            tracing::warn!("writing plain text to a .{ending} file; add --format {ending}");
+        }
+        Ok(())
+    }
+
+    /// `has_pdf` is whether a PDF is known to be among the documents.
+    pub fn renderer(&self, selection: Selection, has_pdf: bool) -> Box<dyn Render> {
+        match (self.format, self.by) {
+            (Format::Text, _) => {
+                let passages = self.passages.unwrap_or(USUAL_PASSAGES);
+                Box::new(Text::new(selection, passages, self.terminal()))
+            }
+            (Format::Jsonl, _) => Box::new(Jsonl),
+            (Format::Csv, Row::Sentence) => {
+                Box::new(BySentence::new(&selection, self.bom, has_pdf))
+            }
+            (Format::Csv, Row::Report) => Box::new(ByReport::new(selection, self.bom)),
+            (Format::Html, _) => {
+                let page = self.file().filter(|file| file.is_file());
+                let folder = page.and_then(|page| Some(page.canonicalize().ok()?.parent()?.into()));
+                Box::new(Html::new(selection, folder))
+            }
+        }
+    }
+
+    fn terminal(&self) -> Terminal {
+        if self.file().is_some() {
+            return Terminal::default();
+        }
+        let width = terminal_size::terminal_size_of(stdout()).map(|(width, _)| width.0);
+        Terminal {
+            has_colour: anstream::AutoStream::choice(&stdout()) != anstream::ColorChoice::Never,
+            columns: width.map(|width| usize::from(width).min(MOST_COLUMNS)),
+        }
+    }
+}

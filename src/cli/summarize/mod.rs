@@ -1,0 +1,141 @@
+//! `goalsum summarize`: the main job.
+
+mod formats;
+mod paths;
+mod progress;
+mod reading;
+mod scorer;
+
+use std::path::PathBuf;
+
+use super::options::AccessArgs;
+use super::{ModelArgs, Output, runtime};
+use crate::document::{Pages, Splitting};
+use crate::error::{Error, ErrorKind, Result};
+use crate::labels::Goal;
+use crate::pipeline::{ScoredSentence, Selection};
+use crate::render::{Marked, Render};
+use formats::FormatArgs;
+use progress::Progress;
+use reading::{Opened, Opening, is_pdf_file, is_regular};
+use scorer::Scorer;
+
+/// Select each goal's sentences from PDFs, Markdown and text
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files, each one document, or folders of them; - is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Select for these goals only, as in 7,13 [default: all]
+    #[arg(long, env = "GOALSUM_GOALS", value_delimiter = ',', value_name = "N,...")]
+    goals: Vec<u32>,
+    /// Read these pages of each PDF, as in 10-40 or 3,7-9 or 200- [default: all]
+    #[arg(long, env = "GOALSUM_PAGES", value_name = "RANGE")]
+    pages: Option<Pages>,
+    /// Take each non-empty line of a text as one sentence
+    #[arg(long, env = "GOALSUM_LINES", value_parser = clap::builder::BoolishValueParser::new())]
+    lines: bool,
+    /// Have this `goalsum serve` do the scoring, with its own model and device
+    #[arg(long, env = "GOALSUM_SERVER", value_name = "URL")]
+    server: Option<String>,
+    #[command(flatten, next_help_heading = "Output")]
+    formats: FormatArgs,
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    access: AccessArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    // Before a model is loaded, or perhaps downloaded.
+    args.formats.check()?;
+    let paths = paths::documents(&args.paths, args.formats.file())?;
+    if let [only] = &paths[..]
+        && only != "-"
+    {
+        only.metadata().map_err(Error::io(only))?;
+    }
+    runtime()?.block_on(summarize_all(&args, &paths))
+}
+
+async fn summarize_all(args: &Args, paths: &[PathBuf]) -> Result<()> {
+    let splitting = if args.lines { Splitting::Lines } else { Splitting::Prose };
+    let open = |path: &PathBuf| {
+        Opening::start(path.clone(), splitting, args.pages.clone().unwrap_or_default())
+    };
+    // A file is read while the model loads, or while the one before it is scored.
+    let open_early = |index: usize| paths.get(index).filter(|path| is_regular(path)).map(open);
+    let mut next = open_early(0);
+
+    let (mut run, mut failures) = (Run::new(args, paths).await?, Vec::new());
+    for (index, path) in paths.iter().enumerate() {
+        run.progress.begin(index, &path.display().to_string());
+        let opened = next.take().unwrap_or_else(|| open(path)).wait().await;
+        next = open_early(index + 1);
+        match async { run.summarize(opened?).await }.await {
+            // One unreadable document does not cost the others their results.
+            Err(error) if error.kind() == ErrorKind::Input && paths.len() > 1 => {
+                run.progress.aside(|| tracing::error!("{error}"));
+                failures.push(error);
+            }
+            result => result?,
+        }
+    }
+    if failures.len() < paths.len() {
+        run.finish(&failures)?;
+    }
+    match (failures.len(), paths.len()) {
+        (0, _) => Ok(()),
+        (unread, all) => {
+            Err(Error::input(format_args!("{unread} of {all} documents could not be read")))
+        }
+    }
+}
+
+/// What the documents of one command share.
+struct Run<'a> {
+    args: &'a Args,
+    scorer: Scorer,
+    selection: Selection,
+    renderer: Box<dyn Render>,
+    output: Output,
+    progress: Progress,
+}
+
+impl<'a> Run<'a> {
+    async fn new(args: &'a Args, paths: &[PathBuf]) -> Result<Self> {
+        let scorer = Scorer::open(args).await?;
+        let (labels, thresholds) = scorer.labels()?;
+        let goals: Vec<_> = args.goals.iter().copied().map(Goal).collect();
+        let selection = Selection::new(&labels, &thresholds, &goals, &[])?;
+        let output = Output::open(args.formats.file())?;
+        let has_pdf = paths.iter().any(|path| is_pdf_file(path));
+        let renderer = args.formats.renderer(selection.clone(), has_pdf);
+        let progress = Progress::new(paths.len(), paths.iter().any(|path| is_regular(path)));
+        Ok(Self { args, scorer, selection, renderer, output, progress })
+    }
+
+    async fn summarize(&mut self, Opened { mut report, bytes, pieces }: Opened) -> Result<()> {
+        let Self { args, scorer, selection, renderer, output, progress } = self;
+        if args.pages.is_some() && report.pages == 0 {
+            report.warnings.push(Pages::NOT_A_PDF.into());
+        }
+        for warning in &report.warnings {
+            progress.aside(|| tracing::warn!("{}: {warning}", report.name));
+        }
+        renderer.begin(&report);
+        let receive = |scored: Vec<ScoredSentence>| {
+            progress.advance(scored.iter().map(|sentence| sentence.text.len()).sum(), bytes);
+            let marked = scored.into_iter().map(|it| Marked::new(it, selection)).collect();
+            progress.aside(|| output.write(|out| renderer.sentences(out, &report, marked)))
+        };
+        scorer.score(pieces, receive).await?;
+        progress.aside(|| output.write(|out| renderer.end(out, &report)))
+    }
+
+    fn finish(mut self, failures: &[Error]) -> Result<()> {
+        drop(self.progress);
+        self.output.write(|out| self.renderer.finish(out, failures))?;
+        self.output.finish()
+    }
+}

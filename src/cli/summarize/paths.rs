@@ -1,0 +1,70 @@
+//! The documents that a command line names.
+
+use std::path::{Path, PathBuf};
+
+use same_file::Handle;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::document::FileType;
+use crate::error::{Error, Result};
+use crate::render::printable;
+
+/// How many of a folder's other files are named.
+const NAMED: usize = 5;
+
+/// Each path, with a folder's documents in its place. Whether they can be read is found out later.
+pub fn documents(paths: &[PathBuf], output: Option<&Path>) -> Result<Vec<PathBuf>> {
+    let mut documents = Vec::new();
+    for path in paths {
+        match path != "-" && path.is_dir() {
+            true => documents.extend(in_folder(path)),
+            false => documents.push(path.clone()),
+        }
+    }
+    if documents.is_empty() {
+        let cause = "this folder has no .pdf, .md or .txt file";
+        return Err(Error::input(cause).within(paths[0].display()));
+    }
+    documents.iter().try_for_each(|path| check_apart(path, output))?;
+    Ok(documents)
+}
+
+/// At any depth, in the order of their names, and without hidden files.
+fn in_folder(folder: &Path) -> Vec<PathBuf> {
+    let is_visible = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let (mut documents, mut others) = (Vec::new(), Vec::new());
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name();
+    for entry in entries.into_iter().filter_entry(is_visible) {
+        match entry {
+            Ok(entry) if !entry.file_type().is_file() => {}
+            Ok(entry) if FileType::named(entry.path()).is_some() => {
+                documents.push(entry.into_path());
+            }
+            Ok(entry) => others.push(printable(&entry.file_name().to_string_lossy())),
+            // A link back up leads to nothing new.
+            Err(error) if error.loop_ancestor().is_some() => {}
+            // Opening it fails in turn, and that says why.
+            Err(error) => documents.push(error.path().unwrap_or(folder).into()),
+        }
+    }
+    if !others.is_empty() {
+        let mut names = others[..others.len().min(NAMED)].join(", ");
+        if others.len() > NAMED {
+            names += &format!(" and {} more", others.len() - NAMED);
+        }
+        tracing::warn!("{}: passed over, as not .pdf, .md or .txt: {names}", folder.display());
+    }
+    documents
+}
+
+fn check_apart(path: &Path, output: Option<&Path>) -> Result<()> {
+    // Only regular files are opened, since opening a named pipe waits for its other end.
+    let file = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let input = if path == "-" { Handle::stdin().ok() } else { file(path) };
+    match input.is_some() && input == output.and_then(file) {
+        true => Err(Error::usage("the output would overwrite this input").within(path.display())),
+        false => Ok(()),
+    }
+}

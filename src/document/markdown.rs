@@ -1,0 +1,114 @@
+//! Markdown as its reader sees it: the words without their markup, and each block with its kind.
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+use super::{Kind, Unit, sentences};
+
+const EXTENSIONS: Options = Options::ENABLE_TABLES
+    .union(Options::ENABLE_FOOTNOTES)
+    .union(Options::ENABLE_STRIKETHROUGH)
+    .union(Options::ENABLE_TASKLISTS)
+    .union(Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+/// A heading or a row that is longer than this holds prose, and is split like it.
+const LONGEST_WHOLE: usize = 2 << 10;
+
+pub fn units(markdown: &str) -> Vec<Unit> {
+    let mut reader = Reader::default();
+    // The parser takes a lone carriage return for a line end in some blocks only.
+    let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n");
+    Parser::new_ext(&markdown, EXTENSIONS).for_each(|event| reader.read(event));
+    reader.units
+}
+
+#[derive(Default)]
+struct Reader {
+    units: Vec<Unit>,
+    /// The blocks that are open and have a kind, the innermost last.
+    kinds: Vec<Kind>,
+    /// The words of the open block.
+    text: String,
+    /// How many images and blocks of metadata are open. Their text is not shown.
+    hidden: usize,
+    in_link_within: bool,
+    /// Whether the open block has words besides its links to places within the document.
+    has_own_words: bool,
+}
+
+impl Reader {
+    fn read(&mut self, event: Event) {
+        match event {
+            Event::Start(Tag::Image { .. } | Tag::MetadataBlock(_)) => self.hidden += 1,
+            Event::End(TagEnd::Image | TagEnd::MetadataBlock(_)) => self.hidden -= 1,
+            _ if self.hidden > 0 => {}
+
+            Event::Start(Tag::Heading { .. }) => self.open(Kind::Heading),
+            Event::Start(Tag::Item) => self.open(Kind::Bullet),
+            Event::Start(Tag::TableHead | Tag::TableRow) => self.open(Kind::TableRow),
+            Event::Start(Tag::FootnoteDefinition(_)) => self.open(Kind::Footnote),
+            Event::End(
+                TagEnd::Heading(_)
+                | TagEnd::Item
+                | TagEnd::TableHead
+                | TagEnd::TableRow
+                | TagEnd::FootnoteDefinition,
+            ) => {
+                self.close_block();
+                self.kinds.pop();
+            }
+            Event::Start(Tag::Paragraph | Tag::CodeBlock(_) | Tag::HtmlBlock)
+            | Event::End(TagEnd::Paragraph | TagEnd::CodeBlock) => self.close_block(),
+            Event::End(TagEnd::HtmlBlock) => {
+                self.text = without_tags(&self.text);
+                self.close_block();
+            }
+            Event::Start(Tag::TableCell) if !self.text.is_empty() => self.text.push_str(" | "),
+
+            Event::Start(Tag::Link { dest_url, .. }) => {
+                self.in_link_within = dest_url.starts_with('#');
+            }
+            Event::End(TagEnd::Link) => self.in_link_within = false,
+            Event::Text(words) | Event::Code(words) | Event::Html(words) => {
+                self.has_own_words |= !self.in_link_within && words.contains(char::is_alphabetic);
+                self.text.push_str(&words);
+            }
+            Event::SoftBreak | Event::HardBreak => self.text.push('\n'),
+            Event::InlineHtml(tag) if tag.starts_with("<br") => self.text.push(' '),
+            _ => {}
+        }
+    }
+
+    fn open(&mut self, kind: Kind) {
+        self.close_block();
+        self.kinds.push(kind);
+    }
+
+    fn close_block(&mut self) {
+        let text = std::mem::take(&mut self.text);
+        let only_points = !std::mem::take(&mut self.has_own_words);
+        let kind = match self.kinds.last() {
+            Some(Kind::Bullet) if only_points && text.contains(char::is_alphabetic) => {
+                Kind::Contents
+            }
+            kind => kind.copied().unwrap_or(Kind::Prose),
+        };
+        let texts = match kind.is_running_text() || text.len() > LONGEST_WHOLE {
+            true => sentences(&text).into_iter().map(|sentence| sentence.text).collect(),
+            false => vec![text.split_whitespace().collect::<Vec<_>>().join(" ")],
+        };
+        let texts = texts.into_iter().filter(|text| !text.is_empty());
+        self.units.extend(texts.map(|text| Unit { text, kind, page: None }));
+    }
+}
+
+/// The words of a block of HTML.
+fn without_tags(mut html: &str) -> String {
+    let mut words = String::new();
+    while let Some((before, tag)) = html.split_once('<') {
+        words.push_str(before);
+        let is_tag = tag.starts_with(|c: char| c.is_ascii_alphabetic() || "/!".contains(c));
+        let closer = if tag.starts_with("!--") { "-->" } else { ">" };
+        html = if is_tag { tag.split_once(closer).map_or("", |(_, rest)| rest) } else { tag };
+        words.push(if is_tag { ' ' } else { '<' });
+    }
+    (words + html).split_whitespace().collect::<Vec<_>>().join(" ")
+}
