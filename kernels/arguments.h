@@ -65,6 +65,38 @@ struct TableGradientArguments {
   int columns;
 };
 
+struct RememberArguments {
+  const int* rows;
+  Strided keys_and_values;
+  const int* entries;  // one for each row
+  Strided cache;
+};
+
+struct RecallArguments {
+  const int* rows;
+  Strided queries;
+  const int* lists;  // each row's start and end in this same list, then the entries
+  Strided cache;
+  Half* out;
+  int head_size;
+};
+
+struct LogitsArguments {
+  const int* rows;
+  const Half* logits;
+  float* out;
+  int columns;
+};
+
+struct TokenLossArguments {
+  const int* rows;
+  Half* logits;  // which become their gradient
+  const int* targets;
+  float* losses;
+  int columns;
+  float weight;
+};
+
 struct NormArguments {
   const int* rows;
   const Half* input;

@@ -1,10 +1,12 @@
 // Every kernel, as the one module that the binary embeds.
 #include "adamw.cu"
 #include "attention.cu"
+#include "cache.cu"
 #include "cosine.cu"
 #include "elements.cu"
 #include "embed.cu"
 #include "heads.cu"
+#include "logits.cu"
 #include "norm.cu"
 #include "product.cu"
 #include "spans.cu"

@@ -111,14 +111,22 @@ constexpr Geometry WARP_A_ROW = {ROW_THREADS, 2, 0, ROW_WARPS, Row::COLUMNS};
 constexpr Geometry SUMS_ROWS = {ROW_THREADS, 1, Row::SHARED_BYTES, ROW_WARPS, Row::COLUMNS};
 constexpr Geometry SUMS_STRIPS = {ROW_THREADS, 4, Strip::SHARED_BYTES, ROW_WARPS, Strip::COLUMNS};
 
-// The sum of one number from each thread of the block, in all of them.
-DEVICE float block_sum(float x) {
-  x = lane_sum(x);
+// Joins one number from each thread of the block, and gives the result to all of them.
+template <class Join> DEVICE float across_block(float x, Join join) {
+  UNROLL for (int mask = 1; mask < 32; mask *= 2) x = join(x, shuffle_xor(x, mask));
   sync_block();
   if (lane() == 0) store_shared(shared_memory() + 4 * warp(), x);
   sync_block();
-  return lane_sum<ROW_WARPS>(load_shared<float>(shared_memory() + 4 * (lane() % ROW_WARPS)));
+  x = load_shared<float>(shared_memory() + 4 * (lane() % ROW_WARPS));
+  UNROLL for (int mask = 1; mask < ROW_WARPS; mask *= 2) x = join(x, shuffle_xor(x, mask));
+  return x;
 }
+
+DEVICE float block_sum(float x) { return across_block(x, [](float a, float b) { return a + b; }); }
+DEVICE float block_max(float x) { return across_block(x, [](float a, float b) { return fmaxf(a, b); }); }
+
+// Below every score. It is finite, so that a difference of two is never a NaN.
+constexpr float LOWEST = -1e30f;
 
 // Adds `count` numbers that lie `stride` apart to a total.
 DEVICE void add_up(float* total, const float* terms, int count, int stride) {

@@ -30,6 +30,7 @@ mod engine;
 mod error;
 mod eval;
 mod labels;
+mod meeting;
 mod metrics;
 mod model;
 mod pipeline;

@@ -13,6 +13,7 @@ mod batch;
 pub mod cpu;
 pub mod cuda;
 mod device;
+mod generation;
 mod operands;
 mod select;
 #[cfg(test)]
@@ -21,6 +22,7 @@ mod training;
 
 pub use batch::Batch;
 pub use device::{Device, DeviceInfo, DeviceOptions, Precision};
+pub use generation::{Generation, LOGITS_TAIL};
 pub use operands::{
     Activation, Attention, Columns, Dropout, Embeddings, Epilogue, Heads, Norm, Pooled, Pooling,
     RelativeBias, Shape, Term,

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use super::print;
 use crate::error::Result;
+use crate::meeting::Encoders;
 use crate::model::Model;
+use crate::model::bart::Bart;
 
 /// Download and check what a model needs, for a machine that will have no network
 ///
@@ -14,10 +16,25 @@ pub struct Args {
     /// A model folder [default: the built-in model]
     #[arg(long, env = "GOALSUM_MODEL", value_name = "DIR")]
     model: Option<PathBuf>,
+    /// Also what ask and Answer need, which is 2 GB more
+    #[arg(long)]
+    ask: bool,
+    /// With --ask: a tuned model's folder, or a BART checkpoint [default: the built-in model]
+    #[arg(long, env = "GOALSUM_ANSWER_MODEL", value_name = "DIR|NAME")]
+    answer_model: Option<String>,
 }
 
 pub fn run(args: Args) -> Result<()> {
     // Loading is the check: it reads every file, and compares the weights with their SHA-256.
     let model = Model::load(args.model.as_deref(), None)?;
-    print(format_args!("ready: {}", model.describe()))
+    print(format_args!("ready: {}", model.describe()))?;
+    if args.ask {
+        let bart = Bart::load(args.answer_model.as_deref(), None)?;
+        bart.check_weights()?;
+        [Encoders::FOR_TURNS, Encoders::FOR_QUERIES]
+            .iter()
+            .try_for_each(|it| Encoders::open(it).map(drop))?;
+        print(format_args!("ready: answers by {}", bart.manifest.checkpoint.place))?;
+    }
+    Ok(())
 }

@@ -3,22 +3,27 @@
 //! Results go to standard output, logs to standard error. The exit code is 0, 1 for a failure,
 //! or 2 for a wrong call.
 
+mod ask;
 mod bench;
 mod compare;
 mod completions;
 mod dataset;
 mod evaluate;
+mod evaluate_answers;
 mod export;
 mod fetch;
 mod figures;
 mod info;
 mod logs;
+mod meetings;
 mod options;
 mod output;
 mod read_pdf;
+mod rouge;
 mod serve;
 mod summarize;
 mod train;
+mod train_answers;
 mod tune;
 
 use std::process::ExitCode;
@@ -27,6 +32,7 @@ use clap::Parser;
 
 use crate::error::{Error, ErrorKind, Result};
 use logs::LogArgs;
+use meetings::Either;
 use options::{DeviceArgs, ModelArgs};
 use output::{Output, print};
 
@@ -46,10 +52,12 @@ enum Command {
     Serve(serve::Args),
     Dataset(dataset::Args),
     Tune(tune::Args),
-    Evaluate(evaluate::Args),
-    Train(train::Args),
     Compare(compare::Args),
+    Evaluate(Either<evaluate::Args, evaluate_answers::Args>),
+    Train(Either<train::Args, train_answers::Args>),
     Export(export::Args),
+    Ask(ask::Args),
+    Rouge(rouge::Args),
     Bench(bench::Args),
     Info(info::Args),
     Fetch(fetch::Args),
@@ -65,10 +73,14 @@ impl Command {
             Self::Serve(args) => serve::run(args),
             Self::Dataset(args) => dataset::run(args),
             Self::Tune(args) => tune::run(args),
-            Self::Evaluate(args) => evaluate::run(args),
-            Self::Train(args) => train::run(args),
             Self::Compare(args) => compare::run(args),
+            Self::Evaluate(Either::Reports(args)) => evaluate::run(args),
+            Self::Evaluate(Either::Meetings(args)) => evaluate_answers::run(args),
+            Self::Train(Either::Reports(args)) => train::run(args),
+            Self::Train(Either::Meetings(args)) => train_answers::run(args),
             Self::Export(args) => export::run(args),
+            Self::Ask(args) => ask::run(args),
+            Self::Rouge(args) => rouge::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Info(args) => info::run(args),
             Self::Fetch(args) => fetch::run(args),

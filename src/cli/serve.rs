@@ -5,10 +5,14 @@ use std::time::Duration;
 
 use tokio::net::TcpListener;
 
+use super::ask::BesideBart;
 use super::options::seconds;
 use super::{ModelArgs, runtime};
 use crate::error::{Error, ErrorKind, Result};
-use crate::service::{self, Limits, MOST_STREAMS, Setup, Tenants, Tls, Traces};
+use crate::meeting::Encoders;
+use crate::service::{
+    self, AnswerModel, Answering, Limits, MOST_STREAMS, Setup, Tenants, Tls, Traces,
+};
 
 /// How long the process may outlast the grace period, whatever holds it up.
 const LAST_MOMENT: Duration = Duration::from_millis(900);
@@ -31,10 +35,21 @@ pub struct Args {
     otlp_endpoint: Option<String>,
     #[command(flatten)]
     model: ModelArgs,
+    #[command(flatten, next_help_heading = "Answer")]
+    answer: AnswerArgs,
     #[command(flatten, next_help_heading = "Limits")]
     limits: LimitArgs,
     #[command(flatten, next_help_heading = "Security")]
     security: SecurityArgs,
+}
+
+#[derive(clap::Args)]
+struct AnswerArgs {
+    /// A tuned model's folder, or a BART checkpoint [default: the built-in model]
+    #[arg(long, env = "GOALSUM_ANSWER_MODEL", value_name = "DIR|NAME")]
+    answer_model: Option<String>,
+    #[command(flatten)]
+    beside: BesideBart,
 }
 
 #[derive(clap::Args)]
@@ -155,7 +170,15 @@ pub fn run(args: Args) -> Result<()> {
 impl Args {
     async fn setup(&self) -> Result<Setup> {
         let limits = self.limits.limits();
+        let AnswerArgs { answer_model, beside } = &self.answer;
+        let for_turns = self.model.encoder.as_deref().map(|folder| folder.to_string_lossy());
         Ok(Setup {
+            answering: Answering::start(AnswerModel {
+                model: answer_model.clone(),
+                bart: beside.bart.clone(),
+                encoders: beside.encoders(for_turns.as_deref().unwrap_or(Encoders::FOR_TURNS)),
+                device: self.model.device.options(),
+            })?,
             limits,
             tenants: self.security.tenants(limits.max_streams)?,
             tls: self.security.tls()?,

@@ -2,6 +2,7 @@
 //!
 //! May import `pipeline`, `model`, `corpus`, `metrics`, `window` and `document`.
 
+pub mod answers;
 mod report;
 mod scoring;
 

@@ -3,6 +3,7 @@
 //! Scores and targets are flat `[sentence][column]` slices. A ratio of nothing is 0, never NaN.
 
 mod bootstrap;
+pub mod rouge;
 mod thresholds;
 
 use std::iter::Sum;

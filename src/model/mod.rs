@@ -1,5 +1,6 @@
 //! Models: their folders, tokenizers and networks. May import `backend`, `window` and `labels`.
 
+pub mod bart;
 mod config;
 mod encoder;
 mod export;
@@ -12,6 +13,7 @@ pub mod names;
 pub mod network;
 mod profile;
 mod queries;
+mod query_vectors;
 mod random;
 mod scorer;
 pub mod tensors;
@@ -26,6 +28,7 @@ pub use manifest::Manifest;
 pub use method::Method;
 pub use profile::Profile;
 pub use queries::{Queries, push_joined};
+pub use query_vectors::QueryVectors;
 pub use random::Preset;
 pub use scorer::{Scorer, normalize};
 pub use tokenizer::Tokenizer;

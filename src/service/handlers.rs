@@ -6,17 +6,18 @@ use tonic::{Request, Response, Status, Streaming};
 use super::call::Call;
 use super::proto::summarizer_server::Summarizer;
 use super::proto::{
-    GetModelRequest, GetModelResponse, ScoreRequest, ScoreResponse, SummarizeRequest,
-    SummarizeResponse,
+    AnswerRequest, AnswerResponse, GetModelRequest, GetModelResponse, ScoreRequest, ScoreResponse,
+    SummarizeRequest, SummarizeResponse,
 };
 use super::summarize::summarize;
-use super::{score, wire};
+use super::{answer, score, wire};
 
 pub struct Handlers;
 
 #[tonic::async_trait]
 impl Summarizer for Handlers {
     type ScoreStream = BoxStream<ScoreResponse>;
+    type AnswerStream = BoxStream<AnswerResponse>;
 
     async fn score(
         &self,
@@ -44,6 +45,14 @@ impl Summarizer for Handlers {
         let mut requests = request.into_inner();
         let messages = wire::messages(&mut requests, call.limits.idle_timeout);
         summarize(&call, messages).await.map(Response::new).map_err(wire::status)
+    }
+
+    async fn answer(
+        &self,
+        request: Request<AnswerRequest>,
+    ) -> Result<Response<Self::AnswerStream>, Status> {
+        let (call, request) = (Call::of(&request), request.into_inner());
+        Ok(call.stream(|call, replies| async move { answer::run(&call, request, replies).await }))
     }
 
     async fn get_model(

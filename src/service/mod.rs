@@ -4,6 +4,7 @@
 //! and opens its `record` in logs, `metrics` and `traces`. `handlers` then hands the `call` to its
 //! method's file. `wire` is the one place where the crate's types and errors meet the protocol's.
 
+mod answer;
 mod call;
 mod client;
 mod credentials;
@@ -31,6 +32,7 @@ pub mod proto {
 
 use std::time::Duration;
 
+pub use answer::{AnswerModel, Answering};
 pub use client::Client;
 pub use credentials::{Access, Tls, read_text};
 pub use server::{Setup, serve};

@@ -20,8 +20,8 @@ use super::proto::DESCRIPTORS;
 use super::proto::summarizer_server::{SERVICE_NAME, SummarizerServer};
 use super::tenants::Places;
 use super::{
-    CONNECTION_WINDOW, Limits, MAX_MESSAGE_BYTES, MOST_STREAMS, STREAM_WINDOW, Tenants, Tls,
-    Traces, gate,
+    Answering, CONNECTION_WINDOW, Limits, MAX_MESSAGE_BYTES, MOST_STREAMS, STREAM_WINDOW, Tenants,
+    Tls, Traces, gate,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::pipeline::Pipeline;
@@ -38,6 +38,7 @@ const SPARE_STREAMS: u32 = 256;
 
 /// All that a server needs but its model.
 pub struct Setup {
+    pub answering: Answering,
     pub listener: TcpListener,
     pub limits: Limits,
     pub tenants: Tenants,
@@ -51,6 +52,7 @@ pub struct Setup {
 /// What all calls have in common.
 pub struct Shared {
     pub pipeline: Pipeline,
+    pub answering: Answering,
     pub limits: Limits,
     pub places: Places,
     pub tenants: Tenants,
@@ -64,12 +66,19 @@ pub struct Shared {
 }
 
 impl Shared {
-    fn new(pipeline: Pipeline, limits: Limits, tenants: Tenants, traces: Option<Traces>) -> Self {
+    fn new(
+        pipeline: Pipeline,
+        answering: Answering,
+        limits: Limits,
+        tenants: Tenants,
+        traces: Option<Traces>,
+    ) -> Self {
         let metrics = Arc::new(Metrics::new(tenants.all().iter().map(|it| it.name.as_str())));
         let batches = metrics.clone();
         pipeline.engine().on_batch(move |batch| batches.batch(batch));
         Self {
             pipeline,
+            answering,
             limits,
             places: Places::new(limits.max_streams),
             tenants,
@@ -89,10 +98,10 @@ impl Shared {
 /// Serves until `shutdown`, and then for at most the grace period.
 pub async fn serve(
     pipeline: Pipeline,
-    Setup { listener, limits, tenants, tls, keepalive, metrics, traces }: Setup,
+    Setup { answering, listener, limits, tenants, tls, keepalive, metrics, traces }: Setup,
     shutdown: impl Future<Output = ()>,
 ) -> Result<()> {
-    let shared = Arc::new(Shared::new(pipeline, limits, tenants, traces));
+    let shared = Arc::new(Shared::new(pipeline, answering, limits, tenants, traces));
     let (health, health_service) = tonic_health::server::health_reporter();
     report(&health, ServingStatus::Serving).await;
     let routes = gated_routes(&shared)?.add_service(health_service);

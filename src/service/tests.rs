@@ -32,6 +32,7 @@ async fn a_failed_device_ends_every_stream_and_shows_in_health() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let setup = Setup {
+        answering: super::Answering::start(super::AnswerModel::default()).unwrap(),
         listener,
         limits: LIMITS,
         tenants: Tenants::open(LIMITS.max_streams),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::learner::{Buffer, Learner};
+use super::optimizer::Buffer;
 use crate::error::{Error, Result};
 use crate::model::tensors::{self, Storage, TensorFile, Tensors};
 
@@ -19,7 +19,7 @@ pub struct Position {
     /// A hash of the recipe, the data and the encoder.
     pub run: String,
     pub step: usize,
-    /// The best validation micro F1 of the epochs that ended before this step.
+    /// The best validation figure of the epochs that ended before this step.
     pub best: Option<f64>,
 }
 
@@ -40,10 +40,14 @@ pub fn path(folder: &Path) -> PathBuf {
     folder.join("checkpoint.safetensors")
 }
 
-pub fn save(folder: &Path, position: &Position, learner: &mut dyn Learner) -> Result<()> {
+pub fn save(
+    folder: &Path,
+    position: &Position,
+    mut read: impl FnMut(Buffer) -> Result<Tensors>,
+) -> Result<()> {
     let mut all = Tensors::new();
     for (prefix, buffer) in GROUPS {
-        let group = learner.read(buffer)?.into_iter();
+        let group = read(buffer)?.into_iter();
         all.extend(group.map(|(name, tensor)| (format!("{prefix}{name}"), tensor)));
     }
     // A step can overflow the weights though its own loss was finite.

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::Job;
-use super::learner::{self, Buffer};
+use super::learner;
+use super::optimizer::Buffer;
 use crate::backend::DeviceOptions;
 use crate::error::Result;
 use crate::model::tensors::Storage;

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use fastrand::Rng;
+
 use super::epochs::stream;
 use super::{Recipe, Tuning};
 use crate::backend::Shape;
@@ -15,10 +17,6 @@ const HEAD_BIAS: f32 = -3.0;
 
 pub fn tensors(config: &Config, labels: usize, recipe: &Recipe) -> Tensors {
     let mut random = stream(recipe.seed, u64::MAX / 2);
-    // As PyTorch starts a linear.
-    let mut uniform = |shape: &[usize]| {
-        Tensor::from_fn(shape, || (2.0 * random.f32() - 1.0) / (shape[1] as f32).sqrt())
-    };
     let (head, labels) = recipe.method.head(labels);
     let mut tensors = Tensors::new();
     for (name, shape) in head.tensors(config, labels) {
@@ -30,19 +28,30 @@ pub fn tensors(config: &Config, labels: usize, recipe: &Recipe) -> Tensors {
             _ if ends_with(&["LayerNorm.weight"]) => filled(1.0),
             // So a new Transformer layer starts by passing the pretrained vectors on.
             _ if ends_with(&[".bias", ".output.weight", ".contract.weight"]) => filled(0.0),
-            _ => uniform(&shape),
+            _ => uniform(&shape, &mut random),
         };
         tensors.insert(name, tensor);
     }
     if recipe.tune == Tuning::Adapters {
-        for (linear, Shape { outputs, inputs }) in names::all_linears(config) {
-            let [down, up] = names::adapter(&linear);
-            tensors.insert(down, uniform(&[recipe.rank, inputs]));
-            // So that the first step runs the pretrained encoder.
-            tensors.insert(up, Tensor::from_fn(&[outputs, recipe.rank], || 0.0));
+        for (linear, shape) in names::all_linears(config) {
+            tensors.extend(adapter(&linear, shape, recipe.rank, &mut random));
         }
     }
     tensors
+}
+
+/// It adds nothing yet, so that the first step runs the pretrained network.
+pub fn adapter(linear: &str, shape: Shape, rank: usize, random: &mut Rng) -> [(String, Tensor); 2] {
+    let [down, up] = names::adapter(linear);
+    [
+        (down, uniform(&[rank, shape.inputs], random)),
+        (up, Tensor::from_fn(&[shape.outputs, rank], || 0.0)),
+    ]
+}
+
+/// As PyTorch starts a linear.
+fn uniform(shape: &[usize], random: &mut Rng) -> Tensor {
+    Tensor::from_fn(shape, || (2.0 * random.f32() - 1.0) / (shape[1] as f32).sqrt())
 }
 
 /// A model that a run with these labels can go on from, without losing any of its tensors.

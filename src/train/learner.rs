@@ -1,16 +1,13 @@
 //! A network on a device, with its gradients and its optimiser.
 
+use super::optimizer::{self, Buffer};
 use super::targets::LabelledBatch;
 use super::{Recipe, Tuning};
-use crate::backend::{
-    self, AdamW, DeviceInfo, DeviceOptions, Dropout, Optimized, Training, on_backend,
-};
-use crate::error::{Error, Result};
+use crate::backend::{self, AdamW, DeviceInfo, DeviceOptions, Dropout, Training, on_backend};
+use crate::error::Result;
 use crate::model::Model;
-use crate::model::network::{
-    Activations, Bert, Builder, Classifier, Gradients, LossBuffers, Pass, Trained,
-};
-use crate::model::tensors::{Tensor, Tensors};
+use crate::model::network::{Activations, Bert, Builder, Classifier, Gradients, LossBuffers, Pass};
+use crate::model::tensors::Tensors;
 
 pub trait Learner {
     fn info(&self) -> DeviceInfo;
@@ -25,14 +22,6 @@ pub trait Learner {
     fn read(&mut self, buffer: Buffer) -> Result<Tensors>;
 
     fn restore(&mut self, means: &Tensors, variances: &Tensors) -> Result<()>;
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Buffer {
-    Values,
-    Gradient,
-    Mean,
-    Variance,
 }
 
 #[derive(Clone, Copy, Debug, serde::Serialize)]
@@ -102,48 +91,22 @@ impl<B: Training> Learner for Network<B> {
     fn step(&mut self, step: usize, rate: f32) -> Result<Outcome> {
         let Self { backend, bert, classifier, recipe, buffers, norm, .. } = self;
         let parameters = bert.trained().chain(classifier.trained());
-        let parameters = parameters.map(|Trained { values, state, prepared }| {
-            let treatment = recipe.treatment(&state.name, &state.shape);
-            Optimized {
-                values,
-                gradient: &mut state.gradient,
-                mean: &mut state.mean,
-                variance: &mut state.variance,
-                matrix: prepared,
-                rate: rate * treatment.rate_factor,
-                decay: treatment.decay,
-            }
-        });
+        let treatment = |name: &str, shape: &[usize]| recipe.treatment(name, shape);
         let ([beta1, beta2], epsilon) = (Recipe::BETAS, recipe.epsilon());
         let adamw = AdamW { beta1, beta2, epsilon, max_norm: recipe.clip, step: step as u32 };
-        backend.adamw(adamw, &mut parameters.collect::<Vec<_>>(), norm)?;
+        let gradient_norm = optimizer::step(backend, parameters, adamw, rate, treatment, norm)?;
         let loss = backend.read(&buffers.loss)?[0];
         backend.write(&[0.0], &mut buffers.loss)?;
-        Ok(Outcome { loss, gradient_norm: backend.read(norm)?[0] })
+        Ok(Outcome { loss, gradient_norm })
     }
 
     fn read(&mut self, buffer: Buffer) -> Result<Tensors> {
         let parameters = self.bert.trained().chain(self.classifier.trained());
-        let tensors = parameters.map(|Trained { values, state, .. }| {
-            let values = self.backend.read(match buffer {
-                Buffer::Values => values,
-                Buffer::Gradient => &state.gradient,
-                Buffer::Mean => &state.mean,
-                Buffer::Variance => &state.variance,
-            })?;
-            Ok((state.name.clone(), Tensor { shape: state.shape.clone(), values }))
-        });
-        tensors.collect()
+        optimizer::read(&self.backend, parameters, buffer)
     }
 
     fn restore(&mut self, means: &Tensors, variances: &Tensors) -> Result<()> {
-        for Trained { state, .. } in self.bert.trained().chain(self.classifier.trained()) {
-            for (saved, moment) in [(means, &mut state.mean), (variances, &mut state.variance)] {
-                let saved = saved.get(&state.name).filter(|saved| saved.shape == state.shape);
-                let lacking = || Error::model(format_args!("the checkpoint lacks {}", state.name));
-                self.backend.write(&saved.ok_or_else(lacking)?.values, moment)?;
-            }
-        }
-        Ok(())
+        let parameters = self.bert.trained().chain(self.classifier.trained());
+        optimizer::restore(&self.backend, parameters, means, variances)
     }
 }

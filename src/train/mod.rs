@@ -1,6 +1,7 @@
 //! Training: from labelled text to a model's folder. May import `pipeline`, `model`, `corpus`,
 //! `metrics` and all that they do.
 
+pub mod answers;
 mod checkpoint;
 mod epochs;
 mod estimate;
@@ -9,6 +10,7 @@ mod initial;
 mod job;
 mod learner;
 mod members;
+mod optimizer;
 mod plan;
 mod progress;
 mod recipe;

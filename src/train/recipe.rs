@@ -6,6 +6,7 @@ use clap::builder::ArgPredicate::{Equals, IsPresent};
 use clap::{Parser, ValueEnum};
 use serde::Serialize;
 
+use super::optimizer::Treatment;
 use crate::backend::Pooling;
 use crate::error::{Error, Result};
 use crate::model::tensors::Storage;
@@ -222,12 +223,21 @@ pub enum Pairs {
     All,
 }
 
-/// How the optimiser treats one parameter.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Treatment {
-    /// Its peak rate, which the schedule scales.
-    pub rate_factor: f32,
-    pub decay: f32,
+impl Schedule {
+    /// The share of the peak rates that `step` of `steps` takes. Steps count from 1.
+    pub fn rate_at(self, peak: usize, step: usize, steps: usize) -> f32 {
+        let [peak, step, steps] = [peak, step, steps].map(|count| count as f32);
+        match self {
+            _ if step <= peak => step / peak,
+            Self::Linear => (steps + 1.0 - step) / (steps + 1.0 - peak),
+            Self::Noam => (peak / step).sqrt(),
+        }
+    }
+}
+
+/// The step at which a warm-up over this share of `steps` ends.
+pub fn peak_step(warmup: f32, steps: usize) -> usize {
+    (warmup * steps as f32).round().max(1.0) as usize
 }
 
 impl Recipe {
@@ -277,29 +287,20 @@ impl Recipe {
 
     pub fn treatment(&self, name: &str, shape: &[usize]) -> Treatment {
         let rate = self.rate.unwrap_or(if self.tune == Tuning::Full { 1e-4 } else { 1e-3 });
-        let rate_factor = if names::weight_and_bias(names::HEADS).iter().any(|it| it == name) {
+        let rate = if names::weight_and_bias(names::HEADS).iter().any(|it| it == name) {
             self.head_rate
         } else if name.starts_with(names::HEADS) {
             self.transformer_rate.unwrap_or(3e-4)
-        } else if name.ends_with(".lora_B") {
-            // Stands in for LoRA's scale, so that an adapter is a bare product. With the square
-            // root, one rate suits every rank.
-            rate * 8.0 / (shape[1] as f32).sqrt()
         } else {
             rate
         };
-        Treatment { rate_factor, decay: if shape.len() > 1 { self.weight_decay } else { 0.0 } }
+        Treatment::of(name, shape, rate, self.weight_decay)
     }
 
     /// The share of the peak rates that `step` of `steps` takes. Steps count from 1.
     pub fn rate_at(&self, step: usize, steps: usize) -> f32 {
-        let (step, steps) = (step as f32, steps as f32);
-        let peak = self.warmup_steps.map_or((self.warmup * steps).round().max(1.0), |it| it as f32);
-        match self.schedule {
-            _ if step <= peak => step / peak,
-            Schedule::Linear => (steps + 1.0 - step) / (steps + 1.0 - peak),
-            Schedule::Noam => (peak / step).sqrt(),
-        }
+        let peak = self.warmup_steps.unwrap_or(peak_step(self.warmup, steps));
+        self.schedule.rate_at(peak, step, steps)
     }
 }
 
@@ -307,7 +308,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-fn within<T>(range: std::ops::RangeInclusive<T>) -> impl Fn(&str) -> Result<T, String> + Clone
+pub fn within<T>(range: std::ops::RangeInclusive<T>) -> impl Fn(&str) -> Result<T, String> + Clone
 where
     T: std::str::FromStr + PartialOrd + Clone + std::fmt::Debug,
 {

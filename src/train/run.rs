@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use super::checkpoint::{self, Checkpoint, Position};
 use super::epochs::{Step, stream};
-use super::learner::{self, Buffer, Learner};
+use super::learner::{self, Learner};
+use super::optimizer::Buffer;
 use super::plan::Plan;
 use super::progress::Progress;
 use super::trace::Trace;
@@ -56,7 +57,7 @@ pub fn train(job: &Job, control: &Control) -> Result<()> {
 }
 
 /// Keeps other runs out of the folder, and clears what a killed one left half written.
-fn claim(out: &Path) -> Result<File> {
+pub(super) fn claim(out: &Path) -> Result<File> {
     std::fs::create_dir_all(out).map_err(Error::io(out))?;
     let folder = File::open(out).map_err(Error::io(out))?;
     if let Err(std::fs::TryLockError::WouldBlock) = folder.try_lock() {
@@ -143,7 +144,7 @@ impl<'a> Run<'a> {
     }
 
     fn checkpoint(&mut self) -> Result<()> {
-        checkpoint::save(&self.control.out, &self.position, &mut *self.learner)?;
+        checkpoint::save(&self.control.out, &self.position, |buffer| self.learner.read(buffer))?;
         self.checkpointed = Instant::now();
         Ok(())
     }

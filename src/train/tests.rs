@@ -1,6 +1,7 @@
 //! The whole network's backward pass against finite differences.
 
-use super::learner::{self, Buffer};
+use super::learner;
+use super::optimizer::Buffer;
 use super::targets::LabelledBatch;
 use super::{Recipe, Tuning, initial};
 use crate::backend::{Device, DeviceOptions, Pooling};

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, json};
 
 use super::Recipe;
-use super::learner::{Buffer, Learner, Outcome};
+use super::learner::{Learner, Outcome};
+use super::optimizer::Buffer;
 use super::targets::LabelledBatch;
 use crate::error::{Error, Result};
 use crate::model::files::write_json;

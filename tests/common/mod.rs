@@ -2,6 +2,7 @@
 // Each test binary uses its own part of this.
 #![allow(dead_code)]
 
+pub mod bart;
 pub mod booklet;
 pub mod model;
 

@@ -50,8 +50,13 @@ pub fn write(folder: &Path, seed: u64) {
 
     let mut random = fastrand::Rng::with_seed(seed);
     let heads = [("weight".into(), vec![GOALS, HIDDEN]), ("bias".into(), vec![GOALS])];
-    save_random(&folder.join("model.safetensors"), &encoder(pieces.len()), &mut random);
-    save_random(&folder.join("heads.safetensors"), &heads, &mut random);
+    save_random(
+        &folder.join("model.safetensors"),
+        &encoder(pieces.len()),
+        middle_and_spread,
+        &mut random,
+    );
+    save_random(&folder.join("heads.safetensors"), &heads, middle_and_spread, &mut random);
 }
 
 fn pieces() -> Vec<String> {
@@ -99,15 +104,24 @@ fn encoder(vocabulary: usize) -> Vec<(String, Vec<usize>)> {
     weights_and_biases.chain(tables).collect()
 }
 
-/// The spread is such that scores fall on both sides of the threshold and depend on context.
-fn save_random(path: &Path, tensors: &[(String, Vec<usize>)], random: &mut fastrand::Rng) {
+/// Such that scores fall on both sides of the threshold and depend on context.
+fn middle_and_spread(name: &str) -> (f32, f32) {
+    match name {
+        "bias" => (-0.7, 0.5),
+        name if name.ends_with("LayerNorm.weight") => (1.0, 0.2),
+        name if name.contains("word_embeddings") => (0.0, 1.2),
+        _ => (0.0, 0.3),
+    }
+}
+
+pub fn save_random(
+    path: &Path,
+    tensors: &[(String, Vec<usize>)],
+    middle_and_spread: fn(&str) -> (f32, f32),
+    random: &mut fastrand::Rng,
+) {
     let fill = |(name, shape): &(String, Vec<usize>)| -> Vec<f32> {
-        let (middle, spread) = match name.as_str() {
-            "bias" => (-0.7, 0.5),
-            name if name.ends_with("LayerNorm.weight") => (1.0, 0.2),
-            name if name.contains("word_embeddings") => (0.0, 1.2),
-            _ => (0.0, 0.3),
-        };
+        let (middle, spread) = middle_and_spread(name);
         (0..shape.iter().product()).map(|_| middle + spread * (random.f32() - 0.5)).collect()
     };
     let values: Vec<_> = tensors.iter().map(fill).collect();

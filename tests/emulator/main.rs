@@ -89,6 +89,16 @@ fn gradients(sandbox: &Sandbox, trace: &str) -> Vec<(String, Vec<f32>)> {
     gradients
 }
 
+fn assert_gradients_agree(sandbox: &Sandbox, ours: &str, cpu: &str) {
+    let [found, expected] = [ours, cpu].map(|trace| gradients(sandbox, trace));
+    assert!(found.len() == expected.len() && found != expected);
+    for ((_, found), (name, expected)) in found.iter().zip(&expected) {
+        let largest = largest_difference(expected, &vec![0.0; expected.len()]);
+        let error = largest_difference(found, expected);
+        assert!(error <= 0.05 * largest, "{ours}, {name}: {error} of {largest}");
+    }
+}
+
 fn losses(sandbox: &Sandbox, trace: &str) -> Vec<f32> {
     let loss = |step| serde_json::from_str::<serde_json::Value>(step).unwrap()["loss"].as_f64();
     let steps = sandbox.read(&format!("{trace}/steps.jsonl"));
@@ -107,13 +117,7 @@ fn training_follows_the_cpus_gradients_and_losses() {
         for set in KERNEL_SETS {
             let ours = format!("{set}-{tuning}-trace");
             emulated(&sandbox, set, &train(&format!("{set}-{tuning}"))).succeeds();
-            let [found, expected] = [&ours, &cpu].map(|trace| gradients(&sandbox, trace));
-            assert!(found.len() == expected.len() && found != expected);
-            for ((_, found), (name, expected)) in found.iter().zip(&expected) {
-                let largest = largest_difference(expected, &vec![0.0; expected.len()]);
-                let error = largest_difference(found, expected);
-                assert!(error <= 0.05 * largest, "{ours}, {name}: {error} of {largest}");
-            }
+            assert_gradients_agree(&sandbox, &ours, &cpu);
             let [found, expected] = [&ours, &cpu].map(|trace| losses(&sandbox, trace));
             let error = largest_difference(&found, &expected);
             assert!(error < 0.01 * expected[0], "{ours}: {found:?}, not {expected:?}");
@@ -162,5 +166,22 @@ fn every_learned_method_trains_and_scores_as_on_the_cpu() {
         let spread = largest_difference(&expected, &vec![expected[0]; expected.len()]);
         let error = largest_difference(&found, &expected);
         assert!(error < 0.02 * spread, "{method}: {error} of {spread}");
+    }
+}
+
+#[test]
+fn bart_learns_and_writes_as_on_the_cpu() {
+    let sandbox = Sandbox::with_bart();
+    let train = |run: &str| {
+        let recipe = "--recipe poster --history off --max-steps 1";
+        format!("train --meetings meeting.json --model bart {recipe} --out {run} --trace {run}")
+    };
+    sandbox.goalsum(&train("cpu")).succeeds();
+    let ask = "ask meeting.json --model cpu --max-length 7";
+    let answers = sandbox.goalsum(&format!("{ask} --precision f32")).succeeds();
+    for set in KERNEL_SETS {
+        emulated(&sandbox, set, &train(set)).succeeds();
+        assert_gradients_agree(&sandbox, set, "cpu");
+        assert_eq!(emulated(&sandbox, set, ask).succeeds(), answers, "{set}");
     }
 }

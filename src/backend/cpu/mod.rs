@@ -9,6 +9,7 @@ mod bias;
 mod blocks;
 mod cosine;
 mod embedding;
+mod generation;
 mod heads;
 mod int8;
 mod math;

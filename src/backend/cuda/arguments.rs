@@ -104,6 +104,34 @@ shared_with_kernels! {
         table_gradient: Pointer<f32>,
         columns: u32,
     }
+    struct RememberArguments {
+        rows: Pointer<u32>,
+        keys_and_values: Strided,
+        entries: Pointer<u32>,
+        cache: Strided,
+    }
+    struct RecallArguments {
+        rows: Pointer<u32>,
+        queries: Strided,
+        lists: Pointer<u32>,
+        cache: Strided,
+        out: Pointer<Half>,
+        head_size: u32,
+    }
+    struct LogitsArguments {
+        rows: Pointer<u32>,
+        logits: Pointer<Half>,
+        out: Pointer<f32>,
+        columns: u32,
+    }
+    struct TokenLossArguments {
+        rows: Pointer<u32>,
+        logits: Pointer<Half>,
+        targets: Pointer<u32>,
+        losses: Pointer<f32>,
+        columns: u32,
+        weight: f32,
+    }
     struct NormArguments {
         rows: Pointer<u32>,
         input: Pointer<Half>,

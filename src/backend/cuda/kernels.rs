@@ -3,6 +3,7 @@
 use super::arguments::*;
 use super::attention::{BySize, Variants};
 use super::card::Card;
+use super::generation::Decoding;
 use super::memory::Buffer;
 use super::module::{Kernel, Module};
 use super::product::Product;
@@ -12,6 +13,7 @@ use crate::error::{Error, Result};
 const SCRATCH_FLOATS: usize = 1 << 24;
 
 pub struct Forward {
+    pub decoding: Decoding,
     pub embed: Kernel<EmbedArguments>,
     pub product: Product,
     pub large_attention: BySize<AttentionArguments>,
@@ -27,6 +29,7 @@ pub struct Forward {
 impl Forward {
     pub fn load(module: &Module) -> Result<Self> {
         Ok(Self {
+            decoding: Decoding::load(module)?,
             embed: module.kernel("embed")?,
             product: Product::load(module, "product")?,
             large_attention: BySize::load(module, "attention_large", [32, 64])?,

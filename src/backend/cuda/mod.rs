@@ -7,6 +7,7 @@ mod adamw;
 mod arguments;
 mod attention;
 mod card;
+mod generation;
 mod graph;
 mod heads;
 mod kernels;

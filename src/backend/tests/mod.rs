@@ -10,6 +10,7 @@ mod case;
 mod cuda;
 mod emulator;
 mod forward;
+mod generation;
 mod heads;
 mod invariance;
 mod optimizer;
@@ -30,6 +31,7 @@ macro_rules! suite {
             forward: embed product norm score;
             attention: attention general_attention;
             heads: sentence_rows tanh_gelu score_spans;
+            generation: rows_recall_the_entries_that_they_list logits_and_their_loss;
             invariance: neighbours_do_not_matter;
         );
     };
@@ -41,6 +43,7 @@ macro_rules! suite {
                 span_loss cosine_loss;
             backward: kept_sums training_product dropout input_gradient weight_gradient
                 bias_gradient norm_backward table_gradient pool;
+            generation: rows_recall_the_entries_that_they_list logits_and_their_loss;
             optimizer: adamw adamw_skips_a_step_that_is_not_finite;
         );
     };

@@ -44,18 +44,18 @@ impl LayerSize {
 }
 
 pub struct Layer<B: Backend> {
-    attention: SelfAttention<B>,
-    attention_norm: LayerNorm<B>,
-    feed_forward: FeedForward<B>,
-    output_norm: LayerNorm<B>,
+    pub attention: SelfAttention<B>,
+    pub attention_norm: LayerNorm<B>,
+    pub feed_forward: FeedForward<B>,
+    pub output_norm: LayerNorm<B>,
 }
 
 pub struct LayerActivations<B: Backend> {
-    attention: AttentionBuffers<B>,
-    attention_sum: B::Tensor,
-    attended: B::Tensor,
-    feed_forward: FeedForwardBuffers<B>,
-    output_sum: B::Tensor,
+    pub attention: AttentionBuffers<B>,
+    pub attention_sum: B::Tensor,
+    pub attended: B::Tensor,
+    pub feed_forward: FeedForwardBuffers<B>,
+    pub output_sum: B::Tensor,
 }
 
 /// What a backward pass writes, layer after layer.

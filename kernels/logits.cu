@@ -1,0 +1,53 @@
+// A vocabulary's logits, a block to a row: their way to the host, and their cross-entropy.
+#include "row.cuh"
+
+constexpr Geometry BLOCK_A_ROW = {ROW_THREADS, 4, 4 * ROW_WARPS, 1, 8 * ROW_THREADS};
+constexpr int LOGITS_TAIL = 8;  // as in src/backend/generation.rs
+
+// Calls `visit` with each of this thread's chunks of a row, and its first column.
+template <Format F, class Visit> DEVICE void each_chunk(const Half* row, int columns, Visit visit) {
+  for (int column = 8 * threadIdx.x; column < columns; column += BLOCK_A_ROW.columns)
+    visit(widen<F>(load_halves(row + column)), column);
+}
+
+// ln(sum(exp(row))), in every thread.
+template <Format F> DEVICE float log_sum(const Half* row, int columns) {
+  float peak = LOWEST, total = 0;
+  each_chunk<F>(row, columns, [&](const Chunk& chunk, int) {
+    UNROLL for (int i = 0; i < 8; i++) peak = fmaxf(peak, chunk.at[i]);
+  });
+  peak = block_max(peak);
+  each_chunk<F>(row, columns, [&](const Chunk& chunk, int) {
+    UNROLL for (int i = 0; i < 8; i++) total += fast_exp2((chunk.at[i] - peak) * LOG2_E);
+  });
+  return peak + logf(block_sum(total));
+}
+
+template <Format F> DEVICE void logits(const LogitsArguments& p) {
+  if (int(blockIdx.x) >= load(p.rows)) return;
+  const Half* row = p.logits + blockIdx.x * p.columns;
+  float* out = p.out + blockIdx.x * (p.columns + LOGITS_TAIL);
+  each_chunk<F>(row, p.columns, [&](const Chunk& chunk, int column) { store_chunk(out + column, chunk); });
+  const float sum = log_sum<F>(row, p.columns);
+  if (threadIdx.x == 0) store(out + p.columns, sum);
+}
+
+template <Format F> DEVICE void token_loss(const TokenLossArguments& p) {
+  if (int(blockIdx.x) >= load(p.rows)) return;
+  Half* row = p.logits + blockIdx.x * p.columns;
+  const int target = load(p.targets + blockIdx.x);
+  const float sum = log_sum<F>(row, p.columns);
+  each_chunk<F>(row, p.columns, [&](Chunk chunk, int column) {
+    UNROLL for (int i = 0; i < 8; i++) {
+      const bool is_target = column + i == target;
+      if (is_target) store(p.losses + blockIdx.x, sum - chunk.at[i]);
+      chunk.at[i] = p.weight * (fast_exp2((chunk.at[i] - sum) * LOG2_E) - is_target);
+    }
+    store_chunk<F>(row + column, chunk);
+  });
+}
+
+KERNEL(logits_f16, BLOCK_A_ROW, logits<F16>)
+KERNEL(logits_bf16, BLOCK_A_ROW, logits<BF16>)
+KERNEL(token_loss_f16, BLOCK_A_ROW, token_loss<F16>)
+KERNEL(token_loss_bf16, BLOCK_A_ROW, token_loss<BF16>)

@@ -1,0 +1,1 @@
+"""BART as transformers runs it, beside `goalsum ask` and `goalsum train --meetings`."""

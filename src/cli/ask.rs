@@ -1,0 +1,203 @@
+//! `goalsum ask`: answers to queries about a meeting.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::{DeviceArgs, print};
+use crate::error::{Error, Result};
+use crate::meeting::{Answer, Answerer, Encoders, History, Meeting, Options, Spans};
+use crate::model::bart::{Bart, Overrides};
+use crate::model::tensors::{self, Storage, Tensor, Tensors};
+
+/// Answer queries about a meeting, in BART's own words
+#[derive(clap::Args)]
+pub struct Args {
+    /// QMSum's JSON, WebVTT, or lines of "Speaker: text"; - is standard input
+    #[arg(value_name = "MEETING")]
+    path: PathBuf,
+    /// What to answer; repeatable [default: a QMSum meeting's own queries]
+    #[arg(long, short, value_name = "TEXT", num_args = 1..)]
+    query: Vec<String>,
+    /// Which meeting of a file that holds several, from 1
+    #[arg(long, value_name = "N")]
+    meeting: Option<usize>,
+    /// How to print the answers
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Whether a query is shown the most similar one before it [default: the model's]
+    #[arg(long, value_name = "off|generated", hide_possible_values = true)]
+    history: Option<History>,
+    /// Where a query's turns come from
+    #[arg(long, default_value = "given")]
+    spans: Spans,
+    /// Record each answer's tokens and logits, for the Python reference to compare
+    #[arg(long, value_name = "DIR")]
+    trace: Option<PathBuf>,
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    bart: BartArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Jsonl,
+}
+
+#[derive(clap::Args)]
+pub struct InputArgs {
+    /// The longest input, in tokens [default: the model's]
+    #[arg(long, value_name = "TOKENS")]
+    max_tokens: Option<usize>,
+    /// Cut off the end of what is too long, instead of picking the relevant turns
+    #[arg(long)]
+    truncate: bool,
+    #[command(flatten)]
+    generation: Overrides,
+}
+
+impl InputArgs {
+    pub fn options(&self, history: Option<History>, spans: Spans) -> Result<Options> {
+        let Self { max_tokens, truncate, generation } = *self;
+        generation.check().map(|()| Options { history, spans, max_tokens, truncate, generation })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct BartArgs {
+    /// A tuned model's folder, or a BART checkpoint [default: the built-in model]
+    #[arg(long, env = "GOALSUM_ANSWER_MODEL", value_name = "DIR|NAME", help_heading = "Model")]
+    pub model: Option<String>,
+    /// The encoder that picks the turns of a long meeting
+    #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR|NAME", help_heading = "Model")]
+    #[arg(default_value = Encoders::FOR_TURNS)]
+    encoder: String,
+    #[command(flatten, next_help_heading = "Model")]
+    beside: BesideBart,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+}
+
+/// The flags that `serve` has under the same names.
+#[derive(clap::Args)]
+pub struct BesideBart {
+    /// A local copy of the model's BART checkpoint, in place of the Hugging Face hub
+    #[arg(long, env = "GOALSUM_BART", value_name = "DIR")]
+    pub bart: Option<PathBuf>,
+    /// The encoder that compares queries, for history
+    #[arg(long, env = "GOALSUM_QUERY_ENCODER", value_name = "DIR|NAME")]
+    #[arg(default_value = Encoders::FOR_QUERIES)]
+    query_encoder: String,
+}
+
+impl BesideBart {
+    pub fn encoders(&self, for_turns: &str) -> Encoders {
+        Encoders { for_turns: for_turns.into(), for_queries: self.query_encoder.clone() }
+    }
+}
+
+impl BartArgs {
+    pub fn load(&self) -> Result<Bart> {
+        Bart::load(self.model.as_deref(), self.beside.bart.as_deref())
+    }
+
+    pub fn encoders(&self) -> Encoders {
+        self.beside.encoders(&self.encoder)
+    }
+
+    /// Puts the model on its device, and says which that is.
+    pub fn start(&self, bart: Bart) -> Result<Answerer> {
+        let answerer = Answerer::start(bart, self.encoders(), self.device.options())?;
+        tracing::info!("running on {}", answerer.info());
+        Ok(answerer)
+    }
+}
+
+pub fn run(args: Args) -> Result<()> {
+    if args.history == Some(History::Gold) {
+        return Err(Error::usage(
+            "gold history shows the true answers, so it is for evaluate only",
+        ));
+    }
+    let options = args.input.options(args.history, args.spans)?;
+    let mut meeting = choose(Meeting::load(&args.path)?, &args)?;
+    meeting.ask(&args.query);
+    meeting.check_queries()?;
+    let mut answerer = args.bart.start(args.bart.load()?)?;
+    if args.trace.is_some() {
+        answerer.trace();
+    }
+    let (_, order) = answerer.submit(meeting, &options)?;
+    // Answers are printed in the method's order, whichever is finished first.
+    let mut early = HashMap::new();
+    for index in order {
+        while !early.contains_key(&index) {
+            for (_, answer) in answerer.advance()? {
+                early.extend([answer.map(|answer| (answer.index, answer))?]);
+            }
+        }
+        let answer = early.remove(&index).expect("it has come");
+        args.trace.iter().try_for_each(|folder| trace(folder, &answer))?;
+        warn(&answer);
+        print(if args.format == Format::Jsonl {
+            json!(answer).to_string()
+        } else {
+            text(&answer)
+        })?;
+    }
+    Ok(())
+}
+
+fn choose(meetings: Vec<Meeting>, Args { meeting, path, .. }: &Args) -> Result<Meeting> {
+    let (count, path) = (meetings.len(), path.display());
+    let place = meeting.or((count == 1).then_some(1)).and_then(|number| number.checked_sub(1));
+    place.and_then(|place| meetings.into_iter().nth(place)).ok_or_else(|| {
+        Error::usage(format_args!("give --meeting, from 1 to {count}, to pick one in {path}"))
+    })
+}
+
+fn warn(Answer { index, cut_tokens, reached_max_length, .. }: &Answer) {
+    if *cut_tokens > 0 {
+        tracing::warn!("query {}: --truncate cut {cut_tokens} tokens of the meeting", index + 1);
+    }
+    if *reached_max_length {
+        tracing::warn!("query {}: the answer stops at --max-length", index + 1);
+    }
+}
+
+fn text(
+    Answer { query, answer, related_query, turns, partial_turns, located, .. }: &Answer,
+) -> String {
+    let mut notes = format!("{} turns {}", if *located { "Picked" } else { "Read" }, ranges(turns));
+    if !partial_turns.is_empty() {
+        notes += &format!(" ({} in part)", ranges(partial_turns));
+    }
+    if let Some(related) = related_query {
+        notes += &format!("; related query: {related}");
+    }
+    format!("{query}\n  {answer}\n  [{notes}]\n")
+}
+
+/// As in `0-4, 9`.
+fn ranges(turns: &[usize]) -> String {
+    let ranges = turns.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    ranges.collect::<Vec<_>>().join(", ")
+}
+
+fn trace(folder: &Path, Answer { index, source, tokens, logits, .. }: &Answer) -> Result<()> {
+    let logits = Tensor { shape: vec![logits.len()], values: logits.clone() };
+    let (path, ids) =
+        (folder.join(format!("{index}.safetensors")), json!({"source": source, "tokens": tokens}));
+    tensors::save(
+        &path,
+        &Tensors::from([("logits".into(), logits)]),
+        Storage::F32,
+        Some(ids.to_string()),
+    )
+}

@@ -1,0 +1,80 @@
+//! `goalsum evaluate --meetings`: the ROUGE of a model's answers, under several conditions.
+
+use std::path::PathBuf;
+
+use super::Output;
+use super::ask::{BartArgs, InputArgs};
+use super::figures::Layout;
+use crate::error::{Error, Result};
+use crate::eval::answers::{self, Report, Run};
+use crate::meeting::{History, Meeting, Options, Spans};
+use crate::model::bart::Bart;
+
+/// Measure the ROUGE of answers on meetings in QMSum's format
+///
+/// The first --history with the first --spans is one run, and each further value is another.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Meetings with their queries and answers, such as QMSum's test.jsonl
+    meetings: PathBuf,
+    /// Keep answers and the encoder's outputs here, so that the same command resumes
+    #[arg(long, value_name = "DIR", default_value = "goalsum-answers")]
+    work: PathBuf,
+    /// The kinds of history to compare [default: the model's]
+    #[arg(long, value_delimiter = ',')]
+    history: Vec<History>,
+    /// The sources of turns to compare
+    #[arg(long, value_delimiter = ',', default_value = "given")]
+    spans: Vec<Spans>,
+    /// Start with the untuned checkpoint, without history
+    #[arg(long)]
+    baseline: bool,
+    /// Leave out the queries about whole meetings
+    #[arg(long)]
+    no_general: bool,
+    /// Take the fewest evenly spaced meetings that have this many queries
+    #[arg(long, value_name = "QUERIES")]
+    subset: Option<usize>,
+    /// Write every answer with its reference and its scores, as JSON lines
+    #[arg(long, value_name = "FILE")]
+    answers: Option<PathBuf>,
+    /// How to print the figures
+    #[arg(long, default_value = "table")]
+    format: Layout,
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    bart: BartArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let first = args.input.options(args.history.first().copied(), args.spans[0])?;
+    let histories = args.history.iter().skip(1).map(|&it| Options { history: Some(it), ..first });
+    let spans = args.spans.iter().skip(1).map(|&spans| Options { spans, ..first });
+    let conditions: Vec<_> = [first].into_iter().chain(histories).chain(spans).collect();
+
+    let meetings = Meeting::load_answered(&args.meetings, !args.no_general)?;
+    let meetings = answers::subset(meetings, args.subset.unwrap_or(usize::MAX));
+    if args.answers.iter().any(|it| same_file::is_same_file(it, &args.meetings).unwrap_or(false)) {
+        return Err(Error::usage("--answers would overwrite the meetings"));
+    }
+    let mut output = args.answers.as_deref().map(|path| Output::open(Some(path))).transpose()?;
+    let mut runs = Vec::new();
+    let mut measure = |bart: Bart, conditions: &[Options]| -> Result<()> {
+        let mut answerer = args.bart.start(bart)?.shelved(&args.work)?;
+        for options in conditions {
+            let run = Run::new(&mut answerer, &meetings, options)?;
+            if let Some(output) = &mut output {
+                output.write(|out| run.records().try_for_each(|line| writeln!(out, "{line}")))?;
+            }
+            runs.push(run);
+        }
+        Ok(())
+    };
+    let bart = args.bart.load()?;
+    if args.baseline {
+        measure(bart.untuned()?, &[Options { history: Some(History::Off), ..first }])?;
+    }
+    measure(bart, &conditions)?;
+    args.format.print(&Report::new(&runs))
+}

@@ -1,0 +1,108 @@
+//! `goalsum train --meetings`: from queries with their answers to a tuned BART.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::ask::BartArgs;
+use crate::backend::{self, Backend, on_backend};
+use crate::error::Result;
+use crate::meeting::{Fit, Lessons, Meeting, Shelf, Spans};
+use crate::model::bart::{Bart, Examples, Overrides};
+use crate::model::files::hex;
+use crate::train::Control;
+use crate::train::answers::{Job, Recipe, RecipeArgs, Shown, train};
+
+/// Fine-tune BART on meetings in QMSum's format; the same command resumes a stopped run
+///
+/// It starts from the published bart-large-cnn, or from --model. The flags under Generation are
+/// stored with the tuned model.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Meetings with their queries and answers, such as QMSum's train.jsonl
+    meetings: PathBuf,
+    /// The model's folder, which also holds the checkpoint of the run
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Keep the epoch with the least loss on these meetings [default: the last epoch]
+    #[arg(long, value_name = "FILE")]
+    validation: Option<PathBuf>,
+    /// Keep a frozen encoder's outputs here for later epochs and runs, at 4 KB a token
+    #[arg(long, value_name = "DIR")]
+    work: Option<PathBuf>,
+    /// Stop after this step, with a checkpoint and a model; the schedule stays the whole run's
+    #[arg(long, value_name = "N")]
+    max_steps: Option<usize>,
+    /// The time between checkpoints; each epoch ends with one too
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    checkpoint_every: u64,
+    /// Record the latest step, for the Python reference to repeat
+    #[arg(long, value_name = "DIR")]
+    trace: Option<PathBuf>,
+    #[command(flatten)]
+    bart: BartArgs,
+    #[command(flatten)]
+    generation: Overrides,
+    #[command(flatten)]
+    recipe: RecipeArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let (recipe, device) = (Recipe::from(args.recipe.clone()), args.bart.device.options());
+    args.generation.check()?;
+    let load = |path: &Path| Meeting::load_answered(path, recipe.general_queries);
+    let (meetings, held_out) =
+        (load(&args.meetings)?, args.validation.as_deref().map(load).transpose()?);
+    let mut bart = args.bart.load()?;
+    if args.bart.model.is_none() {
+        bart = bart.untuned()?;
+    }
+    let fingerprints = bart.fingerprints()?;
+    let run = Sha256::digest(json!([fingerprints.whole, recipe, meetings, held_out]).to_string());
+
+    let lessons = |meetings, bart: &Bart| {
+        let fit =
+            Fit { spans: Spans::Given, max_tokens: recipe.max_tokens, truncate: recipe.truncate };
+        let has_history: fn(usize) -> bool = match recipe.history {
+            Shown::Off => |_| false,
+            Shown::Gold => |_| true,
+            Shown::Mixed => |example| example % 2 == 1,
+        };
+        Lessons::new(meetings, bart, fit, has_history, args.bart.encoders(), device)
+    };
+    let mut examples = lessons(meetings, &bart)?;
+    let mut validation = held_out.map(|meetings| lessons(meetings, &bart)).transpose()?;
+
+    bart.manifest.generation = bart.settings(&args.generation)?.into();
+    bart.manifest.checkpoint.sha256 = Some(fingerprints.checkpoint.clone());
+    bart.manifest.history = recipe.history != Shown::Off;
+    bart.manifest.training = json!({"run": hex(&run[..8]), "recipe": recipe,
+        "queries": examples.count(), "from": bart.manifest.training});
+    let reader = || {
+        let reader = bart.reader(device)?;
+        let Some(folder) = &args.work else { return Ok(reader) };
+        let precision = on_backend!(backend::open(device)?, |backend| backend.info().precision);
+        Ok(Shelf::new(folder, &fingerprints, precision).before(reader, bart.config().d_model))
+    };
+    let control = Control {
+        out: args.out.clone(),
+        device,
+        max_steps: args.max_steps,
+        checkpoint_every: Duration::from_secs(args.checkpoint_every),
+        trace: args.trace.clone(),
+    };
+    let validation = validation.as_mut().map(|it| it as &mut dyn Examples);
+    train(
+        Job { bart: bart.clone(), recipe, examples: &mut examples, validation },
+        &control,
+        reader,
+    )?;
+    if let (inputs @ 1.., tokens) = examples.cut() {
+        tracing::warn!(
+            "truncation cut {tokens} tokens from {inputs} of the examples seen since this start"
+        );
+    }
+    Ok(())
+}

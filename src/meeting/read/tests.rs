@@ -1,0 +1,71 @@
+use crate::meeting::{Meeting, Turn};
+
+fn turns(text: &str) -> Vec<String> {
+    let shown = |turn: &Turn| format!("{}|{}", turn.speaker, turn.text);
+    Meeting::parse(text).unwrap()[0].turns.iter().map(shown).collect()
+}
+
+#[test]
+fn one_meeting_reads_the_same_in_every_format() {
+    for text in [
+        "Chair: We meet at 10:30, in R&D.\nDr. Li: That's fine.",
+        "\u{feff}\r\nChair:We meet at 10:30,\r\n  in R&D.\r\n\r\nDr. Li :\tThat's fine.\r\n",
+        "Chair:\rWe meet at 10:30, in R&D.\rDr. Li：That's fine.",
+        "[00:01] Chair: We meet at 10:30, in R&D.\n00:02\nDr. Li (00:02:07): That's fine.",
+        "WEBVTT - a title\n\nNOTE Chair: no\n\nfirst\n00:01.000 --> 00:02.000 align:start\n\
+         <v.loud Chair>We meet <i>at</i> 10:30,\nin R&amp;D.</v> <v Dr. Li>That's fine.",
+        "1\n00:00:01,000 --> 00:00:02,000\nChair: We meet at 10:30, in R&D.\n\n\
+         2\n00:00:02,000 --> 00:00:03,000\n\nDr. Li: That&#39;s fine.\n",
+        r#"[{"meeting_transcripts": [
+            {"speaker": "Chair", "content": "We {disfmarker} meet at 10:30 , in R&D ."},
+            {"speaker": "Dr. Li", "content": "{vocalsound} That 's fine ."}]}]"#,
+    ] {
+        assert_eq!(
+            turns(text),
+            ["Chair|We meet at 10:30, in R&D.", "Dr. Li|That's fine."],
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn words_without_a_speaker_are_kept() {
+    assert_eq!(
+        turns("Notes\nSee https://a.example\nA: x < y"),
+        ["|Notes", "|See https://a.example", "A|x < y"]
+    );
+    assert_eq!(turns("WEBVTT\n\n00:01.000 --> 00:02.000\nx < y, T_V_s"), ["|x < y, TVs"]);
+}
+
+#[test]
+fn spans_are_inclusive_and_may_overlap() {
+    let turn = r#"{"speaker": "A", "content": "Yes."}"#;
+    let meeting = format!(
+        r#"{{"meeting_transcripts": [{}], "general_query_list": [{{"query": "All?"}}],
+        "specific_query_list": [{{"query": "Why?", "answer": "So.",
+        "relevant_text_span": [["3", "4"], [0, 0], ["4", "4"]]}}]}}"#,
+        [turn; 5].join(",")
+    );
+    let meetings = Meeting::parse(&format!("{meeting}\n\n{meeting}")).unwrap();
+    let [general, specific] = &meetings[1].queries[..] else { panic!("not two queries") };
+    assert!(general.is_general && general.turns.is_none());
+    assert_eq!(specific.turns.as_deref(), Some(&[0, 3, 4][..]));
+}
+
+#[test]
+fn what_cannot_be_read_is_named() {
+    let spanned = r#"{"meeting_transcripts": [{"content": "Yes."}],
+        "specific_query_list": [{"query": "Why?", "relevant_text_span": [["0", "1"]]}]}"#;
+    for (text, cause) in [
+        (" \n", "nothing is said"),
+        ("WEBVTT\n", "nothing is said"),
+        ("WEBVTT\n\n00:01.000 --> 00:02.000\nYes.\n\n00:02 -> 00:03\nNo.", "has no times"),
+        ("[]", "holds no meeting"),
+        (r#"{"turns": []}"#, "missing field `meeting_transcripts`"),
+        (r#"{"meeting_transcripts": [{"#, "JSON is broken"),
+        (spanned, r#""0" to "1" is no span of turns 0 to 0"#),
+    ] {
+        let message = Meeting::parse(text).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message:?} lacks {cause:?}");
+    }
+}
