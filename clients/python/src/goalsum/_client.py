@@ -1,0 +1,51 @@
+"""The blocking client."""
+
+from collections.abc import Generator, Iterable
+from typing import Self, Unpack
+
+from ._connection import CallOptions, Connection, FileOptions, ScoreOptions, SummarizeOptions
+from ._exchanges import File, GetModel, ScoreSentences, ScoreText, SummarizeFile, SummarizeText
+from ._results import Model, Report, Sentence
+
+
+class Client(Connection):
+    """A client of one or more replicas, which threads may share.
+
+    A call that loses its server goes on at another, and gives each result exactly once.
+    """
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def model(self, **options: Unpack[CallOptions]) -> Model:
+        """The labels, the device and the limits."""
+        [model] = self._call(GetModel, **options).results()
+        return model
+
+    def score(
+        self, sentences: Iterable[str], **options: Unpack[ScoreOptions]
+    ) -> Generator[Sentence, None, None]:
+        """One result for each sentence, in order, while the sentences still come.
+
+        They are read once, on another thread. Closing the generator cancels the call.
+        """
+        return self._call(ScoreSentences, sentences, **options).results()
+
+    def score_text(
+        self, text: str | Iterable[str], **options: Unpack[ScoreOptions]
+    ) -> Generator[Sentence, None, None]:
+        """As `score`, for a text that the server splits: whole, or in pieces cut anywhere."""
+        return self._call(ScoreText, text, **options).results()
+
+    def summarize_text(self, text: str, **options: Unpack[SummarizeOptions]) -> Report:
+        """The sentences selected for each goal."""
+        [report] = self._call(SummarizeText, text, **options).results()
+        return report
+
+    def summarize_file(self, file: File, **options: Unpack[FileOptions]) -> Report:
+        """As `summarize_text`, for the path or the bytes of a PDF, Markdown or text file."""
+        [report] = self._call(SummarizeFile, file, **options).results()
+        return report

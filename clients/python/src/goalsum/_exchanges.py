@@ -1,0 +1,125 @@
+"""What each method sends and receives, across as many streams as it takes."""
+
+import io
+import itertools
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, TypeVar
+
+from google.protobuf.message import Message
+from grpc import StatusCode
+
+from . import _proto as proto
+from . import _wire
+from ._backlog import Backlog, SentenceBacklog, TextBacklog
+from ._error import Error
+from ._results import Model, Report, Sentence
+from ._text import Text
+
+UPLOAD_BYTES = 1 << 20
+
+Result = TypeVar("Result")
+File = str | PathLike[str] | bytes
+
+
+class Exchange(Protocol[Result]):
+    method: ClassVar[str]
+    response: ClassVar[type[Message]]
+    is_complete: bool = False
+
+    def requests(self) -> Iterator[Message]:
+        """What a new stream must be sent, to give the results that are still owed."""
+
+    def receive(self, response: Any) -> list[Result]:
+        """The results that a response adds."""
+
+
+class GetModel(Exchange[Model]):
+    method, response = "GetModel", proto.GetModelResponse
+
+    def requests(self) -> Iterator[Message]:
+        yield proto.GetModelRequest()
+
+    def receive(self, response: proto.GetModelResponse) -> list[Model]:
+        self.is_complete = True
+        return [_wire.model(response)]
+
+
+class Score(Exchange[Sentence]):
+    method, response = "Score", proto.ScoreResponse
+
+    def __init__(self, backlog: Backlog[Any], options: dict[str, Any]) -> None:
+        self._backlog = backlog
+        self._options = proto.Options(**options)
+        self._next_index = 0
+
+    def requests(self) -> Iterator[Message]:
+        # Copied now, since the receiving thread will move the resume point on.
+        first = proto.ScoreRequest(options=self._options)
+        return itertools.chain([first], self._backlog.requests(first.options.resume))
+
+    def receive(self, response: proto.ScoreResponse) -> list[Sentence]:
+        for scored in response.sentences:
+            if not scored.provisional:
+                if scored.index != self._next_index:
+                    cause = f"sentence {scored.index} came in place of {self._next_index}"
+                    raise Error(StatusCode.DATA_LOSS, cause)
+                self._next_index += 1
+        if response.HasField("resume"):
+            self._options.resume.CopyFrom(response.resume)
+        self.is_complete = response.HasField("totals")
+        return self._backlog.settle(response)
+
+
+class ScoreSentences(Score):
+    def __init__(self, sentences: Iterable[str], **options: Any) -> None:
+        super().__init__(SentenceBacklog(sentences), options)
+
+
+class ScoreText(Score):
+    def __init__(self, text: Iterable[str], **options: Any) -> None:
+        super().__init__(TextBacklog(text), options)
+
+
+class Summarize(Exchange[Report]):
+    method, response = "SummarizeUpload", proto.SummarizeResponse
+    _characters: _wire.Characters = None
+
+    def receive(self, response: proto.SummarizeResponse) -> list[Report]:
+        self.is_complete = True
+        return [_wire.report(response, self._characters)]
+
+
+class SummarizeText(Summarize):
+    def __init__(self, text: str, **options: Any) -> None:
+        self._first = proto.SummarizeRequest(options=proto.Options(**options))
+        self._text = Text()
+        self._text.append(text)
+        self._characters = self._text.characters
+
+    def requests(self) -> Iterator[Message]:
+        yield self._first
+        piece, at = self._text.read(0, UPLOAD_BYTES)
+        while piece:
+            yield proto.SummarizeRequest(text=piece)
+            piece, at = self._text.read(at, UPLOAD_BYTES)
+
+
+class SummarizeFile(Summarize):
+    def __init__(self, file: File, name: str = "", **options: Any) -> None:
+        if not isinstance(file, bytes):
+            path = Path(file)
+            # A pipe could not be read again for a retry.
+            file, name = path if path.is_file() else path.read_bytes(), name or path.name
+        self._file = file
+        # Only the name's ending counts, so it does not matter that some names are not Unicode.
+        name = name.encode(errors="replace").decode()
+        self._first = proto.SummarizeRequest(options=proto.Options(**options), file_name=name)
+
+    def requests(self) -> Iterator[Message]:
+        file = self._file
+        with io.BytesIO(file) if isinstance(file, bytes) else file.open("rb") as opened:
+            yield self._first
+            while piece := opened.read(UPLOAD_BYTES):
+                yield proto.SummarizeRequest(file=piece)

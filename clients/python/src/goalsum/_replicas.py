@@ -1,0 +1,79 @@
+"""The servers that a client may use: their channels and credentials."""
+
+import itertools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import grpc
+
+CHANNEL_OPTIONS = [
+    # A name with several addresses, such as a headless service's, spreads its calls over them.
+    ("grpc.lb_policy_name", "round_robin"),
+    # A machine that vanishes closes no connection, so only an unanswered ping shows it.
+    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    # By default, a replica that has come back may be left alone for two minutes.
+    ("grpc.max_reconnect_backoff_ms", 1_000),
+    # A whole report's results come in one message, which the server's limits bound.
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.enable_retries", 0),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tls:
+    """PEM files. Without `ca` the usual public roots are trusted; the other two make TLS mutual."""
+
+    ca: str | os.PathLike[str] | None = None
+    client_cert: str | os.PathLike[str] | None = None
+    client_key: str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.client_cert) != bool(self.client_key):
+            raise ValueError("mutual TLS needs both the client's certificate and its key")
+
+
+class Replica(NamedTuple):
+    address: str
+    channel: grpc.Channel
+
+
+class Replicas:
+    def __init__(self, servers: str | Sequence[str], tls: Tls | None) -> None:
+        addresses = servers.split(",") if isinstance(servers, str) else servers
+        self._replicas = [_connect(address.strip(), tls) for address in addresses]
+        if not self._replicas:
+            raise ValueError("a client needs at least one server")
+        self._calls = itertools.count()
+
+    def in_turn(self) -> list[Replica]:
+        """All of them, starting one further on for each call."""
+        first = next(self._calls) % len(self._replicas)
+        return self._replicas[first:] + self._replicas[:first]
+
+    def close(self) -> None:
+        for replica in self._replicas:
+            replica.channel.close()
+
+
+def _connect(address: str, tls: Tls | None) -> Replica:
+    scheme, _, target = address.removesuffix("/").rpartition("://")
+    if scheme not in ("", "http", "https") or not target or "/" in target:
+        raise ValueError(f"{address!r} is not HOST:PORT, http://HOST:PORT or https://HOST:PORT")
+    if scheme == "http" and tls:
+        raise ValueError(f"{address} asks for no TLS, but `tls` is given")
+    if scheme != "https" and not tls:
+        return Replica(address, grpc.insecure_channel(target, CHANNEL_OPTIONS))
+    tls = tls or Tls(
+        ca=os.environ.get("GOALSUM_TLS_CA"),
+        client_cert=os.environ.get("GOALSUM_TLS_CLIENT_CERT"),
+        client_key=os.environ.get("GOALSUM_TLS_CLIENT_KEY"),
+    )
+    files = (tls.ca, tls.client_key, tls.client_cert)
+    credentials = grpc.ssl_channel_credentials(*(Path(f).read_bytes() if f else None for f in files))
+    return Replica(address, grpc.secure_channel(target, credentials, CHANNEL_OPTIONS))

@@ -1,0 +1,59 @@
+"""From the protocol's messages to the results."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+from . import _proto as proto
+from ._results import Extract, Label, Model, Report, Sentence, Summary
+
+Located = proto.ScoredSentence | proto.Extract
+Characters = Callable[[proto.Span], slice] | None
+"""Turns a span's bytes into characters, where the client has the text."""
+
+
+def sentence(scored: proto.ScoredSentence, characters: Characters = None) -> Sentence:
+    return Sentence(
+        **_passage(scored, characters),
+        scores=tuple(scored.scores),
+        goals=tuple(scored.goals),
+        split=scored.split,
+        provisional=scored.provisional,
+    )
+
+
+def report(response: proto.SummarizeResponse, characters: Characters) -> Report:
+    def summary(one: proto.Summary) -> Summary:
+        extracts = (Extract(**_passage(got, characters), score=got.score) for got in one.extracts)
+        return Summary(goal=one.goal, title=one.title, extracts=tuple(extracts))
+
+    return Report(
+        summaries=tuple(map(summary, response.summaries)),
+        sentences=tuple(sentence(scored, characters) for scored in response.sentences),
+        pages=response.pages or None,
+        warnings=tuple(response.warnings),
+        fingerprint=response.fingerprint,
+    )
+
+
+def model(response: proto.GetModelResponse) -> Model:
+    labels = tuple(Label(**_namesakes(Label, label)) for label in response.labels)
+    limits = {field.name: value for field, value in response.limits.ListFields()}
+    return Model(**_namesakes(Model, response) | {"labels": labels, "limits": limits})
+
+
+def _namesakes(result: Any, message: object) -> dict[str, Any]:
+    return {field.name: getattr(message, field.name) for field in fields(result)}
+
+
+def _passage(message: Located, characters: Characters) -> dict[str, Any]:
+    span = message.span if message.HasField("span") else None
+    return {
+        "index": message.index,
+        "text": message.text,
+        "kind": message.kind or "prose",
+        "span": characters(span) if span and characters else None,
+        "byte_span": slice(span.start, span.end) if span else None,
+        "page": message.page or None,
+        "printed_page": message.printed_page or None,
+    }
