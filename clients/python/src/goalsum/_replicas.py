@@ -75,5 +75,7 @@ def _connect(address: str, tls: Tls | None) -> Replica:
         client_key=os.environ.get("GOALSUM_TLS_CLIENT_KEY"),
     )
     files = (tls.ca, tls.client_key, tls.client_cert)
-    credentials = grpc.ssl_channel_credentials(*(Path(f).read_bytes() if f else None for f in files))
+    credentials = grpc.ssl_channel_credentials(
+        *(Path(f).read_bytes() if f else None for f in files)
+    )
     return Replica(address, grpc.secure_channel(target, credentials, CHANNEL_OPTIONS))

@@ -37,9 +37,10 @@ def report(response: proto.SummarizeResponse, characters: Characters) -> Report:
 
 
 def model(response: proto.GetModelResponse) -> Model:
-    labels = tuple(Label(**_namesakes(Label, label)) for label in response.labels)
-    limits = {field.name: value for field, value in response.limits.ListFields()}
-    return Model(**_namesakes(Model, response) | {"labels": labels, "limits": limits})
+    values = _namesakes(Model, response)
+    values["labels"] = tuple(Label(**_namesakes(Label, label)) for label in response.labels)
+    values["limits"] = {field.name: value for field, value in response.limits.ListFields()}
+    return Model(**values)
 
 
 def _namesakes(result: Any, message: object) -> dict[str, Any]:

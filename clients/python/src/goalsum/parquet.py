@@ -108,7 +108,9 @@ class Writer:
             self._is_lost |= error.code == StatusCode.UNAVAILABLE
             if error.code in (StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED):
                 return None
-            return Outcome(document, "failed", error.message.removeprefix(f"{self.server.address}: "))
+            return Outcome(
+                document, "failed", error.message.removeprefix(f"{self.server.address}: ")
+            )
         _save(_table(document, report).replace_schema_metadata({SCORED_FROM: scored_from}), target)
         return Outcome(document, "scored", "; ".join(report.warnings))
 

@@ -1,0 +1,92 @@
+"""A call that loses its server gives just what an undisturbed one does."""
+
+import itertools
+import threading
+import time
+
+import pytest
+from grpc import StatusCode
+
+import goalsum
+
+
+def interrupted(score, pieces, after, interrupt):
+    """Interrupts after so many results, while the source is waiting with its last piece."""
+    has_interrupted, scored = threading.Event(), []
+
+    def source():
+        yield from pieces[:-1]
+        assert has_interrupted.wait(60)
+        yield pieces[-1]
+
+    for sentence in score(source()):
+        scored.append(sentence)
+        if len(scored) == after:
+            interrupt()
+            has_interrupted.set()
+    return scored
+
+
+@pytest.mark.parametrize("after", [1, 40, 80])
+@pytest.mark.parametrize("method", ["score", "score_text"])
+def test_a_killed_replica(serve, server, client, sentences, method, after, caplog):
+    doomed, pieces = serve(), [f"{sentence} " for sentence in sentences]
+    with goalsum.Client([doomed.address, server.address], retries=0) as both:
+        scored = interrupted(getattr(both, method), pieces, after, doomed.close)
+    assert scored == [*getattr(client, method)(pieces)]
+    assert doomed.address in caplog.text
+
+
+def test_a_replica_that_is_stopped(serve, server, client, sentences):
+    stopping = serve("--shutdown-grace", 0.01)
+
+    def stop():
+        stopping.process.terminate()
+        stopping.process.wait()
+
+    with goalsum.Client(f"{stopping.address}, {server.address}", retries=0) as both:
+        assert interrupted(both.score, sentences, 40, stop) == [*client.score(sentences)]
+
+
+def test_another_model_never_continues_a_document(serve, server, client, sentences):
+    doomed, other = serve(), serve("--stride", "100%")
+    with goalsum.Client([doomed.address, other.address, server.address], retries=0) as all_three:
+        scored = interrupted(all_three.score, sentences, 40, doomed.close)
+    assert scored == [*client.score(sentences)]
+
+
+def test_a_stream_that_timed_out_in_a_pause_goes_on(serve, client, sentences, caplog):
+    def source():
+        yield from sentences[:60]
+        while "DEADLINE_EXCEEDED" not in caplog.text:
+            time.sleep(0.01)
+        yield from sentences[60:]
+
+    with goalsum.Client(serve("--idle-timeout", 1).address) as impatient:
+        assert [*impatient.score(source())] == [*client.score(sentences)]
+
+
+def test_a_full_replica_is_waited_for(serve, caplog):
+    with goalsum.Client(serve("--max-streams", 1).address) as client:
+        hog = client.score(itertools.repeat("We built wells for the villages."))
+        next(hog)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(caplog.handler, "emit", lambda _: hog.close())
+            assert len([*client.score(["End poverty."])]) == 1
+        assert next(hog, None) is None
+
+
+def test_whole_documents_go_to_the_next_replica(serve, server, client, sentences):
+    (dead := serve()).close()
+    text = " ".join(sentences[:10])
+    with goalsum.Client([dead.address, server.address], retries=0) as both:
+        assert both.summarize_text(text) == client.summarize_text(text)
+
+
+def test_retries_run_out(serve, caplog):
+    (dead := serve()).close()
+    with goalsum.Client(dead.address, retries=2) as client, pytest.raises(goalsum.Error) as got:
+        client.model()
+    assert got.value.code == StatusCode.UNAVAILABLE
+    assert dead.address in str(got.value)
+    assert len(caplog.records) == 2
