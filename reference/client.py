@@ -4,38 +4,17 @@ import argparse
 import json
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import grpc
+from goalsum import Client, Error
 
 from . import engine
-from .protocol import messages, services
 
 
-def score(address: str, requests: Iterable[Any]) -> Iterator[Any]:
-    """A document's `ScoredSentence`s, read while its requests are still being sent."""
-    with grpc.insecure_channel(address) as channel:
-        is_finished = False
-        for response in services.SummarizerStub(channel).Score(iter(requests)):
-            yield from response.sentences
-            is_finished = response.HasField("totals")
-        if not is_finished:
-            raise ConnectionError("the stream ended without its totals")
-
-
-def sentence_requests(sentences: Iterable[str]) -> list[Any]:
-    return [messages.ScoreRequest(sentences=[sentence]) for sentence in sentences]
-
-
-def read_requests(report: Path) -> list[Any]:
-    """A request for each sentence of a corpus table, or for each line of a raw text."""
-    if report.suffix.lower() == ".csv":
-        return sentence_requests(engine.table_sentences(report))
-    # Line ends are left as they are, so that the spans point into the file.
+def read_lines(report: Path) -> list[str]:
     with report.open(encoding="utf-8-sig", newline="") as lines:
-        return [messages.ScoreRequest(text=line) for line in lines]
+        return [*lines]
 
 
 def main() -> None:
@@ -45,22 +24,24 @@ def main() -> None:
     parser.add_argument("--pause", type=float, default=0, help="seconds between messages")
     args = parser.parse_args()
     is_sending, early, count = True, 0, 0
+    is_table = args.report.suffix.lower() == ".csv"
 
-    def paced(requests: list[Any]) -> Iterator[Any]:
+    def paced() -> Iterator[str]:
         nonlocal is_sending
-        for request in requests:
-            yield request
+        for piece in (engine.table_sentences if is_table else read_lines)(args.report):
+            yield piece
             time.sleep(args.pause)
         is_sending = False
 
     try:
-        for sentence in score(args.server, paced(read_requests(args.report))):
-            record = {"index": sentence.index, "scores": [*sentence.scores]}
-            record |= {"goals": [*sentence.goals], "split": sentence.split}
-            print(json.dumps(record | ({"text": sentence.text} if sentence.text else {})))
-            early, count = early + is_sending, count + 1
-    except grpc.RpcError as error:
-        raise SystemExit(f"{args.server}: {error.code().name}: {error.details()}") from error
+        with Client(args.server, retries=0) as client:
+            for sentence in (client.score if is_table else client.score_text)(paced()):
+                record = {"index": sentence.index, "scores": sentence.scores}
+                record |= {"goals": sentence.goals, "split": sentence.split}
+                print(json.dumps(record | ({} if is_table else {"text": sentence.text})))
+                early, count = early + is_sending, count + 1
+    except Error as error:
+        raise SystemExit(str(error)) from error
     except (OSError, UnicodeError) as error:
         raise SystemExit(f"{args.report}: {error}") from error
     print(f"{count} sentences scored, {early} of them while still sending", file=sys.stderr)

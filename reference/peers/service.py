@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 import torch
+from goalsum import Client
 
-from .. import client, engine
+from .. import engine
 from ..model import Model
 from ..parity import BOUNDS
 from . import encoder
@@ -37,9 +38,9 @@ class Load:
         return Trial(figures["seconds"])
 
     def scores(self, name: str) -> Runs:
-        requests = client.sentence_requests(self.setting.sentences[:CHECKED_SENTENCES])
-        scores = [[*sentence.scores] for sentence in client.score(self.address, requests)]
-        return Runs(name, [], torch.tensor(scores))
+        with Client(self.address, retries=0) as client:
+            scored = client.score(self.setting.sentences[:CHECKED_SENTENCES])
+            return Runs(name, [], torch.tensor([sentence.scores for sentence in scored]))
 
     def median_p99(self) -> float:
         return statistics.median(self.p99[1:])  # The first run is the warm-up.

@@ -1,15 +1,15 @@
-"""The grpcio client against goalsum's server and against the reference's."""
+"""The Python client against goalsum's server and against the reference's."""
 
 import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pytest
 import torch
+from goalsum import Client
 
-from .. import client, engine, parity, synthetic
+from .. import engine, parity, synthetic
 from ..model import Model
 from .conftest import Command
 
@@ -29,15 +29,16 @@ def test_scores_come_while_sending_and_equal_the_whole_documents(
 ) -> None:
     sentences, has_scores = synthetic.random_sentences(60, seed=1), threading.Event()
 
-    def requests() -> Iterator[Any]:
-        yield from client.sentence_requests(sentences[:30])
+    def source() -> Iterator[str]:
+        yield from sentences[:30]
         assert has_scores.wait(timeout=60), "no scores came before the document's end"
-        yield from client.sentence_requests(sentences[30:])
+        yield from sentences[30:]
 
     scored = []
-    for sentence in client.score(servers[server], requests()):
-        has_scores.set()
-        scored.append(sentence)
+    with Client(servers[server], retries=0) as client:
+        for sentence in client.score(source()):
+            has_scores.set()
+            scored.append(sentence)
 
     reference = Model(model)
     scores, expected = torch.tensor([[*one.scores] for one in scored]), reference.score(sentences)
@@ -45,14 +46,6 @@ def test_scores_come_while_sending_and_equal_the_whole_documents(
     assert [one.index for one in scored] == [*range(60)]
     assert [[*one.goals] for one in scored] == [*map(reference.select, scores)]
     assert [one.split for one in scored] == [len(reference.parts(one)) > 1 for one in sentences]
-
-
-def test_spans_slice_the_bytes_of_raw_text(servers: dict[str, str], tmp_path: Path) -> None:
-    report = tmp_path / "report.txt"
-    report.write_bytes("Côte d'Ivoire cut CO₂ 🌍.\r\nWe built wells.".encode())
-    scored = client.score(servers["goalsum"], client.read_requests(report))
-    sliced = [report.read_bytes()[one.span.start : one.span.end].decode() for one in scored]
-    assert sliced == ["Côte d'Ivoire cut CO₂ 🌍.", "We built wells."]
 
 
 def test_the_command_prints_scores_or_the_servers_refusal(
@@ -63,5 +56,5 @@ def test_the_command_prints_scores_or_the_servers_refusal(
     )
     local = goalsum.summarize(engine.SAMPLE_REPORT, "--model", model, "--precision", "f32")
     assert [(r["text"], r["goals"]) for r in printed] == [(r["text"], r["goals"]) for r in local]
-    with pytest.raises(SystemExit, match="UNIMPLEMENTED: the reference takes sentences only"):
+    with pytest.raises(SystemExit, match=r"the reference takes sentences only \(UNIMPLEMENTED"):
         command("client", engine.SAMPLE_REPORT, "--server", servers["reference"])
