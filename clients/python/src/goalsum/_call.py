@@ -60,7 +60,7 @@ class Call(Generic[Result]):
         while True:
             replica, has_progressed = self._replicas[attempt % len(self._replicas)], False
             try:
-                with closing(self._attempt(replica)) as batches:
+                with replica.channel() as channel, closing(self._attempt(channel)) as batches:
                     for batch in filter(None, batches):
                         has_progressed, failures = True, 0
                         yield batch
@@ -94,10 +94,10 @@ class Call(Generic[Result]):
         is_late = self._deadline is not None and time.monotonic() + wait >= self._deadline
         return None if is_late or rounds > self._retries else wait
 
-    def _attempt(self, replica: Replica) -> Generator[list[Result], None, None]:
+    def _attempt(self, channel: grpc.Channel) -> Generator[list[Result], None, None]:
         exchange = self._exchange
         # On the wire, a unary call is a stream of one message each way.
-        method: Any = replica.channel.stream_stream(
+        method: Any = channel.stream_stream(
             f"/goalsum.v1.Summarizer/{exchange.method}",
             request_serializer=lambda request: request.SerializeToString(),
             response_deserializer=exchange.response.FromString,

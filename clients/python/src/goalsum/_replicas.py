@@ -2,14 +2,17 @@
 
 import itertools
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import grpc
 
 CHANNEL_OPTIONS = [
+    # Otherwise channels to one address share a connection.
+    ("grpc.use_local_subchannel_pool", 1),
     # A name with several addresses, such as a headless service's, spreads its calls over them.
     ("grpc.lb_policy_name", "round_robin"),
     # A machine that vanishes closes no connection, so only an unanswered ping shows it.
@@ -38,15 +41,46 @@ class Tls:
             raise ValueError("mutual TLS needs both the client's certificate and its key")
 
 
-class Replica(NamedTuple):
-    address: str
-    channel: grpc.Channel
+class Replica:
+    """Lends each call a connection to itself, and keeps it for the next.
+
+    Traefik has one buffer for all that a connection sends. A long document keeps that full, and
+    would hold up every call beside it.
+    """
+
+    def __init__(self, address: str, tls: Tls | None) -> None:
+        self.address = address
+        self._connect = _connector(address, tls)
+        self._channels: list[grpc.Channel] = []
+        self._idle: list[grpc.Channel] = []
+        self._lock = threading.Lock()
+        self._is_closed = False
+
+    @contextmanager
+    def channel(self) -> Iterator[grpc.Channel]:
+        with self._lock:
+            if self._is_closed:
+                raise ValueError("the client is closed")
+            if self._idle:
+                channel = self._idle.pop()
+            else:
+                self._channels.append(channel := self._connect())
+        try:
+            yield channel
+        finally:
+            self._idle.append(channel)
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+        for channel in self._channels:
+            channel.close()
 
 
 class Replicas:
     def __init__(self, servers: str | Sequence[str], tls: Tls | None) -> None:
         addresses = servers.split(",") if isinstance(servers, str) else servers
-        self._replicas = [_connect(address.strip(), tls) for address in addresses]
+        self._replicas = [Replica(address.strip(), tls) for address in addresses]
         if not self._replicas:
             raise ValueError("a client needs at least one server")
         self._calls = itertools.count()
@@ -58,17 +92,17 @@ class Replicas:
 
     def close(self) -> None:
         for replica in self._replicas:
-            replica.channel.close()
+            replica.close()
 
 
-def _connect(address: str, tls: Tls | None) -> Replica:
+def _connector(address: str, tls: Tls | None) -> Callable[[], grpc.Channel]:
     scheme, _, target = address.removesuffix("/").rpartition("://")
     if scheme not in ("", "http", "https") or not target or "/" in target:
         raise ValueError(f"{address!r} is not HOST:PORT, http://HOST:PORT or https://HOST:PORT")
     if scheme == "http" and tls:
         raise ValueError(f"{address} asks for no TLS, but `tls` is given")
     if scheme != "https" and not tls:
-        return Replica(address, grpc.insecure_channel(target, CHANNEL_OPTIONS))
+        return lambda: grpc.insecure_channel(target, CHANNEL_OPTIONS)
     tls = tls or Tls(
         ca=os.environ.get("GOALSUM_TLS_CA"),
         client_cert=os.environ.get("GOALSUM_TLS_CLIENT_CERT"),
@@ -78,4 +112,4 @@ def _connect(address: str, tls: Tls | None) -> Replica:
     credentials = grpc.ssl_channel_credentials(
         *(Path(f).read_bytes() if f else None for f in files)
     )
-    return Replica(address, grpc.secure_channel(target, credentials, CHANNEL_OPTIONS))
+    return lambda: grpc.secure_channel(target, credentials, CHANNEL_OPTIONS)
