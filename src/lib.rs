@@ -1,7 +1,8 @@
 //! Streaming, per-goal extractive summaries of long reports.
 //!
 //! A [`Summarizer`] scores every sentence of a document against the 17 Sustainable Development
-//! Goals. The sentences that reach a goal's threshold are that goal's summary.
+//! Goals. The sentences that reach a goal's threshold are that goal's summary. A [`Remote`] has
+//! running servers do the scoring.
 //!
 //! ```no_run
 //! use goalsum::{Options, Summarizer};
@@ -44,6 +45,7 @@ pub use backend::{Device, Precision};
 pub use error::{Error, ErrorKind, Result};
 pub use labels::Goal;
 pub use pipeline::{Extract, ScoredSentence, Summary};
+pub use service::Remote;
 pub use summarizer::{Options, Summarizer};
 pub use window::Stride;
 

@@ -124,6 +124,7 @@ impl Client {
 /// A status, with the innermost cause when it comes from the transport.
 pub(super) fn failure(status: &Status) -> Error {
     let kind = match status.code() {
+        Code::Unauthenticated => ErrorKind::Input,
         Code::OutOfRange => ErrorKind::Limit,
         Code::ResourceExhausted => ErrorKind::Busy,
         Code::DeadlineExceeded => ErrorKind::Timeout,

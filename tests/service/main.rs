@@ -5,6 +5,7 @@ mod common;
 
 mod answers;
 mod bench;
+mod failover;
 mod lifecycle;
 mod limits;
 mod methods;
