@@ -4,10 +4,11 @@ from ._async_client import AsyncClient
 from ._client import Client
 from ._error import Error
 from ._replicas import Tls
-from ._results import Extract, Label, Model, Report, Sentence, Summary
+from ._results import Answer, Extract, Label, Model, Report, Sentence, Summary
 from ._server import Server
 
 __all__ = [
+    "Answer",
     "AsyncClient",
     "Client",
     "Error",

@@ -12,18 +12,27 @@ from queue import SimpleQueue
 from typing import Any, Self, Unpack
 
 from ._call import Call
-from ._connection import CallOptions, Connection, FileOptions, ScoreOptions, SummarizeOptions
+from ._connection import (
+    AnswerOptions,
+    CallOptions,
+    Connection,
+    FileOptions,
+    ScoreOptions,
+    SummarizeOptions,
+)
 from ._exchanges import (
+    Ask,
     Exchange,
     File,
     GetModel,
+    Meeting,
     Result,
     ScoreSentences,
     ScoreText,
     SummarizeFile,
     SummarizeText,
 )
-from ._results import Model, Report, Sentence
+from ._results import Answer, Model, Report, Sentence
 
 Source = Iterable[str] | AsyncIterable[str]
 
@@ -60,6 +69,12 @@ class AsyncClient(Connection):
     async def summarize_file(self, file: File, **options: Unpack[FileOptions]) -> Report:
         """As `summarize_text`, for the path or the bytes of a PDF, Markdown or text file."""
         return await _only(self._call(SummarizeFile, file, **options))
+
+    def answer(
+        self, meeting: Meeting, queries: str | Iterable[str] = (), **options: Unpack[AnswerOptions]
+    ) -> AsyncGenerator[Answer, None]:
+        """Each answer as it is finished. A meeting is a transcript, or (speaker, text) turns."""
+        return _results(self._call(Ask, meeting, queries, **options))
 
     async def _score(
         self, exchange: Callable[..., Exchange[Sentence]], source: Source, **options: Any

@@ -116,7 +116,7 @@ class Call(Generic[Result]):
                 raise Error(stream.code(), stream.details()) from None
         finally:
             stream.cancel()
-        if not exchange.is_complete:
+        if exchange.knows_its_end and not exchange.is_complete:
             raise Error(StatusCode.UNAVAILABLE, "the stream ended before its results did")
 
     def _guarded(self, requests: Iterator[Message]) -> Iterator[Message]:

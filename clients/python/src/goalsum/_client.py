@@ -3,9 +3,25 @@
 from collections.abc import Generator, Iterable
 from typing import Self, Unpack
 
-from ._connection import CallOptions, Connection, FileOptions, ScoreOptions, SummarizeOptions
-from ._exchanges import File, GetModel, ScoreSentences, ScoreText, SummarizeFile, SummarizeText
-from ._results import Model, Report, Sentence
+from ._connection import (
+    AnswerOptions,
+    CallOptions,
+    Connection,
+    FileOptions,
+    ScoreOptions,
+    SummarizeOptions,
+)
+from ._exchanges import (
+    Ask,
+    File,
+    GetModel,
+    Meeting,
+    ScoreSentences,
+    ScoreText,
+    SummarizeFile,
+    SummarizeText,
+)
+from ._results import Answer, Model, Report, Sentence
 
 
 class Client(Connection):
@@ -49,3 +65,9 @@ class Client(Connection):
         """As `summarize_text`, for the path or the bytes of a PDF, Markdown or text file."""
         [report] = self._call(SummarizeFile, file, **options).results()
         return report
+
+    def answer(
+        self, meeting: Meeting, queries: str | Iterable[str] = (), **options: Unpack[AnswerOptions]
+    ) -> Generator[Answer, None, None]:
+        """Each answer as it is finished. A meeting is a transcript, or (speaker, text) turns."""
+        return self._call(Ask, meeting, queries, **options).results()

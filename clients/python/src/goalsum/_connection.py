@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from ._call import Call
 from ._exchanges import Exchange, Result
@@ -39,6 +39,16 @@ class FileOptions(SummarizeOptions, total=False):
     """The pages of a PDF to read, as in "3,7-9"."""
     name: str
     """In place of the path's. Its ending tells Markdown from plain text."""
+
+
+class AnswerOptions(CallOptions, total=False):
+    history: Literal["off", "generated"]
+    """Whether a query is shown the most similar one answered before it."""
+    truncate: bool
+    """Cut off the end of a long meeting, instead of picking the relevant turns."""
+    beams: int
+    min_length: int
+    max_length: int
 
 
 class Connection:

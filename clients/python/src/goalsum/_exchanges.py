@@ -14,19 +14,23 @@ from . import _proto as proto
 from . import _wire
 from ._backlog import Backlog, SentenceBacklog, TextBacklog
 from ._error import Error
-from ._results import Model, Report, Sentence
+from ._results import Answer, Model, Report, Sentence
 from ._text import Text
 
 UPLOAD_BYTES = 1 << 20
 
 Result = TypeVar("Result")
 File = str | PathLike[str] | bytes
+Meeting = str | Iterable[tuple[str, str]]
 
 
 class Exchange(Protocol[Result]):
     method: ClassVar[str]
     response: ClassVar[type[Message]]
     is_complete: bool = False
+    """The last response has come, whatever happens to its stream now."""
+    knows_its_end: ClassVar[bool] = True
+    """If not, only a stream's status tells that it is complete."""
 
     def requests(self) -> Iterator[Message]:
         """What a new stream must be sent, to give the results that are still owed."""
@@ -123,3 +127,28 @@ class SummarizeFile(Summarize):
             yield self._first
             while piece := opened.read(UPLOAD_BYTES):
                 yield proto.SummarizeRequest(file=piece)
+
+
+class Ask(Exchange[Answer]):
+    """Has no resume point: a new stream answers every query, and the repeats are dropped."""
+
+    method, response = "Answer", proto.AnswerResponse
+    knows_its_end = False  # A transcript may bring its own queries.
+
+    def __init__(self, meeting: Meeting, queries: str | Iterable[str], **options: Any) -> None:
+        if isinstance(meeting, str):
+            options["transcript"] = meeting
+        else:
+            options["turns"] = [proto.Turn(speaker=speaker, text=text) for speaker, text in meeting]
+        queries = [queries] if isinstance(queries, str) else queries
+        self._request = proto.AnswerRequest(queries=queries, **options)
+        self._answered: set[int] = set()
+
+    def requests(self) -> Iterator[Message]:
+        yield self._request
+
+    def receive(self, response: proto.AnswerResponse) -> list[Answer]:
+        if response.index in self._answered:
+            return []
+        self._answered.add(response.index)
+        return [_wire.answer(response)]

@@ -68,6 +68,25 @@ class Report:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Answer:
+    """What BART wrote on one query about a meeting."""
+
+    index: int
+    """The query's place among those asked, from 0."""
+    query: str
+    answer: str
+    related_query: str | None
+    """The query whose answer the model was shown."""
+    turns: tuple[int, ...]
+    """The turns that the model read, from 0."""
+    partial_turns: tuple[int, ...]
+    """Those of them that it read only in part."""
+    cut_tokens: int
+    """What `truncate` cut off the meeting."""
+    reached_max_length: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Label:
     goal: int
     name: str

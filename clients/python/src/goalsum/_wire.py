@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from . import _proto as proto
-from ._results import Extract, Label, Model, Report, Sentence, Summary
+from ._results import Answer, Extract, Label, Model, Report, Sentence, Summary
 
 Located = proto.ScoredSentence | proto.Extract
 Characters = Callable[[proto.Span], slice] | None
@@ -34,6 +34,13 @@ def report(response: proto.SummarizeResponse, characters: Characters) -> Report:
         warnings=tuple(response.warnings),
         fingerprint=response.fingerprint,
     )
+
+
+def answer(response: proto.AnswerResponse) -> Answer:
+    values = _namesakes(Answer, response)
+    values["related_query"] = response.related_query or None
+    values["turns"], values["partial_turns"] = tuple(response.turns), tuple(response.partial_turns)
+    return Answer(**values)
 
 
 def model(response: proto.GetModelResponse) -> Model:
