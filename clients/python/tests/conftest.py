@@ -45,6 +45,7 @@ def serve(flags):
 
 @pytest.fixture(scope="session")
 def sentences():
-    """With some that take two windows, and some whose bytes outnumber their characters."""
-    words = synthetic.random_sentences(120, seed=1)
-    return [f"Côte {at} 🌍 {one}" if at % 3 else one.title() for at, one in enumerate(words)]
+    """A few are too long for a window, and some have more bytes than characters."""
+    drawn = [one.removesuffix(".").split() for one in synthetic.random_sentences(120, seed=1)]
+    texts = [" ".join(words[:4] if at % 15 else words * 2) for at, words in enumerate(drawn)]
+    return [f"We {text}." if at % 3 else f"Côte 🌍 {text}." for at, text in enumerate(texts)]

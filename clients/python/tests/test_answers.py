@@ -1,9 +1,9 @@
 import asyncio
 
 import pytest
-from reference.bart import tiny
 
 import goalsum
+from reference.bart import tiny
 
 TURNS = [("Ana", "we cut waste by half"), ("Ben", "the wells are built")]
 QUERIES = [f"what of {topic}" for topic in ("waste", "wells", "energy", "water", "schools")]

@@ -27,10 +27,11 @@ def interrupted(score, pieces, after, interrupt):
     return scored
 
 
-@pytest.mark.parametrize("after", [1, 40, 80])
+@pytest.mark.parametrize("after", [1, 70])
 @pytest.mark.parametrize("method", ["score", "score_text"])
 def test_a_killed_replica(serve, server, client, sentences, method, after, caplog):
-    doomed, pieces = serve(), [f"{sentence} " for sentence in sentences]
+    # Padded, since the splitter holds back about 2 KB.
+    doomed, pieces = serve(), [f"{sentence} ".ljust(100) for sentence in sentences]
     with goalsum.Client([doomed.address, server.address], retries=0) as both:
         scored = interrupted(getattr(both, method), pieces, after, doomed.close)
     assert scored == [*getattr(client, method)(pieces)]

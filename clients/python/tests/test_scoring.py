@@ -80,15 +80,16 @@ def test_the_model(client):
     assert model.limits["max_message_bytes"] == 4 << 20
 
 
-@pytest.mark.parametrize(("method", "blanks"), [("score", 2_000), ("score_text", 8_000)])
-def test_the_document_is_not_kept(client, method, blanks):
-    """Blanks make a document large, and cost the model nothing."""
-    document = (f"We built {at} wells.\n\n" + " " * blanks for at in range(1_000))
+@pytest.mark.parametrize("method", ["score", "score_text"])
+def test_the_document_is_not_kept(client, method):
+    """The source stays just ahead of the results, so that the server's buffers do not count."""
+    count, blanks, lead = 300, 2_000, threading.Semaphore(20)
+    document = (lead.acquire() and "We built the wells.\n\n" + " " * blanks for _ in range(count))
     tracemalloc.start()
-    count = sum(1 for _ in getattr(client, method)(document))
+    results = sum(lead.release() or 1 for _ in getattr(client, method)(document))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert count == 1_000
+    assert results == count
     assert peak < count * blanks / 2
 
 
