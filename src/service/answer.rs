@@ -5,20 +5,17 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tonic::Status;
 
 use super::call::{Call, Replies};
 use super::proto::{AnswerRequest, AnswerResponse};
-use super::wire;
+use super::tenants::Places;
+use super::{MAX_ANSWERS, wire};
 use crate::backend::DeviceOptions;
 use crate::error::{Error, ErrorKind, Result};
 use crate::meeting::{Answer, Answerer, Encoders, History, JobId, Meeting, Options, Spans, Turn};
 use crate::model::bart::{Bart, Overrides};
-
-/// Each holds a whole meeting, and may wait for minutes.
-const MAX_CALLS: usize = 32;
 
 /// What the first call loads.
 #[derive(Default)]
@@ -32,7 +29,7 @@ pub struct AnswerModel {
 /// The way to BART's thread, which ends when this is dropped.
 pub struct Answering {
     orders: Sender<Order>,
-    places: Semaphore,
+    places: Places,
 }
 
 struct Order {
@@ -52,7 +49,7 @@ impl Answering {
         let pool =
             pool.build().map_err(|cause| Error::device(cause).within("cannot start threads"))?;
         std::thread::spawn(move || pool.install(move || serve(&model, &received)));
-        Ok(Self { orders, places: Semaphore::new(MAX_CALLS) })
+        Ok(Self { orders, places: Places::new(MAX_ANSWERS) })
     }
 }
 
@@ -62,12 +59,12 @@ pub async fn run(
     replies: Replies<AnswerResponse>,
 ) -> Result<AnswerResponse, Status> {
     let Answering { orders, places } = &call.shared.answering;
-    let busy = |_| {
-        Status::resource_exhausted(format!(
-            "the server is at its limit of {MAX_CALLS} Answer calls"
-        ))
+    let take = |places: &Places, who: &str| {
+        let cause =
+            format!("max_answers: {who} is at its limit of {} Answer calls", places.limit());
+        places.take().ok_or_else(|| Status::resource_exhausted(cause))
     };
-    let _place = places.try_acquire().map_err(busy)?;
+    let _places = [take(&call.tenant.answers, "the tenant")?, take(places, "the server")?];
     let crashed = || Status::internal("the answering has crashed");
     let parsed =
         tokio::task::spawn_blocking(move || parse(request)).await.map_err(|_| crashed())?;

@@ -44,6 +44,9 @@ pub use traces::Traces;
 /// The largest request message. Longer documents come in several.
 pub const MAX_MESSAGE_BYTES: usize = 4 << 20;
 
+/// `Answer` calls under way. Each holds a whole meeting, and may wait for minutes.
+const MAX_ANSWERS: u32 = 32;
+
 /// What HTTP/2 lets a peer send on one stream before the other reads.
 const STREAM_WINDOW: u32 = 128 << 10;
 /// The most that HTTP/2 allows. Stalled streams fill their own windows, and must not fill this.

@@ -1,5 +1,6 @@
 //! Who may call: each key names a tenant, and each tenant has its own places for streams.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
@@ -7,7 +8,7 @@ use subtle::{ConditionallySelectable, ConstantTimeEq};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tonic::Status;
 
-use super::MOST_STREAMS;
+use super::{MAX_ANSWERS, MOST_STREAMS};
 use crate::engine::TenantId;
 use crate::error::{Error, Result};
 
@@ -23,6 +24,24 @@ pub struct Tenant {
     pub id: TenantId,
     pub name: String,
     pub places: Places,
+    /// The same part of the server's `Answer` calls as it has of the streams.
+    pub answers: Places,
+    /// Its files that may be read or stand in line for that, so that another's is soon at the front.
+    pub readers: Semaphore,
+}
+
+impl Tenant {
+    fn new(id: usize, name: String, streams: u32, max_streams: u32) -> Arc<Self> {
+        let streams = streams.clamp(1, max_streams);
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        Arc::new(Self {
+            id: TenantId(id),
+            name,
+            places: Places::new(streams),
+            answers: Places::new((MAX_ANSWERS * streams / max_streams).max(1)),
+            readers: Semaphore::new(cores),
+        })
+    }
 }
 
 /// Room for a number of documents under way.
@@ -53,9 +72,8 @@ impl Places {
 impl Tenants {
     /// No keys, and one tenant for everyone.
     pub fn open(max_streams: u32) -> Self {
-        let places = Places::new(max_streams);
-        let everyone = Tenant { id: TenantId(0), name: "default".into(), places };
-        Self { all: vec![Arc::new(everyone)], keys: Vec::new() }
+        let everyone = Tenant::new(0, "default".into(), max_streams, max_streams);
+        Self { all: vec![everyone], keys: Vec::new() }
     }
 
     /// Reads entries of `TENANT:KEY[:STREAMS]`. A tenant without a limit gets an equal part of
@@ -74,10 +92,9 @@ impl Tenants {
         if roll.keys.is_empty() {
             return Err(Error::input("there are no keys here, so no one could call"));
         }
-        let part = (max_streams / roll.tenants.len() as u32).max(1);
+        let part = max_streams / roll.tenants.len() as u32;
         let tenant = |(id, (name, limit)): (usize, (String, Option<u32>))| {
-            let places = Places::new(limit.unwrap_or(part).min(max_streams));
-            Arc::new(Tenant { id: TenantId(id), name, places })
+            Tenant::new(id, name, limit.unwrap_or(part), max_streams)
         };
         Ok(Self {
             all: roll.tenants.into_iter().enumerate().map(tenant).collect(),
@@ -165,6 +182,7 @@ mod tests {
         let known = ["Bearer k#1", "bearer  k3", "Bearer k2==", "BEARER k4"].map(named);
         assert_eq!(known, [("a", 33), ("a", 33), ("b", 7), ("c", 100)].map(Some));
         assert_eq!(["Bearer k", "Bearer k33", "Bearer ", "Basic k3", "k3"].map(named), [None; 5]);
+        assert!(tenants.all().iter().map(|tenant| tenant.answers.limit()).eq([10, 2, 32]));
     }
 
     #[test]

@@ -84,6 +84,7 @@ impl<M: Stream<Item = Result<SummarizeRequest>> + Unpin> Upload<M> {
             check_size(self.tally.bytes as u64).map_err(|error| error.within("max_pdf_bytes"))?;
             spool.write_all(bytes(&piece)).map_err(failed)?;
         }
+        let _in_line = call.tenant.readers.acquire().await.expect("it is never closed");
         let _reader = READERS.acquire().await.expect("it is never closed");
         let mut whole = Vec::with_capacity(self.tally.bytes);
         tokio::task::block_in_place(|| spool.rewind().and_then(|()| spool.read_to_end(&mut whole)))
