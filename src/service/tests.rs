@@ -56,6 +56,6 @@ async fn a_failed_device_ends_every_stream_and_shows_in_health() {
         assert!(result.unwrap_err().to_string().contains("the card is gone"));
     }
     assert_eq!(states.message().await.unwrap().unwrap().status(), ServingStatus::NotServing);
-    let late = client.score(tokio_stream::empty(), |_| Ok(())).await;
+    let late = client.score(tokio_stream::once(Ok(vec![String::new()])), |_| Ok(())).await;
     assert!(late.unwrap_err().to_string().contains("the card is gone"));
 }
