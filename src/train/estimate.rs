@@ -15,8 +15,6 @@ const BRIEF: Duration = Duration::from_secs(1);
 /// Over all of a run's encoders.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
-    pub encoders: usize,
-    pub steps: usize,
     pub tokens: usize,
     /// Without validation.
     pub training: Duration,
@@ -27,7 +25,7 @@ pub struct Estimate {
 
 /// Times a real step of one batch, and scales it by the run's tokens.
 pub fn estimate(job: &Job, device: DeviceOptions) -> Result<Estimate> {
-    let (encoders, (steps, tokens)) = (job.encoders(), job.size());
+    let (encoders, (_, tokens)) = (job.encoders(), job.size());
     let member = (encoders > 1).then(|| job.member(0)).transpose()?;
     let job = member.as_ref().unwrap_or(job);
     let mut learner = learner::open(&job.model(job.initial())?, &job.recipe, device)?;
@@ -45,5 +43,5 @@ pub fn estimate(job: &Job, device: DeviceOptions) -> Result<Estimate> {
     let saved = if job.recipe.save_as == Storage::F16 { 2 } else { 4 };
     let model_bytes = (numbers * encoders * saved) as u64;
     let checkpoint_bytes = (2 * 3 * numbers * size_of::<f32>()) as u64;
-    Ok(Estimate { encoders, steps, tokens, training, model_bytes, checkpoint_bytes })
+    Ok(Estimate { tokens, training, model_bytes, checkpoint_bytes })
 }

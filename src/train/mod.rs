@@ -23,7 +23,7 @@ mod validation;
 
 use std::time::{Duration, Instant};
 
-pub use estimate::{Estimate, estimate};
+pub use estimate::estimate;
 pub use job::{Job, Passages};
 pub use recipe::{Recipe, Setup, Tuning, Validate};
 pub use run::{Control, train};
