@@ -83,7 +83,7 @@ fn transformer_learns() {
 
 #[test]
 fn span_learns_and_has_no_threshold_to_tune() {
-    let manifest = learns("span", "--steps 120 --head-rate 0.03");
+    let manifest = learns("span", "--steps 120 --head-rate 0.03 --no-span-weight 0.25");
     assert_eq!(manifest["thresholds"], json!([0.5, 0.5, 0.5]));
 }
 

@@ -57,6 +57,26 @@ impl Data {
         self.documents.iter().chain(self.pools.iter().flat_map(|pool| &pool.passages)).flatten()
     }
 
+    /// How far drawing its queries raises the log-odds that `query-bert` is to select a sentence,
+    /// over those of all pairs of a sentence and a query. 0 where nothing is drawn.
+    pub fn drawn_log_odds(&self, recipe: &Recipe) -> f32 {
+        if (recipe.method, recipe.pairs) != (Method::QueryBert, Pairs::Drawn) {
+            return 0.0;
+        }
+        let (mut drawn, mut all) = (Vec::new(), Vec::new());
+        for window in self.epoch(recipe, 0).iter().flat_map(|step| &step.batches).flatten() {
+            for Example { targets, .. } in &window.examples {
+                drawn.extend(window.label.map(|label| targets[label]));
+                all.extend_from_slice(targets);
+            }
+        }
+        let log_odds = |targets: &[f32]| {
+            let positives: f64 = targets.iter().copied().map(f64::from).sum();
+            ((positives + 1.0) / (targets.len() as f64 - positives + 1.0)).ln()
+        };
+        (log_odds(&drawn) - log_odds(&all)) as f32
+    }
+
     /// The same text with one label's targets alone.
     pub fn of_label(&self, column: usize) -> Self {
         let example = |Example { ids, targets, weights }: &Example| Example {
@@ -153,11 +173,24 @@ impl Step<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Tuning;
+    use super::super::{Setup, Tuning};
     use super::*;
 
     fn example(id: u32) -> Example {
         Example { ids: vec![id; 2 + id as usize % 9], targets: vec![id as f32], weights: vec![1.0] }
+    }
+
+    #[test]
+    fn drawing_queries_raises_the_odds_by_what_is_taken_off_again() {
+        // Each window is one sentence, which has the first of ten labels.
+        let targets: Vec<_> = (0..10).map(|label| f32::from(label == 0)).collect();
+        let sentence = Example { ids: vec![2; 8], targets, weights: vec![1.0; 10] };
+        let queries = Queries { ids: vec![vec![7, 8]; 10], window_tokens: 8 };
+        let data = Data { documents: vec![vec![sentence; 2000]], pools: Vec::new(), queries };
+        let drawn = Recipe::preset(Setup::Default, Method::QueryBert);
+        let due = (0.55_f32 / 0.45 * 9.0).ln();
+        assert!((data.drawn_log_odds(&drawn) - due).abs() < 0.15);
+        assert_eq!(data.drawn_log_odds(&Recipe { pairs: Pairs::All, ..drawn }), 0.0);
     }
 
     #[test]

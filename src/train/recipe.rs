@@ -109,9 +109,10 @@ pub struct Recipe {
     #[arg(long, default_value = "mean")]
     #[arg(default_value_ifs = [("method", "sentence-bert", "mean"), ("recipe", "thesis", "cls")])]
     pub pooling: Pooling,
-    /// The longest window, in tokens
+    /// The longest window, in tokens; 96 by default for query-bert
     #[arg(long, default_value_t = 256, value_parser = within(Manifest::WINDOW_TOKENS))]
-    #[arg(default_value_if("recipe", "thesis", "512"))]
+    // In a short run on long windows, it never learns to heed the query.
+    #[arg(default_value_ifs = [("recipe", "thesis", "512"), ("method", "query-bert", "96")])]
     pub max_tokens: usize,
     /// The step between windows when the model scores
     #[arg(long, default_value = "50%", value_name = "N|P%")]
@@ -143,9 +144,13 @@ pub struct Recipe {
     #[arg(default_value_ifs = [("tokens", IsPresent, "end"), ("steps", IsPresent, "end")])]
     #[serde(skip_serializing_if = "is_default")]
     pub validate: Validate,
-    /// The most tokens on the device at once
+    /// The most tokens on the device at once; by default 1024 for span and 768 for query-bert
     #[arg(long, default_value_t = 2048, value_parser = within(8..=1_usize << 18))]
-    #[arg(default_value_if("recipe", "thesis", "3000"))]
+    #[arg(default_value_ifs = [
+        ("recipe", "thesis", "3000"),
+        ("method", "span", "1024"),
+        ("method", "query-bert", "768"),
+    ])]
     pub batch_tokens: usize,
     /// Batches whose gradients add up to one step
     #[arg(long, default_value = "1", value_name = "BATCHES")]
@@ -155,9 +160,9 @@ pub struct Recipe {
     #[arg(long, value_parser = within(0.0..=f32::MAX))]
     #[arg(default_value_if("recipe", "thesis", "2e-5"))]
     pub rate: Option<f32>,
-    /// The heads' peak learning rate
+    /// The heads' peak learning rate; 0.02 by default for span
     #[arg(long, default_value_t = 5e-3, value_parser = within(0.0..=f32::MAX))]
-    #[arg(default_value_if("recipe", "thesis", "2e-5"))]
+    #[arg(default_value_ifs = [("recipe", "thesis", "2e-5"), ("method", "span", "0.02")])]
     pub head_rate: f32,
     /// The peak learning rate of the Transformer over the sentences [default: 3e-4]
     #[arg(long, value_parser = within(0.0..=f32::MAX))]
@@ -195,9 +200,9 @@ pub struct Recipe {
     #[arg(long, default_value_t = 0.0, value_parser = within(0.0..=0.9_f32))]
     #[arg(default_value_if("recipe", "thesis", "0.1"))]
     pub dropout: f32,
-    /// span: the weight in the loss of a window that has no span for a goal [default: 0.25]
+    /// span: the weight in the loss of a window that has no span for a goal [default: 0.1]
     #[arg(long, value_name = "WEIGHT", value_parser = within(0.0..=1_f32))]
-    #[arg(default_value_if("recipe", "thesis", "1"))]
+    #[arg(default_value_ifs = [("recipe", "thesis", "1"), ("method", "span", "0.1")])]
     #[serde(skip_serializing_if = "is_default")]
     pub no_span_weight: Option<f32>,
     /// query-bert: which queries an epoch joins to each window
@@ -279,10 +284,6 @@ impl Recipe {
 
     pub fn epsilon(&self) -> f32 {
         self.epsilon.unwrap_or(1e-8)
-    }
-
-    pub fn no_span_weight(&self) -> f32 {
-        self.no_span_weight.unwrap_or(0.25)
     }
 
     pub fn treatment(&self, name: &str, shape: &[usize]) -> Treatment {

@@ -50,7 +50,7 @@ impl LabelledBatch {
         for window in windows {
             match (recipe.method, window.label) {
                 (_, Some(label)) => out.push_query(window, label, &queries[label]),
-                (Method::Span, _) => out.push_spans(window, recipe.no_span_weight()),
+                (Method::Span, _) => out.push_spans(window, recipe.no_span_weight.unwrap_or(1.0)),
                 _ => out.push_sentences(window),
             }
         }
@@ -122,7 +122,7 @@ mod tests {
         let LabelledBatch { targets, weights, terms, .. } = batch(Method::Span, None);
         let due = [[0, 0, 0, 1], [1, 0, 0, 0], [0, 0, 0, 0], [0, 1, 1, 0]];
         assert_eq!(targets, due.map(|row| row.map(|it| it as f32)).as_flattened());
-        assert_eq!((&weights[..4], terms), (&[1.0, 1.0, 0.25, 0.25][..], 4));
+        assert_eq!((&weights[..4], terms), (&[1.0, 1.0, 0.1, 0.1][..], 4));
     }
 
     #[test]

@@ -7,12 +7,16 @@ use crate::backend::{DeviceOptions, Precision};
 use crate::corpus::Corpus;
 use crate::error::Result;
 use crate::metrics::{Search, Tally, fit_thresholds};
-use crate::model::Model;
 use crate::model::tensors::Tensors;
+use crate::model::{Model, names};
 use crate::pipeline::Pipeline;
 
 /// The model that `tuned` will be once it has been saved and loaded.
 pub fn finished(job: &Job, mut tuned: Tensors, step: usize) -> Result<Model> {
+    // Left in, it would push the best thresholds past the end of the range that is searched.
+    let excess = job.data.drawn_log_odds(&job.recipe);
+    let [_, bias] = names::weight_and_bias(names::HEADS);
+    tuned.get_mut(&bias).into_iter().flat_map(|it| &mut it.values).for_each(|bias| *bias -= excess);
     for value in tuned.values_mut().flat_map(|tensor| &mut tensor.values) {
         *value = job.recipe.save_as.round(*value);
         if !value.is_finite() {
