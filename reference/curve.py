@@ -21,6 +21,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="a split corpus")
     parser.add_argument("--steps", type=int, default=50, help="default: %(default)s")
     parser.epilog = "Further flags, such as --tune full, go to `goalsum train`."
+    parser.allow_abbrev = False  # Or `--goals` would pass for `--goalsum`.
     args, flags = parser.parse_known_args()
     goalsum, bound = engine.Goalsum(args.goalsum), BOUNDS["f32" if args.device == "cpu" else "bf16"]
 

@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use rayon::prelude::*;
 
 use super::block_on;
-use crate::backend::DeviceOptions;
+use crate::backend::{DeviceInfo, DeviceOptions};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::model::{Encoder, Manifest, Tokenizer, normalize};
@@ -25,6 +25,10 @@ impl Embedder {
         let width = config.hidden_size;
         let engine = Engine::start(move || encoder.pooler(device, max_tokens))?;
         Ok(Self { engine, tokenizer, max_tokens, width })
+    }
+
+    pub fn info(&self) -> &DeviceInfo {
+        self.engine.info()
     }
 
     /// The numbers in a vector.
