@@ -1,11 +1,16 @@
-//! Ways to select sentences that need no training. May import `pipeline`, `corpus` and `metrics`.
+//! Ways to select sentences that need no training. May import `pipeline`, `corpus`, `metrics` and
+//! `document`.
 //!
 //! LEAD and MMR both rank a document's sentences, and select the first L of the ranking.
 
 pub mod lead;
 pub mod mmr;
+pub mod query;
 mod ranking;
+mod shortlist;
 mod tfidf;
+
+pub use shortlist::shortlist;
 
 use crate::corpus::Corpus;
 use crate::metrics::Counts;

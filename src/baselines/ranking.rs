@@ -2,7 +2,7 @@
 
 /// Picks sentences one by one, each the best trade of relevance against likeness to those before.
 pub struct Ranking {
-    /// λ times each sentence's relevance, or minus infinity once it is picked.
+    /// λ times each sentence's relevance, or minus infinity if it cannot be picked.
     gains: Vec<f32>,
     /// Each sentence's greatest similarity to any that was picked.
     redundancy: Vec<f32>,
@@ -29,6 +29,12 @@ impl Ranking {
             }
         }
         pick.inspect(|&index| self.gains[index] = f32::NEG_INFINITY)
+    }
+
+    /// Rules out the sentences whose similarity to one that was picked reaches `limit`.
+    pub fn exclude(&mut self, similarities: &[f32], limit: f32) {
+        let gains = self.gains.iter_mut().zip(similarities);
+        gains.filter(|it| *it.1 >= limit).for_each(|(gain, _)| *gain = f32::NEG_INFINITY);
     }
 
     /// Takes note of every sentence's similarity to one that was picked.

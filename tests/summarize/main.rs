@@ -4,6 +4,7 @@
 mod common;
 
 mod files;
+mod focus;
 mod formats;
 
 use std::io::{BufRead, BufReader, Write};

@@ -69,11 +69,13 @@ impl FormatArgs {
         Ok(())
     }
 
-    /// `has_pdf` is whether a PDF is known to be among the documents.
-    pub fn renderer(&self, selection: Selection, has_pdf: bool) -> Box<dyn Render> {
+    /// `has_pdf` is whether a PDF is known to be among the documents, and `is_short` whether
+    /// the summaries have been cut down already.
+    pub fn renderer(&self, selection: Selection, has_pdf: bool, is_short: bool) -> Box<dyn Render> {
         match (self.format, self.by) {
             (Format::Text, _) => {
-                let passages = self.passages.unwrap_or(USUAL_PASSAGES);
+                let usual = if is_short { Passages::All } else { USUAL_PASSAGES };
+                let passages = self.passages.unwrap_or(usual);
                 Box::new(Text::new(selection, passages, self.terminal()))
             }
             (Format::Jsonl, _) => Box::new(Jsonl),

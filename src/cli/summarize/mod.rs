@@ -1,5 +1,6 @@
 //! `goalsum summarize`: the main job.
 
+mod focus;
 mod formats;
 mod paths;
 mod progress;
@@ -15,6 +16,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::labels::Goal;
 use crate::pipeline::{ScoredSentence, Selection};
 use crate::render::{Marked, Render};
+use focus::{FocusArgs, mark_best};
 use formats::FormatArgs;
 use progress::Progress;
 use reading::{Opened, Opening, is_pdf_file, is_regular};
@@ -29,6 +31,8 @@ pub struct Args {
     /// Select for these goals only, as in 7,13 [default: all]
     #[arg(long, env = "GOALSUM_GOALS", value_delimiter = ',', value_name = "N,...")]
     goals: Vec<u32>,
+    #[command(flatten)]
+    focus: FocusArgs,
     /// Read these pages of each PDF, as in 10-40 or 3,7-9 or 200- [default: all]
     #[arg(long, env = "GOALSUM_PAGES", value_name = "RANGE")]
     pages: Option<Pages>,
@@ -110,7 +114,8 @@ impl<'a> Run<'a> {
         let selection = Selection::new(&labels, &thresholds, &goals, &[])?;
         let output = Output::open(args.formats.file())?;
         let has_pdf = paths.iter().any(|path| is_pdf_file(path));
-        let renderer = args.formats.renderer(selection.clone(), has_pdf);
+        let renderer =
+            args.formats.renderer(selection.clone(), has_pdf, args.focus.limit().is_some());
         let progress = Progress::new(paths.len(), paths.iter().any(|path| is_regular(path)));
         Ok(Self { args, scorer, selection, renderer, output, progress })
     }
@@ -124,12 +129,22 @@ impl<'a> Run<'a> {
             progress.aside(|| tracing::warn!("{}: {warning}", report.name));
         }
         renderer.begin(&report);
+        // A summary's best sentences are known only at the document's end.
+        let (limit, mut held) = (args.focus.limit(), Vec::new());
         let receive = |scored: Vec<ScoredSentence>| {
             progress.advance(scored.iter().map(|sentence| sentence.text.len()).sum(), bytes);
+            if limit.is_some() {
+                held.extend(scored);
+                return Ok(());
+            }
             let marked = scored.into_iter().map(|it| Marked::new(it, selection)).collect();
             progress.aside(|| output.write(|out| renderer.sentences(out, &report, marked)))
         };
-        scorer.score(pieces, receive).await?;
+        let embeddings = scorer.score(pieces, receive).await?;
+        if let Some(limit) = limit {
+            let marked = mark_best(held, selection, limit, embeddings.as_ref());
+            progress.aside(|| output.write(|out| renderer.sentences(out, &report, marked)))?;
+        }
         progress.aside(|| output.write(|out| renderer.end(out, &report)))
     }
 

@@ -1,9 +1,10 @@
-//! Where the scores come from: a model in this process, or a server.
+//! Where the scores come from: a model in this process, a server, or the likeness to a query.
 
 use tokio_stream::StreamExt;
 
 use super::Args;
 use super::reading::Pieces;
+use crate::baselines::query::{self, Embeddings, QueryScorer};
 use crate::error::Result;
 use crate::labels::Labels;
 use crate::pipeline::{Event, Input, Pipeline, Resume, ScoredSentence};
@@ -12,10 +13,14 @@ use crate::service::Client;
 pub enum Scorer {
     Local(Pipeline),
     Remote(Box<Client>),
+    Query(QueryScorer),
 }
 
 impl Scorer {
-    pub async fn open(Args { server, model, access, .. }: &Args) -> Result<Self> {
+    pub async fn open(Args { server, model, access, focus, .. }: &Args) -> Result<Self> {
+        if let Some(scorer) = focus.query_scorer(model)? {
+            return Ok(Self::Query(scorer));
+        }
         let Some(url) = server else { return model.start().map(Self::Local) };
         if model.model.is_some() || model.encoder.is_some() || model.stride.is_some() {
             tracing::warn!("--model, --encoder and --stride are ignored: the server has its own");
@@ -30,25 +35,37 @@ impl Scorer {
                 Ok((pipeline.settings().labels.clone(), pipeline.settings().thresholds.clone()))
             }
             Self::Remote(client) => client.labels(),
+            Self::Query(scorer) => {
+                Ok((scorer.labels().clone(), vec![query::THRESHOLD; scorer.labels().count()]))
+            }
         }
     }
 
+    /// Returns the sentences' embeddings, if that is where their scores came from.
     pub async fn score(
         &self,
-        pieces: Pieces,
+        mut pieces: Pieces,
         mut receive: impl FnMut(Vec<ScoredSentence>) -> Result<()>,
-    ) -> Result<()> {
-        let pipeline = match self {
-            Self::Local(pipeline) => pipeline,
-            Self::Remote(client) => return client.score(pieces, receive).await.map(drop),
-        };
-        let input = pieces.map(|piece| piece.map(Input::Units));
-        let mut scoring = pipeline.score(input, Resume::default());
-        while let Some(event) = scoring.try_next().await? {
-            if let Event::Scored(sentences, _) = event {
-                receive(sentences)?;
+    ) -> Result<Option<Embeddings>> {
+        match self {
+            Self::Local(pipeline) => {
+                let input = pieces.map(|piece| piece.map(Input::Units));
+                let mut scoring = pipeline.score(input, Resume::default());
+                while let Some(event) = scoring.try_next().await? {
+                    if let Event::Scored(sentences, _) = event {
+                        receive(sentences)?;
+                    }
+                }
+                Ok(None)
+            }
+            Self::Remote(client) => client.score(pieces, receive).await.map(|_| None),
+            Self::Query(scorer) => {
+                let mut embeddings = scorer.no_embeddings();
+                while let Some(units) = pieces.try_next().await? {
+                    receive(scorer.score(units, &mut embeddings)?)?;
+                }
+                Ok(Some(embeddings))
             }
         }
-        Ok(())
     }
 }
