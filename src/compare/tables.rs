@@ -9,9 +9,12 @@ use crate::metrics::Interval;
 /// A heading, and the cells under it.
 pub type Column = (String, Vec<String>);
 
+/// What one method adds to a table by goal.
+type Columns = fn(&MethodFigures) -> Vec<Column>;
+
 impl fmt::Display for Figures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let subjects: [(_, &[&str], fn(&MethodFigures) -> Vec<Column>); 3] = [
+        let subjects: [(_, &[&str], Columns); 3] = [
             ("Settings tuned for", &[], settings),
             ("F1 of", &["Total (micro)", "Mean (macro)"], f1),
             ("Accuracy of", &["Total"], accuracy),
@@ -107,7 +110,8 @@ impl Figures {
 }
 
 fn settings(method: &MethodFigures) -> Vec<Column> {
-    let kinds: [(_, fn(Setting) -> Option<String>); 4] = [
+    type Cell = fn(Setting) -> Option<String>;
+    let kinds: [(_, Cell); 4] = [
         ("λ", |setting| Some(format!("{:.1}", setting.lambda?))),
         ("L", |setting| Some(setting.length?.to_string())),
         ("T", |setting| Some(format!("{:.2}", setting.threshold?))),
