@@ -35,7 +35,8 @@ impl Marker {
         let tabled = blocks.iter().filter(|block| block.in_table).count();
         self.in_index = has_codes || (self.in_index && 2 * tabled >= blocks.len());
         for block in blocks {
-            self.in_index |= block.kind == Kind::Heading && names_an_index(&block.text);
+            self.in_index |=
+                block.kind == Kind::Heading && !block.in_table && names_an_index(&block.text);
             let is_entry = block.in_table || !is_sentence(block);
             if (self.in_index && is_entry && !has_data(block)) || block.text.contains(".....") {
                 block.kind = Kind::Contents;
@@ -80,7 +81,7 @@ fn mark_contents(blocks: &mut [Block]) {
     let is_list = worded >= FEWEST_ENTRIES
         && 5 * rises >= 4 * (entries.len() - 1)
         && lowest < highest
-        && steps.len() >= 3
+        && (steps.len() >= 3 || (steps == [0, 1] && worded >= 3 * FEWEST_ENTRIES))
         && 3 * entries.len() > last - first
         && 2 * entries.len() > blocks.len().min(2 * FEWEST_ENTRIES + 4);
     let range = match title {

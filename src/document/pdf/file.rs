@@ -1,6 +1,6 @@
 //! Opens a PDF, names what is wrong with it, and takes its pages through the stages.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hayro_syntax::{DecryptionError, LoadPdfError, Pdf};
@@ -39,14 +39,21 @@ pub fn extract(bytes: Vec<u8>, chosen: &Pages, mut on_page: impl FnMut()) -> Res
     let pdf = open(bytes)?;
     let count = page_count(&pdf, chosen)?;
     let (mut painter, mut sheets, mut flaws) = (Painter::default(), Vec::new(), Flaws::default());
+    let mut pictured = Vec::new();
     for (number, page) in (1_u32..).zip(pdf.pages().iter()) {
         // Pages near the chosen ones show what the running headers are, and end their sentences.
         if !(number.saturating_sub(NEIGHBOURS)..=number + NEIGHBOURS).any(|n| chosen.contains(n)) {
             continue;
         }
         let drawing = catch_unwind(AssertUnwindSafe(|| painter.draw(page))).ok().flatten();
-        let flaw = drawing.as_ref().map_or(Some(Flaw::Damaged), flaw_of);
-        flaw.filter(|_| chosen.contains(number)).inspect(|&flaw| flaws.note(flaw, number));
+        let (flaw, is_pictured) = match &drawing {
+            Some(drawing) => (flaw_of(drawing), drawing.is_pictured),
+            None => (Some(Flaw::Damaged), false),
+        };
+        if chosen.contains(number) {
+            flaw.inspect(|&flaw| flaws.note(flaw, number));
+            pictured.extend(is_pictured.then_some(number));
+        }
         for layer in drawing.into_iter().flat_map(|drawing| drawing.layers) {
             let (lines, width, height) = (lines::lines(&layer), layer.width, layer.height);
             sheets.push(Sheet {
@@ -60,7 +67,14 @@ pub fn extract(bytes: Vec<u8>, chosen: &Pages, mut on_page: impl FnMut()) -> Res
         }
         on_page();
     }
-    margins::strip(&mut sheets);
+    let body = Style::of(sheets.iter().flat_map(|sheet| &sheet.lines));
+    margins::strip(&mut sheets, body);
+    // A scan that was given a running header still has no text of its own.
+    let written: BTreeSet<u32> =
+        sheets.iter().filter(|sheet| !sheet.lines.is_empty()).map(|sheet| sheet.page).collect();
+    for page in pictured.into_iter().filter(|page| !written.contains(page)) {
+        flaws.note(Flaw::NoText, page);
+    }
     let labels = Labels::of(&pdf);
     let printed: BTreeMap<u32, String> = sheets
         .iter_mut()
@@ -72,7 +86,7 @@ pub fn extract(bytes: Vec<u8>, chosen: &Pages, mut on_page: impl FnMut()) -> Res
         printed: printed.get(&number).cloned().or_else(|| labels.get(number)),
     };
 
-    let blocks = lay_out(sheets, on_page);
+    let blocks = lay_out(sheets, body, on_page);
     for on_page in blocks.chunk_by(|a, b| a.0 == b.0).filter(|placed| chosen.contains(placed[0].0))
     {
         if let Some(language) = foreign_language(on_page.iter().map(|(_, block)| block)) {
@@ -145,14 +159,13 @@ fn flaw_of(drawing: &Drawing) -> Option<Flaw> {
     let letters = glyphs().filter(|glyph| glyph.character.is_alphabetic()).count();
     match letters {
         _ if unknown > 20 && 5 * unknown > letters => Some(Flaw::Undecodable),
-        0 if drawing.has_pictures => Some(Flaw::NoText),
+        0 if drawing.layers.is_empty() => Some(Flaw::NoText),
         _ => None,
     }
 }
 
 /// Every sheet's blocks, in reading order.
-fn lay_out(sheets: Vec<Sheet>, mut on_page: impl FnMut()) -> Vec<Placed> {
-    let body = Style::of(sheets.iter().flat_map(|sheet| &sheet.lines));
+fn lay_out(sheets: Vec<Sheet>, body: Style, mut on_page: impl FnMut()) -> Vec<Placed> {
     let (mut placed, mut marker) = (Vec::new(), contents::Marker::default());
     for Sheet { page, width, height, mut lines, rules, .. } in sheets {
         let mut blocks = tables::take_rows(&mut lines, &rules, body);

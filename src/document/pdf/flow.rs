@@ -1,7 +1,7 @@
 //! Carries paragraphs across columns and pages, past whatever is set between their parts.
 
 use super::paragraphs::Block;
-use super::wording::{is_closed, is_figure, leads_on, starts_lower, word_count};
+use super::wording::{ends_sentence, is_closed, is_figure, leads_on, starts_lower, word_count};
 use crate::document::Kind;
 
 /// A paragraph's next part is sought among this many blocks of running text.
@@ -83,15 +83,23 @@ fn sequel(blocks: &[Placed], at: usize, is_taken: &[bool]) -> Option<usize> {
             && before.area.shared_width(next.area) > 0.0
             && next.area.top - before.area.bottom < 2.5 * next.style.size
     };
-    let is_paragraph = block.kind == Kind::Prose
-        && (block.wraps() || word_count(&block.text) >= 6)
-        && (block.text.contains(['.', ',']) || next.drawn.0 == block.drawn.1 + 1 || on > page);
+    // A title has no full stop either, but is neither as wide as a column nor followed by one.
+    let fills_column = |next: &Block| {
+        block.wraps()
+            || (word_count(&block.text) >= 5 && block.area.width() > 0.8 * next.area.width())
+    };
+    let has_stop = |text: &str| ends_sentence(text) || text.contains(". ") || text.contains(".\n");
+    let is_paragraph = matches!(block.kind, Kind::Prose | Kind::Label)
+        && fills_column(next)
+        && (has_stop(&next.text) || (has_stop(&block.text) && next.wraps()));
     let fits = !is_taken[nearest]
         && !is_headed
         && *on <= page + 1
         && (leads_on(&block.text) || (is_paragraph && is_elsewhere && !block.in_table));
-    let is_running = block.wraps() || word_count(&block.text) >= 5;
-    let orphan = candidates.find(is_orphan).filter(|&to| is_running || to == at + 1);
+    let is_near = |to: usize| to == at + 1 && blocks[to].0 == *page;
+    let orphan = candidates
+        .find(is_orphan)
+        .filter(|&to| is_near(to) || leads_on(&block.text) || fills_column(&blocks[to].1));
     orphan.filter(|&to| to == nearest || !fits || blocks[to].0 == *on).or(fits.then_some(nearest))
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use hayro_interpret::font::{self, GlyphIdentifier, GlyphRun};
 use hayro_interpret::hayro_cmap::BfString;
-use hayro_interpret::kurbo::{Affine, BezPath, PathSeg, Point, Rect, Shape};
+use hayro_interpret::kurbo::{Affine, BezPath, Point, Rect, Shape};
 use hayro_interpret::{
     BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps,
     InterpreterCache, InterpreterSettings, Paint, SoftMask, TransformExt, interpret,
@@ -17,6 +17,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::area::Area;
 use super::numbering::decoded;
+use super::shapes::{Color, Shapes};
 
 /// Stands for a glyph whose font does not say which character it is.
 pub const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
@@ -24,8 +25,6 @@ pub const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
 const EM: f64 = 1000.0;
 /// The sine of the steepest baseline that is read. Steeper text is a watermark or an ornament.
 const STEEPEST: f64 = 0.2;
-/// The longest side, in points, of a shape that may be a bullet.
-const LARGEST_DOT: f64 = 8.0;
 
 /// A character, placed as if its page were turned until it reads upright.
 #[derive(Clone, Copy, Debug)]
@@ -55,8 +54,8 @@ pub struct Layer {
 pub struct Drawing {
     /// Those with text, the fullest first.
     pub layers: Vec<Layer>,
-    /// Whether it shows anything besides text.
-    pub has_pictures: bool,
+    /// Whether images cover most of the page.
+    pub is_pictured: bool,
 }
 
 /// Draws the pages of one file, keeping its fonts between them.
@@ -81,9 +80,7 @@ impl<'a> Painter<'a> {
             actual_texts: Vec::new(),
             visible: Default::default(),
             hidden: Default::default(),
-            strokes: Vec::new(),
-            dots: Vec::new(),
-            has_pictures: false,
+            shapes: Shapes::default(),
         };
         interpret(TypedIter::new(&content(page)?), page.resources(), &mut context, &mut canvas);
         Some(canvas.finish())
@@ -109,16 +106,17 @@ struct Canvas<'w> {
     /// By quarter turns clockwise.
     visible: [Vec<Glyph>; 4],
     hidden: [Vec<Glyph>; 4],
-    strokes: Vec<Rect>,
-    dots: Vec<Rect>,
-    has_pictures: bool,
+    shapes: Shapes,
 }
 
 impl Canvas<'_> {
     fn finish(self) -> Drawing {
         // Invisible text counts only where it is the page's text: over a scan, from OCR.
         let count = |layers: &[Vec<Glyph>; 4]| layers.iter().map(Vec::len).sum::<usize>();
-        let is_scan = self.has_pictures && count(&self.hidden) > 2 * count(&self.visible);
+        let Shapes { strokes, dots, pictured, .. } = &self.shapes;
+        let is_pictured = *pictured > self.bounds.area() / 2.0;
+        let (hidden, visible) = (count(&self.hidden), count(&self.visible));
+        let is_scan = visible == 0 || (is_pictured && hidden > 2 * visible);
         let glyphs = if is_scan { self.hidden } else { self.visible };
         let layer = |(turns, glyphs)| {
             let turn = upright(turns, self.bounds);
@@ -126,15 +124,15 @@ impl Canvas<'_> {
                 let Rect { x0, y0, x1, y1 } = turn.transform_rect_bbox(*shape);
                 Area { left: x0 as f32, top: y0 as f32, right: x1 as f32, bottom: y1 as f32 }
             };
-            let rules = self.strokes.iter().map(area).filter(|rule| rule.width() > rule.height());
-            let (page, dots) = (area(&self.bounds), self.dots.iter().map(area).collect());
+            let rules = strokes.iter().map(area).filter(|rule| rule.width() > rule.height());
+            let (page, dots) = (area(&self.bounds), dots.iter().map(area).collect());
             let glyphs = without_doubles(glyphs);
             Layer { width: page.right, height: page.bottom, glyphs, rules: rules.collect(), dots }
         };
         let filled = glyphs.into_iter().enumerate().filter(|(_, glyphs)| !glyphs.is_empty());
         let mut layers: Vec<Layer> = filled.map(layer).collect();
         layers.sort_by_key(|layer| std::cmp::Reverse(layer.glyphs.len()));
-        Drawing { layers, has_pictures: self.has_pictures }
+        Drawing { layers, is_pictured }
     }
 
     fn clip(&self) -> Rect {
@@ -148,21 +146,29 @@ impl Canvas<'_> {
             Some(BfString::String(characters)) => text.extend(characters.chars()),
             None => text.push(UNKNOWN),
         }
-        if let [' '..=',' | '.'..='~'] = text[..] {
+        if let ['!'..='~'] = text[..] {
             return;
+        }
+        // Layout programs mark where a word may break with a blank, and draw the hyphen if it does.
+        if matches!(self.actual_texts.last(), Some(Some(actual)) if actual == "\u{ad}") {
+            *text = vec!['\u{ad}'];
         }
         let is_unknown = |c: char| {
             (c.is_control() && !c.is_whitespace()) || matches!(c, '\u{e000}'..='\u{f8ff}' | UNKNOWN)
         };
         if let Some(Some(actual)) = self.actual_texts.last_mut()
-            && (actual == "\u{ad}" || (text.iter().any(|&c| is_unknown(c)) && actual.len() <= 4))
+            && text.iter().any(|&c| is_unknown(c))
+            && actual.len() <= 4
         {
             *text = std::mem::take(actual).chars().collect();
         }
         for character in std::mem::take(text) {
             match character {
                 '\u{fb00}'..='\u{fb06}' => text.extend(character.nfkc()),
-                '\u{2010}' | '\u{2011}' => text.push('-'),
+                '\u{f001}' => text.extend(['f', 'i']),
+                '\u{f002}' => text.extend(['f', 'l']),
+                '\u{ad}' if self.weight(glyph) == 0.0 => {}
+                '\u{ad}' | '\u{2010}' | '\u{2011}' => text.push('-'),
                 '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => {}
                 _ if character.is_whitespace() => text.push(' '),
                 _ if is_unknown(character) => text.push(UNKNOWN),
@@ -183,7 +189,8 @@ impl Canvas<'_> {
 
 impl<'a> Device<'a> for Canvas<'_> {
     fn draw_glyph_run(&mut self, run: &GlyphRun<'_, 'a>, props: DrawProps<'a>, mode: &DrawMode) {
-        let is_hidden = matches!(mode, DrawMode::Invisible) || is_clear(&props.paint);
+        let is_hidden =
+            matches!(mode, DrawMode::Invisible) || matches!(color(&props.paint), Some([.., 0]));
         let mut text = Vec::new();
         for glyph in run.glyphs() {
             let transform = props.transform * glyph.transform();
@@ -218,30 +225,17 @@ impl<'a> Device<'a> for Canvas<'_> {
         }
     }
 
-    fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, _: &DrawMode) {
-        let bounds = props.transform.transform_rect_bbox(path.control_box());
-        if is_clear(&props.paint) || !bounds.overlaps(self.clip()) {
-            return;
-        }
-        self.has_pictures = true;
-        let (long, short) = (bounds.size().max_side(), bounds.size().min_side());
-        if long <= LARGEST_DOT {
-            self.dots.extend((short > 0.6 * long).then_some(bounds));
-            return;
-        }
-        for segment in path.segments() {
-            if let PathSeg::Line(line) = segment {
-                let stroke =
-                    Rect::from_points(props.transform * line.p0, props.transform * line.p1);
-                if stroke.size().min_side() < 0.5 && stroke.size().max_side() > LARGEST_DOT {
-                    self.strokes.push(stroke.intersect(self.clip().inflate(1.0, 1.0)));
-                }
-            }
+    fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, mode: &DrawMode) {
+        let (path, color, clip) = (props.transform * path, color(&props.paint), self.clip());
+        if !matches!(color, Some([.., 0])) && path.control_box().overlaps(clip) {
+            self.shapes.add_path(&path, clip, color.filter(|_| matches!(mode, DrawMode::Fill(_))));
         }
     }
 
-    fn draw_image(&mut self, _: Image<'a, '_>, _: ImageDrawProps<'a>) {
-        self.has_pictures = true;
+    fn draw_image(&mut self, image: Image<'a, '_>, props: ImageDrawProps<'a>) {
+        let pixels = Rect::new(0.0, 0.0, image.width().into(), image.height().into());
+        let clip = self.clip();
+        self.shapes.add_image(props.transform.transform_rect_bbox(pixels), clip);
     }
 
     fn push_clip_path(&mut self, clip: &ClipPath) {
@@ -266,8 +260,11 @@ impl<'a> Device<'a> for Canvas<'_> {
     fn pop_transparency_group(&mut self) {}
 }
 
-fn is_clear(paint: &Paint) -> bool {
-    matches!(paint, Paint::Color(color) if color.to_rgba().components()[3] == 0.0)
+fn color(paint: &Paint) -> Option<Color> {
+    match paint {
+        Paint::Color(color) => Some(color.to_rgba().to_rgba8()),
+        Paint::Pattern(_) => None,
+    }
 }
 
 /// Turns a page so that text which runs this many quarter turns clockwise reads upright.

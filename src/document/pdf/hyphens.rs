@@ -4,8 +4,6 @@ use std::collections::HashMap;
 
 use crate::document::wrapping::unwrap_lines;
 
-const SOFT_HYPHEN: char = '\u{ad}';
-
 /// How often a document uses each word and each hyphenated pair, in lower case.
 pub struct Spelling {
     counts: HashMap<String, u32>,
@@ -50,21 +48,19 @@ impl Spelling {
                 let joint = self.joint(stem, line);
                 text.pop();
                 text.push_str(joint);
-            } else if text.ends_with(SOFT_HYPHEN) {
-                text.pop();
-            } else if !text.is_empty() && !is_unspaced_break(text) {
+            } else if !text.is_empty() && !is_unspaced_break(text, line) {
                 text.push(' ');
             }
-            // A soft hyphen that is drawn within a line is a plain one, wrongly named.
-            let (within, end) = line.split_at(line.trim_end_matches(SOFT_HYPHEN).len());
-            text.extend([&within.replace(SOFT_HYPHEN, "-"), end]);
+            text.push_str(line);
         }
     }
 
     /// What a hyphen at the end of a line becomes.
     fn joint(&self, stem: &str, line: &str) -> &'static str {
         let (before, after) = (last_word(stem), first_word(line));
-        if matches!(after, "and" | "or") && line[after.len()..].starts_with([' ', '/']) {
+        let is_suspended =
+            matches!(after, "and" | "or") && line[after.len()..].starts_with([' ', '/']);
+        if is_suspended || !line.starts_with(char::is_alphanumeric) {
             return "- ";
         }
         let (lower, upper) = (before.to_lowercase(), after.to_lowercase());
@@ -88,8 +84,10 @@ impl Spelling {
 }
 
 /// Lines also break after the slash of "and/or" and the dash of "2020–2030".
-fn is_unspaced_break(text: &str) -> bool {
-    text.strip_suffix(['/', '–', '—']).is_some_and(|stem| !stem.is_empty() && !stem.ends_with(' '))
+fn is_unspaced_break(text: &str, line: &str) -> bool {
+    let word = text.rsplit(' ').next().unwrap_or_default();
+    let ends_link = word.contains("://") && line.starts_with(char::is_uppercase);
+    word.ends_with(['/', '–', '—']) && word.chars().count() > 1 && !ends_link
 }
 
 fn last_word(text: &str) -> &str {

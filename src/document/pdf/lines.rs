@@ -59,7 +59,7 @@ impl Line {
 }
 
 pub fn is_same_size(a: f32, b: f32) -> bool {
-    a.max(b) < 1.08 * a.min(b)
+    a.max(b) < 1.1 * a.min(b)
 }
 
 /// A layer's lines, from the top down.
@@ -240,7 +240,15 @@ fn joined(pieces: Vec<Line>) -> Vec<Line> {
         let count = rest.iter().take_while(|piece| piece.is_level_with(first)).count().max(1);
         let (mut level, start) = (rest[..count].to_vec(), lines.len());
         level.sort_by(|a, b| a.area.left.total_cmp(&b.area.left));
-        for piece in level {
+        for (at, mut piece) in level.iter().cloned().enumerate() {
+            // What the bullets of symbol fonts read as, where the file passes them off as letters.
+            let is_letter = matches!(&*piece.text, "o" | "l" | "n" | "§" | "Ø" | "ü");
+            let indents = |next: &Line| {
+                (0.5..2.5).contains(&((next.area.left - piece.area.right) / next.size))
+            };
+            if is_letter && level.get(at + 1).is_some_and(indents) {
+                piece.text = "•".into();
+            }
             match lines[start..].last_mut() {
                 Some(line) if goes_on(line, &piece, &pieces) => line.append(piece),
                 _ => lines.push(piece),
@@ -281,7 +289,7 @@ fn find_mark(line: &mut Line, dots: &[Area]) {
     let is_dot = |dot: &Area| {
         (0.2..2.5).contains(&((line.area.left - dot.right) / line.size))
             && (line.area.top..line.baseline).contains(&dot.middle())
-            && (0.15..0.6).contains(&(dot.width() / line.size))
+            && (0.15..0.8).contains(&(dot.width() / line.size))
     };
     // An unknown glyph that touches its word is a ligature.
     if is_bullet(initial) && (rest.starts_with(' ') || !initial.starts_with(UNKNOWN)) {

@@ -3,12 +3,16 @@
 use super::area::Area;
 use super::lines::{Line, is_same_size};
 use super::numbering::page_number;
+use super::paragraphs::Style;
 use super::wording::{ends_sentence, has_letters, starts_lower, word_count};
 
 /// A page is compared with this many on either side.
 pub const NEIGHBOURS: u32 = 8;
 /// The share of a page's height or width, from each edge, in which running text can stand.
 const MARGIN: f32 = 0.15;
+
+/// In a line of more words, only the first or the last can be the page's number.
+const LONGEST_NUMBERED: usize = 10;
 
 /// The text of a page that reads in one direction.
 pub struct Sheet {
@@ -32,21 +36,20 @@ struct Candidate<'a> {
     depth: f32,
     /// Whether it is at the top or the bottom, and not just at a side.
     is_level: bool,
-    /// Its text without the digits, which change from page to page.
-    key: String,
-    /// The words at either end that could be the page's number.
+    /// The words that could be the page's number.
     numbers: Vec<(u32, &'a str)>,
 }
 
 /// Takes the running text out of sheets that are in page order, and notes their page numbers.
-pub fn strip(sheets: &mut [Sheet]) {
+pub fn strip(sheets: &mut [Sheet], body: Style) {
     let all: Vec<Candidate> = sheets.iter().enumerate().flat_map(candidates).collect();
     let near = |of: &Candidate| {
         let first = all.partition_point(|other| other.sheet.page + NEIGHBOURS < of.sheet.page);
         first..all.partition_point(|other| other.sheet.page <= of.sheet.page + NEIGHBOURS)
     };
     let pages = 1 + sheets.windows(2).filter(|pair| pair[0].page != pair[1].page).count();
-    let numbers: Vec<_> = all.iter().map(|one| one.page_number(&all[near(one)], pages)).collect();
+    let numbers: Vec<_> =
+        all.iter().map(|one| one.page_number(&all[near(one)], pages, body)).collect();
     let repeats: Vec<bool> = (all.iter().zip(&numbers))
         .map(|(one, number)| number.is_some() || one.repeats(&all[near(one)], pages))
         .collect();
@@ -78,12 +81,8 @@ fn candidates((index, sheet): (usize, &Sheet)) -> impl Iterator<Item = Candidate
         let is_level = depth.abs() < MARGIN * sheet.height;
         let side = line.area.right.min(sheet.width - line.area.left);
         (is_level || side < 1.3 * MARGIN * sheet.width).then(|| {
-            let key = match is_sentence(line) {
-                true => line.text.clone(),
-                false => line.text.replace(|c: char| c.is_ascii_digit() || c == ' ', ""),
-            };
             let numbers = if is_level && !is_sentence(line) { numbers(&line.text) } else { vec![] };
-            Candidate { sheet, line, place: (index, at), depth, is_level, key, numbers }
+            Candidate { sheet, line, place: (index, at), depth, is_level, numbers }
         })
     })
 }
@@ -96,12 +95,7 @@ fn is_sentence(line: &Line) -> bool {
 fn numbers(text: &str) -> Vec<(u32, &str)> {
     let words = text.split([' ', '|', '/', '-', '–', '—']).filter(|word| !word.is_empty());
     let words: Vec<&str> = words.collect();
-    let counts = |at: &usize| {
-        *at == 0
-            || at + 1 == words.len()
-            || words[at - 1].eq_ignore_ascii_case("page")
-            || (at + 2 == words.len() && page_number(words[at + 1]).is_some())
-    };
+    let counts = |at: &usize| words.len() <= LONGEST_NUMBERED || *at == 0 || at + 1 == words.len();
     let number = |at: usize| Some((page_number(words[at])?, words[at].trim_start_matches('0')));
     (0..words.len()).filter(counts).filter_map(number).filter(|(value, _)| *value > 0).collect()
 }
@@ -137,7 +131,7 @@ impl<'a> Candidate<'a> {
     }
 
     /// A page's number rises in step with the file's pages: by one, or by two for spreads.
-    fn page_number(&self, near: &[Self], pages: usize) -> Option<(u32, &'a str)> {
+    fn page_number(&self, near: &[Self], pages: usize, body: Style) -> Option<(u32, &'a str)> {
         let is_in_step = |value: u32, step: i64| {
             let agrees = |other: &&Self| {
                 let apart = i64::from(other.sheet.page) - i64::from(self.sheet.page);
@@ -148,7 +142,13 @@ impl<'a> Candidate<'a> {
             };
             count_pages(near.iter().filter(agrees)) >= if pages <= 3 { 1 } else { 2 }
         };
-        let is_lone = || pages <= 2 && !has_letters(&self.key) && self.is_outermost();
+        let is_bare =
+            !has_letters(&self.line.text) || self.line.text.to_lowercase().starts_with("page ");
+        let is_lone = || pages <= 2 && is_bare && self.is_outermost();
+        // "Goal 6" and "Goal 7" at the top of two pages are their titles.
+        if !self.numbers.is_empty() && !is_bare && self.line.size > 1.25 * body.size {
+            return None;
+        }
         self.numbers.iter().copied().find(|&(value, _)| {
             is_in_step(value, 1) || is_in_step(value, 2) || (value < 1000 && is_lone())
         })
@@ -157,11 +157,14 @@ impl<'a> Candidate<'a> {
     fn repeats(&self, near: &[Self], pages: usize) -> bool {
         let is_same = |other: &&Self| {
             self.is_level_with(other)
-                && self.key == other.key
+                && self.line.text == other.line.text
                 && (self.is_level || self.line.area.is_aligned_with(other.line.area, 2.0))
         };
         let count = || count_pages(near.iter().filter(is_same));
-        has_letters(&self.key)
+        // A heading that recurs in every chapter does not recur on the next page.
+        let is_close = |other: &Self| (1..=2).contains(&other.sheet.page.abs_diff(self.sheet.page));
+        has_letters(&self.line.text)
+            && near.iter().filter(is_same).any(is_close)
             && match self.is_level {
                 true => {
                     count() >= 3 || (count() == 2 && !is_sentence(self.line) && self.is_outermost())

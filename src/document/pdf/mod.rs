@@ -1,7 +1,7 @@
 //! A PDF's bytes into units in reading order.
 //!
 //! hayro parses the file and says where each glyph is drawn; the rest is ours, a stage a file:
-//! `glyphs`, `lines`, `margins`, `tables`, `paragraphs`, `order`, `contents`, `flow`, `hyphens`.
+//! `glyphs`, `shapes`, `lines`, `margins`, `tables`, `paragraphs`, `order`, `contents`, `flow`, `hyphens`.
 //! `file` runs the stages, and `child` keeps them in a process of their own. Distances are in
 //! ems, multiples of the type size, so that no rule depends on a page's scale.
 
@@ -17,6 +17,7 @@ mod margins;
 mod numbering;
 mod order;
 mod paragraphs;
+mod shapes;
 mod tables;
 #[cfg(test)]
 mod tests;

@@ -135,7 +135,11 @@ fn next_below(lines: &[Line], line: &Line) -> Option<usize> {
         );
     let (at, next) = under.next()?;
     let is_alone = !under.any(|(_, other)| other.is_level_with(next) && other.has_size_of(next));
-    (is_alone && next.has_size_of(line)).then_some(at)
+    // Emphasis may be set a size apart.
+    let runs_on = leads_on(&line.text) || (starts_lower(&next.text) && word_count(&line.text) >= 5);
+    let is_alike =
+        next.has_size_of(line) || (runs_on && (0.85..1.18).contains(&(next.size / line.size)));
+    (is_alone && is_alike).then_some(at)
 }
 
 /// Whether the paragraph that opened at `start` ends before the line `at`.
@@ -188,12 +192,16 @@ fn block(lines: &[Line], body: Style) -> Block {
         || (!is_small && (style.weight > BOLDER * body.weight || is_capitals(text)));
     let is_phrase = word_count(text) <= LONGEST_HEADING && !text.ends_with(['.', ',', ';']);
     let (first_word, rest) = text.split_once(' ').unwrap_or_default();
-    let is_numbered = first_word.len() <= 3 && !has_letters(first_word) && !starts_lower(rest);
+    let is_numbered =
+        first_word.len() <= 3 && first_word.starts_with(char::is_numeric) && !starts_lower(rest);
     block.kind = match lines[0].mark {
         _ if !has_letters(text) || is_figure(text) => Kind::Label,
         Some(Mark::Note) => Kind::Footnote,
         Some(Mark::Bullet) => Kind::Bullet,
-        _ if is_small && !rest.is_empty() && (is_numbered || text.starts_with(['*', '†'])) => {
+        _ if is_small
+            && !rest.is_empty()
+            && (is_numbered || text.starts_with(['*', '†', '‡', '^'])) =>
+        {
             Kind::Footnote
         }
         _ if is_phrase && stands_out && !starts_lower(text) && !text.contains(['“', '”']) => {

@@ -11,7 +11,7 @@ const LONGEST_CELL: usize = 40;
 /// A line of this many words may be running text.
 const PROSE_WORDS: usize = 5;
 /// Points by which the ends of rules may miss each other.
-const SLACK: f32 = 4.0;
+const SLACK: f32 = 6.0;
 
 /// Takes the lines of every table out of `lines`, which run from the top down, and gives its rows.
 pub fn take_rows(lines: &mut Vec<Line>, rules: &[Area], body: Style) -> Vec<Block> {
@@ -35,6 +35,9 @@ pub fn take_rows(lines: &mut Vec<Line>, rules: &[Area], body: Style) -> Vec<Bloc
     }
     for table in figure_tables(lines) {
         read(lines, vec![table]);
+    }
+    for table in drawn_tables(lines) {
+        read(lines, table);
     }
     blocks
 }
@@ -131,10 +134,11 @@ fn long_rules(lines: &[Line], rules: &[Area]) -> Vec<Area> {
 fn is_row(band: &[Line]) -> bool {
     let cells = cells(band);
     let [first, _, ..] = &cells[..] else { return false };
-    let is_figures = |cell: &Vec<&Line>| cell.iter().all(|line| is_figure(&line.text));
+    let is_values =
+        |cell: &Vec<&Line>| words(cell) <= 2 || cell.iter().all(|line| is_figure(&line.text));
     let is_label = words(first) <= 25
         && (words(first) < 8 || !first.iter().any(|line| ends_sentence(&line.text)));
-    is_label || cells[1..].iter().all(is_figures)
+    is_label || cells[1..].iter().all(is_values)
 }
 
 /// The areas in which labels have figures beside them, in columns.
@@ -154,6 +158,34 @@ fn figure_tables(lines: &[Line]) -> Vec<Area> {
         }
     }
     tables.into_iter().filter(|(_, count)| *count >= 2).map(|(area, _)| area).collect()
+}
+
+/// For each table of words with no rules, its rows. They show in the order of drawing, which goes
+/// across a table cell by cell, but down a column of text to its end.
+fn drawn_tables(lines: &[Line]) -> Vec<Vec<Area>> {
+    let mut drawn: Vec<&Line> = lines.iter().collect();
+    drawn.sort_by_key(|line| line.drawn);
+    let wraps = |a: &&Line, b: &&Line| {
+        (0.6..1.7).contains(&((b.baseline - a.baseline) / a.size))
+            && a.area.shared_width(b.area) > 0.0
+    };
+    let cells: Vec<&[&Line]> = drawn.chunk_by(wraps).collect();
+    let area = |cell: &[&Line]| Area::around(cell.iter().map(|line| line.area));
+    let is_beside =
+        |a: &&[&Line], b: &&[&Line]| a[0].is_level_with(b[0]) && area(a).right < area(b).left;
+    let rows: Vec<&[&[&Line]]> = cells.chunk_by(is_beside).collect();
+    let is_row = |row: &[&[&Line]]| {
+        let is_label = words(row[0]) <= 2 * PROSE_WORDS
+            && !starts_lower(&row[0][0].text)
+            && row[0].iter().all(|line| line.mark.is_none() && !ends_sentence(&line.text));
+        row.len() >= 2 && is_label && !is_running_text(row[0][0], lines)
+    };
+    let is_next = |a: &&[&[&Line]], b: &&[&[&Line]]| {
+        let is_aligned = |at: usize| area(a[at]).is_aligned_with(area(b[at]), SLACK);
+        is_row(a) && is_row(b) && is_aligned(0) && is_aligned(1)
+    };
+    let table = |rows: &[&[&[&Line]]]| rows.iter().map(|row| area(&row.concat())).collect();
+    rows.chunk_by(is_next).filter(|rows| rows.len() >= 3).map(table).collect()
 }
 
 /// Lines that share a baseline, each level from the left.

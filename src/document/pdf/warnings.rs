@@ -1,6 +1,6 @@
 //! The pages whose text is missing from the result, or is not what the model was trained on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use whatlang::Lang;
 
@@ -23,13 +23,11 @@ pub enum Flaw {
 }
 
 #[derive(Default)]
-pub struct Flaws(BTreeMap<Flaw, Vec<u32>>);
+pub struct Flaws(BTreeMap<Flaw, BTreeSet<u32>>);
 
 impl Flaws {
-    /// Pages are noted in rising order.
     pub fn note(&mut self, flaw: Flaw, page: u32) {
-        let pages = self.0.entry(flaw).or_default();
-        pages.extend((pages.last() != Some(&page)).then_some(page));
+        self.0.entry(flaw).or_default().insert(page);
     }
 
     pub fn has(&self, flaw: Flaw) -> bool {
@@ -37,8 +35,8 @@ impl Flaws {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let warning = |(flaw, pages): (&Flaw, &Vec<u32>)| {
-            let pages = listed(pages);
+        let warning = |(flaw, pages): (&Flaw, &BTreeSet<u32>)| {
+            let pages = listed(&Vec::from_iter(pages.iter().copied()));
             match flaw {
                 Flaw::NoText => {
                     format!("no text layer on {pages}: scans and pictures are not read")

@@ -59,7 +59,7 @@ pub fn is_closed(text: &str) -> bool {
 
 /// Whether something has to follow.
 pub fn leads_on(text: &str) -> bool {
-    text.ends_with([',', '-', '\u{ad}', '&', '/', '–', '—'])
+    text.ends_with([',', '-', '&', '/', '–', '—'])
         || text.split_whitespace().next_back().is_some_and(|word| LEADING_ON.contains(&word))
 }
 
