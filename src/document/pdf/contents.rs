@@ -1,8 +1,9 @@
 //! Contents pages and indexes, which name every topic and say nothing of any.
 
+use super::lines::LEADER;
 use super::numbering::page_number;
 use super::paragraphs::Block;
-use super::wording::{ends_sentence, has_letters, is_figure, word_count};
+use super::wording::{has_letters, has_stop, is_figure, word_count};
 use crate::document::Kind;
 
 const TITLES: [&str; 8] = [
@@ -20,6 +21,8 @@ const STANDARDS: [&str; 8] = ["content", "esrs", "gri", "issb", "sasb", "sdg", "
 /// Fewer entries than this make no contents page.
 const FEWEST_ENTRIES: usize = 5;
 
+const LONGEST_ENTRY: usize = 25;
+
 /// Marks the entries of contents pages and indexes, which may run over several pages.
 #[derive(Default)]
 pub struct Marker {
@@ -30,6 +33,11 @@ impl Marker {
     /// Takes each page's blocks in turn, in reading order.
     pub fn mark(&mut self, blocks: &mut [Block]) {
         mark_contents(blocks);
+        let lines = || blocks.iter().flat_map(|block| block.text.lines());
+        let listed =
+            blocks.iter().filter(|block| !has_data(block)).flat_map(|block| block.text.lines());
+        let keywords = listed.filter(|line| is_keyword(line)).count();
+        let lists_keywords = keywords >= FEWEST_ENTRIES && 3 * keywords > lines().count();
         let is_coded = |block: &&Block| starts_with_disclosure(&block.text) && !has_data(block);
         let has_codes = blocks.iter().filter(is_coded).count() >= 3;
         let tabled = blocks.iter().filter(|block| block.in_table).count();
@@ -38,7 +46,10 @@ impl Marker {
             self.in_index |=
                 block.kind == Kind::Heading && !block.in_table && names_an_index(&block.text);
             let is_entry = block.in_table || !is_sentence(block);
-            if (self.in_index && is_entry && !has_data(block)) || block.text.contains(".....") {
+            if (self.in_index && is_entry && !has_data(block))
+                || leads_to_page(block)
+                || (lists_keywords && !is_sentence(block))
+            {
                 block.kind = Kind::Contents;
             }
         }
@@ -46,15 +57,28 @@ impl Marker {
 }
 
 fn is_sentence(block: &Block) -> bool {
-    word_count(&block.text) >= 8
-        && (ends_sentence(&block.text) || block.text.contains(". "))
-        && page_of(&block.text).is_none()
+    let (words, text) = (word_count(&block.text), &block.text);
+    has_stop(text) && if page_of(text).is_some() { words > LONGEST_ENTRY } else { words >= 8 }
+}
+
+fn leads_to_page(block: &Block) -> bool {
+    let after =
+        block.text.rsplit_once(LEADER).map(|(_, after)| after.trim_start_matches([' ', '|']));
+    after.and_then(page_number).is_some_and(|page| page < 1000) && !has_data(block)
+}
+
+/// As in an index at the back of a book: "water, 12, 40" or "water … 12".
+fn is_keyword(line: &str) -> bool {
+    let last = line.rsplit_once(", ").and_then(|(_, pages)| pages.rsplit(['-', '–']).next());
+    line.contains(LEADER) || last.and_then(page_number).is_some_and(|page| page < 1000)
 }
 
 /// Short entries with page numbers that rise, or that stand under the title of a contents page.
 fn mark_contents(blocks: &mut [Block]) {
-    let is_title =
-        |block: &Block| TITLES.contains(&block.text.replace('\n', " ").to_lowercase().as_str());
+    let is_title = |block: &Block| {
+        block.kind == Kind::Heading
+            && TITLES.contains(&block.text.replace('\n', " ").to_lowercase().as_str())
+    };
     let entries = |(at, block): (usize, &Block)| {
         let parts = match block.in_table {
             true => vec![&*block.text],
@@ -98,7 +122,7 @@ fn mark_contents(blocks: &mut [Block]) {
 fn page_of(entry: &str) -> Option<u32> {
     let mut words = entry.split([' ', '\n', '|']).filter(|word| !word.is_empty());
     let (last, first) = (words.next_back()?, words.next());
-    let last = last.rsplit("..").next().unwrap_or(last).trim_start_matches(['p', 'P', '.']);
+    let last = last.trim_start_matches(['p', 'P', '.']);
     let page = |word: &str| page_number(word).filter(|page| (1..1000).contains(page));
     page(last).or_else(|| page(first?.trim_end_matches('.')))
 }

@@ -1,7 +1,9 @@
 //! Carries paragraphs across columns and pages, past whatever is set between their parts.
 
 use super::paragraphs::Block;
-use super::wording::{ends_sentence, is_closed, is_figure, leads_on, starts_lower, word_count};
+use super::wording::{
+    has_stop, is_capitals, is_closed, is_figure, leads_on, opens_sentence, starts_lower, word_count,
+};
 use crate::document::Kind;
 
 /// A paragraph's next part is sought among this many blocks of running text.
@@ -49,58 +51,74 @@ fn sequel(blocks: &[Placed], at: usize, is_taken: &[bool]) -> Option<usize> {
     if blocks.get(at + 1).is_some_and(|(on, next)| on == page && completes_figure(block, next)) {
         return Some(at + 1).filter(|&next| !is_taken[next]);
     }
-    let mut candidates = (at + 1..blocks.len())
-        .take_while(|&to| blocks[to].0 <= page + FURTHEST_PAGE)
-        .filter(|&to| {
-            let other = &blocks[to].1;
-            let is_text = other.kind == Kind::Prose
-                || (other.kind == Kind::Label && starts_lower(&other.text) && to == at + 1);
-            is_text && other.in_table == block.in_table && other.style.is_like(block.style)
-        })
-        .take(LOOKAHEAD)
-        .peekable();
+    let is_alike = |&to: &usize| {
+        let other = &blocks[to].1;
+        let is_text = other.kind == Kind::Prose
+            || (other.kind == Kind::Label && starts_lower(&other.text) && to == at + 1);
+        is_text && other.in_table == block.in_table && other.style.is_like(block.style)
+    };
+    let ahead = (at + 1..blocks.len()).take_while(|&to| blocks[to].0 <= page + FURTHEST_PAGE);
+    let mut candidates = ahead.filter(is_alike).take(LOOKAHEAD).peekable();
     let nearest = *candidates.peek()?;
-    let is_orphan = |to: &usize| {
-        let is_titled = *to > at + 1 && completes_figure(&blocks[to - 1].1, &blocks[*to].1);
-        !is_taken[*to] && starts_lower(&blocks[*to].1.text) && !is_titled
-    };
-    let is_cut_short = leads_on(&block.text) || (block.ends_full && block.kind != Kind::Heading);
-    if is_closed(&block.text) || !is_cut_short {
-        // The full stop may be an abbreviation's, and a line may be short beside a picture.
-        let may_go_on = block.ends_full || (block.kind == Kind::Prose && !is_closed(&block.text));
-        return Some(nearest).filter(|to| {
-            may_go_on && *to == at + 1 && is_orphan(to) && !block.text.ends_with(':')
-        });
-    }
-    // A part that starts with a name or a figure has only its place to go by.
     let (on, next) = &blocks[nearest];
-    let is_elsewhere =
+    let is_orphan = |&to: &usize| {
+        let is_titled = to > at + 1 && completes_figure(&blocks[to - 1].1, &blocks[to].1);
+        !is_taken[to] && starts_lower(&blocks[to].1.text) && !is_titled
+    };
+    let is_full = block.ends_full && block.kind != Kind::Heading;
+    if is_closed(&block.text) || !(is_full || leads_on(&block.text)) {
+        // The full stop may be an abbreviation's, and a line may be short beside a picture.
+        let may_go_on = is_full || (block.kind == Kind::Prose && !is_closed(&block.text));
+        let is_next = nearest == at + 1 && !block.text.ends_with(':');
+        return Some(nearest).filter(|to| may_go_on && is_next && is_orphan(to));
+    }
+    if is_orphan(&nearest) && nearest == at + 1 && on == page {
+        return Some(nearest);
+    }
+    let ends_column =
         on > page || next.area.top < block.area.top || next.area.left > block.area.right;
-    let is_headed = nearest > at + 1 && {
-        let (heading_page, before) = &blocks[nearest - 1];
-        heading_page == on
-            && matches!(before.kind, Kind::Heading | Kind::Bullet)
-            && before.area.shared_width(next.area) > 0.0
-            && next.area.top - before.area.bottom < 2.5 * next.style.size
-    };
-    // A title has no full stop either, but is neither as wide as a column nor followed by one.
-    let fills_column = |next: &Block| {
-        block.wraps()
-            || (word_count(&block.text) >= 5 && block.area.width() > 0.8 * next.area.width())
-    };
-    let has_stop = |text: &str| ends_sentence(text) || text.contains(". ") || text.contains(".\n");
-    let is_paragraph = matches!(block.kind, Kind::Prose | Kind::Label)
-        && fills_column(next)
-        && (has_stop(&next.text) || (has_stop(&block.text) && next.wraps()));
+    let is_unfinished = leads_on(&block.text) && word_count(&block.text) >= 3;
     let fits = !is_taken[nearest]
-        && !is_headed
         && *on <= page + 1
-        && (leads_on(&block.text) || (is_paragraph && is_elsewhere && !block.in_table));
-    let is_near = |to: usize| to == at + 1 && blocks[to].0 == *page;
-    let orphan = candidates
-        .find(is_orphan)
-        .filter(|&to| is_near(to) || leads_on(&block.text) || fills_column(&blocks[to].1));
-    orphan.filter(|&to| to == nearest || !fits || blocks[to].0 == *on).or(fits.then_some(nearest))
+        && (nearest == at + 1 || !is_headed(&blocks[nearest - 1], &blocks[nearest]))
+        && (is_unfinished || (ends_column && reads_on(block, next)));
+    // A caption or a sidebar in the same type may stand before the part that is plainly the rest.
+    let orphan = candidates.find(is_orphan).filter(|&to| {
+        (to == nearest || (ends_column && (!fits || blocks[to].0 == *on)))
+            && (is_unfinished || fills_column(block, &blocks[to].1))
+    });
+    orphan.or(fits.then_some(nearest))
+}
+
+/// A title has no full stop either, but is not as wide as the text.
+fn fills_column(block: &Block, next: &Block) -> bool {
+    let is_as_wide = block.area.width() > 0.8 * next.area.width();
+    block.wraps() || (word_count(&block.text) >= 5 && is_as_wide && has_stop(&next.text))
+}
+
+/// Whether a part that starts with a name or a figure is set like the rest of this paragraph.
+fn reads_on(block: &Block, next: &Block) -> bool {
+    let widths = next.area.width() / block.area.width();
+    let is_running = match block.kind {
+        Kind::Prose => has_stop(&next.text) || (has_stop(&block.text) && next.wraps()),
+        Kind::Bullet => block.wraps() && widths < 1.0 && has_stop(&block.text),
+        _ => false,
+    };
+    is_running
+        && fills_column(block, next)
+        && !block.in_table
+        && !is_capitals(&block.text)
+        && !opens_sentence(&next.text)
+        && widths < 1.25
+        && (widths > 0.75 || !next.wraps())
+}
+
+/// Whether text stands right under a heading or a list item, and so starts afresh.
+fn is_headed((page, above): &Placed, (on, block): &Placed) -> bool {
+    page == on
+        && matches!(above.kind, Kind::Heading | Kind::Bullet)
+        && above.area.shared_width(block.area) > 0.0
+        && block.area.top - above.area.bottom < 2.5 * block.style.size
 }
 
 /// Whether these are a key figure and the words under it, as "38%" and "less water was used".

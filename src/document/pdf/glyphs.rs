@@ -52,7 +52,7 @@ pub struct Layer {
 }
 
 pub struct Drawing {
-    /// Those with text, the fullest first.
+    /// Those with text, the upright one first.
     pub layers: Vec<Layer>,
     /// Whether images cover most of the page.
     pub is_pictured: bool,
@@ -130,9 +130,7 @@ impl Canvas<'_> {
             Layer { width: page.right, height: page.bottom, glyphs, rules: rules.collect(), dots }
         };
         let filled = glyphs.into_iter().enumerate().filter(|(_, glyphs)| !glyphs.is_empty());
-        let mut layers: Vec<Layer> = filled.map(layer).collect();
-        layers.sort_by_key(|layer| std::cmp::Reverse(layer.glyphs.len()));
-        Drawing { layers, is_pictured }
+        Drawing { layers: filled.map(layer).collect(), is_pictured }
     }
 
     fn clip(&self) -> Rect {
@@ -154,7 +152,8 @@ impl Canvas<'_> {
             *text = vec!['\u{ad}'];
         }
         let is_unknown = |c: char| {
-            (c.is_control() && !c.is_whitespace()) || matches!(c, '\u{e000}'..='\u{f8ff}' | UNKNOWN)
+            (c.is_control() && !c.is_whitespace())
+                || matches!(c, '\u{e000}'..='\u{f8ff}' | '\u{f0000}'.. | UNKNOWN)
         };
         if let Some(Some(actual)) = self.actual_texts.last_mut()
             && text.iter().any(|&c| is_unknown(c))

@@ -10,8 +10,14 @@ use super::wording::{has_letters, is_bullet, is_figure, may_be_mark};
 const WORD_GAP: f32 = 0.14;
 /// A gap of this many ems may be a gutter, or part two cells.
 const WIDE_GAP: f32 = 0.75;
+/// The same between two figures, which tables set tighter.
+const FIGURE_GAP: f32 = 0.62;
 /// Neither justifying nor a list's indent opens a gap of more ems than this.
 const WIDEST_GAP: f32 = 4.0;
+
+const SHORTEST_LEADER: usize = 5;
+/// What is left of a row of dots.
+pub const LEADER: char = '…';
 
 #[derive(Clone, Debug)]
 pub struct Line {
@@ -65,10 +71,13 @@ pub fn is_same_size(a: f32, b: f32) -> bool {
 /// A layer's lines, from the top down.
 pub fn lines(layer: &Layer) -> Vec<Line> {
     let mut pieces: Vec<Line> = Vec::new();
-    for run in runs(&layer.glyphs) {
-        let words = words(run);
+    for run in runs(&without_leaders(&layer.glyphs)) {
+        let tracking = tracking(run);
+        let words = words(run, tracking);
         let mut start = 0;
-        for end in (1..=words.len()).filter(|&end| end == words.len() || is_parted(&words, end)) {
+        for end in
+            (1..=words.len()).filter(|&end| end == words.len() || is_parted(&words, end, tracking))
+        {
             pieces.extend(line(&words[start..end]));
             start = end;
         }
@@ -99,6 +108,20 @@ pub fn between(lines: &[Line], top: f32, bottom: f32) -> impl Iterator<Item = (u
     (first..).zip(&lines[first..]).take_while(move |(_, line)| line.baseline <= bottom)
 }
 
+/// Cuts each row of dots that leads the eye to a figure down to [`LEADER`], and leaves the gap.
+fn without_leaders(glyphs: &[Glyph]) -> Vec<Glyph> {
+    let is_dot = |glyph: &Glyph| matches!(glyph.character, '.' | '·' | '…' | '_');
+    let is_filler = |glyph: &Glyph| is_dot(glyph) || glyph.character == ' ';
+    let mut kept = Vec::with_capacity(glyphs.len());
+    for run in glyphs.chunk_by(|a, b| is_filler(a) && is_filler(b)) {
+        match run.iter().filter(|glyph| is_dot(glyph)).count() {
+            ..SHORTEST_LEADER => kept.extend(run),
+            _ => kept.push(Glyph { character: LEADER, ..run[0] }),
+        }
+    }
+    kept
+}
+
 /// Glyphs drawn one after the other along a baseline, raised and lowered ones among them.
 fn runs(glyphs: &[Glyph]) -> impl Iterator<Item = &[Glyph]> {
     glyphs.chunk_by(|a, b| {
@@ -111,8 +134,7 @@ fn runs(glyphs: &[Glyph]) -> impl Iterator<Item = &[Glyph]> {
 }
 
 /// Spaces are often not drawn, and are sometimes drawn with no width, so the gaps decide.
-fn words(run: &[Glyph]) -> Vec<&[Glyph]> {
-    let tracking = tracking(run);
+fn words(run: &[Glyph], tracking: f32) -> Vec<&[Glyph]> {
     let mut words = Vec::new();
     let mut word: Option<(usize, usize)> = None;
     for (at, glyph) in run.iter().enumerate().filter(|(_, glyph)| glyph.character != ' ') {
@@ -145,12 +167,15 @@ fn tracking(run: &[Glyph]) -> f32 {
 }
 
 /// Whether the gap before this word is more than a space. Justifying widens all spaces alike.
-fn is_parted(words: &[&[Glyph]], at: usize) -> bool {
+fn is_parted(words: &[&[Glyph]], at: usize, tracking: f32) -> bool {
     let gap = |at: usize| {
         let (before, after) = (words.get(at.checked_sub(1)?)?.last()?, words.get(at)?[0]);
         Some((after.left - before.right) / before.size.max(after.size))
     };
-    let is_wide = gap(at).filter(|&gap| gap > WIDE_GAP);
+    let ends = [words[at - 1].last(), words[at].first()];
+    let are_figures = ends.iter().flatten().all(|glyph| glyph.character.is_ascii_digit());
+    let widest_space = if are_figures { FIGURE_GAP } else { WIDE_GAP + 2.0 * tracking.max(0.0) };
+    let is_wide = gap(at).filter(|&gap| gap > widest_space);
     is_wide.is_some_and(|wide| {
         let is_alike = |other: usize| {
             let three = &words[at.min(other) - 1..=at.max(other)];
@@ -264,6 +289,9 @@ fn goes_on(line: &Line, next: &Line, all: &[Line]) -> bool {
     if !(-0.5..WIDEST_GAP * 2.0).contains(&gap) {
         return false;
     }
+    if line.text.ends_with(LEADER) {
+        return false;
+    }
     let is_note = line.size < 1.05 * next.size && line.text.len() <= 2 && !has_letters(&line.text);
     if is_bullet(&line.text) || may_be_mark(&line.text) || (is_note && gap < 1.5) {
         return gap < WIDEST_GAP && has_letters(&next.text) && !is_figure(&next.text);
@@ -289,7 +317,7 @@ fn find_mark(line: &mut Line, dots: &[Area]) {
     let is_dot = |dot: &Area| {
         (0.2..2.5).contains(&((line.area.left - dot.right) / line.size))
             && (line.area.top..line.baseline).contains(&dot.middle())
-            && (0.15..0.8).contains(&(dot.width() / line.size))
+            && (0.15..0.9).contains(&(dot.width() / line.size))
     };
     // An unknown glyph that touches its word is a ligature.
     if is_bullet(initial) && (rest.starts_with(' ') || !initial.starts_with(UNKNOWN)) {

@@ -1,18 +1,22 @@
 //! Running headers, footers, navigation bars and page numbers: what nearby pages repeat.
 
 use super::area::Area;
-use super::lines::{Line, is_same_size};
+use super::lines::{Line, between, is_same_size};
 use super::numbering::page_number;
 use super::paragraphs::Style;
-use super::wording::{ends_sentence, has_letters, starts_lower, word_count};
+use super::wording::{ends_sentence, has_letters, is_figure, starts_lower, word_count};
 
 /// A page is compared with this many on either side.
 pub const NEIGHBOURS: u32 = 8;
-/// The share of a page's height or width, from each edge, in which running text can stand.
+/// The share of a page, from its top or bottom, in which running text can stand.
 const MARGIN: f32 = 0.15;
+/// The same for a bare page number, and for a navigation bar at the side.
+const WIDE_MARGIN: f32 = 0.2;
 
 /// In a line of more words, only the first or the last can be the page's number.
 const LONGEST_NUMBERED: usize = 10;
+
+const YEARS: std::ops::Range<u32> = 1990..2060;
 
 /// The text of a page that reads in one direction.
 pub struct Sheet {
@@ -78,13 +82,22 @@ fn candidates((index, sheet): (usize, &Sheet)) -> impl Iterator<Item = Candidate
     sheet.lines.iter().enumerate().filter_map(move |(at, line)| {
         let is_upper = line.baseline < sheet.height / 2.0;
         let depth = if is_upper { line.baseline } else { line.baseline - sheet.height };
-        let is_level = depth.abs() < MARGIN * sheet.height;
+        let margin = if page_number(&line.text).is_some() { WIDE_MARGIN } else { MARGIN };
+        let is_level = depth.abs() < margin * sheet.height;
         let side = line.area.right.min(sheet.width - line.area.left);
-        (is_level || side < 1.3 * MARGIN * sheet.width).then(|| {
+        ((is_level || side < WIDE_MARGIN * sheet.width) && !is_in_row(line, sheet)).then(|| {
             let numbers = if is_level && !is_sentence(line) { numbers(&line.text) } else { vec![] };
             Candidate { sheet, line, place: (index, at), depth, is_level, numbers }
         })
     })
+}
+
+/// A table's rows may repeat too, and their figures rise from page to page.
+fn is_in_row(line: &Line, sheet: &Sheet) -> bool {
+    let level = between(&sheet.lines, line.baseline - 1.0, line.baseline + 1.0);
+    let figures = level.map(|(_, other)| &other.text).filter(|text| is_figure(text));
+    // A spread has two page numbers.
+    figures.map(|text| if numbers(text).is_empty() { 2 } else { 1 }).sum::<u32>() > 3
 }
 
 fn is_sentence(line: &Line) -> bool {
@@ -97,7 +110,11 @@ fn numbers(text: &str) -> Vec<(u32, &str)> {
     let words: Vec<&str> = words.collect();
     let counts = |at: &usize| words.len() <= LONGEST_NUMBERED || *at == 0 || at + 1 == words.len();
     let number = |at: usize| Some((page_number(words[at])?, words[at].trim_start_matches('0')));
-    (0..words.len()).filter(counts).filter_map(number).filter(|(value, _)| *value > 0).collect()
+    (0..words.len())
+        .filter(counts)
+        .filter_map(number)
+        .filter(|(value, _)| *value > 0 && !YEARS.contains(value))
+        .collect()
 }
 
 fn count_pages<'a, 'b: 'a>(candidates: impl Iterator<Item = &'a Candidate<'b>>) -> usize {

@@ -8,6 +8,9 @@ use crate::document::Kind;
 /// A page this much wider than tall may be two pages side by side.
 const SPREAD: f32 = 1.25;
 
+/// A tangle of more blocks is a map or a diagram, which has no order to find.
+const MOST_TANGLED: usize = 60;
+
 /// Orders the blocks of a page of this size, whose body type has this size.
 pub fn ordered(blocks: Vec<Block>, (width, height): (f32, f32), em: f32) -> Vec<Block> {
     let fold = width / 2.0;
@@ -21,7 +24,9 @@ pub fn ordered(blocks: Vec<Block>, (width, height): (f32, f32), em: f32) -> Vec<
 
 /// A block's area, less the slight overlaps of tight setting.
 fn core(block: &Block) -> Area {
-    let (Area { left, top, right, bottom }, inset) = (block.area, 0.15 * block.style.size);
+    let Area { left, top, right, bottom } = block.area;
+    // The parts of a row share its area, which keeps them in order.
+    let inset = if block.in_table { 1.0 } else { 0.15 * block.style.size };
     Area { left: left + inset, top: top + inset, right: right - inset, bottom: bottom - inset }
 }
 
@@ -100,6 +105,9 @@ fn tops_a_column(upper: &[Block], section: &[Block], em: f32) -> bool {
 /// in the way of the columns is read after them, or before if it is at the top.
 fn untangled(mut blocks: Vec<Block>, em: f32) -> Vec<Block> {
     blocks.sort_by(|a, b| a.area.top.total_cmp(&b.area.top));
+    if blocks.len() > MOST_TANGLED {
+        return blocks;
+    }
     let others = |at: usize| blocks[..at].iter().chain(&blocks[at + 1..]);
     let in_the_way =
         (0..blocks.len()).filter(|&at| !blocks[at].in_table && lanes(others(at)).len() >= 2);

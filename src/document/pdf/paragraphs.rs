@@ -168,7 +168,7 @@ fn starts_paragraph(stack: &[Line], start: usize, at: usize) -> bool {
     }
     let is_heavier = |a: &Line, b: &Line| a.weight > BOLDER * b.weight;
     let ends_heading = stack[start..at].iter().all(|above| is_heavier(above, line))
-        && (room > 0.0 || !stack.get(at + 1).is_some_and(|next| is_heavier(line, next)));
+        && (room > 0.0 || (!is_item && at - start <= 2));
     let ends_capitals =
         stack[start..at].iter().all(|above| is_capitals(&above.text)) && !is_capitals(&line.text);
     let is_indented = line.area.left > last.area.left + 0.6 * line.size;

@@ -37,6 +37,11 @@ const LEADING_ON: [&str; 34] = [
     "which",
     "with",
 ];
+/// Words whose capital letter shows that they start a sentence.
+const OPENING: [&str; 16] = [
+    "As", "At", "By", "During", "For", "However,", "In", "It", "On", "Our", "Since", "The",
+    "These", "This", "To", "We",
+];
 const UNITS: [&str; 14] =
     ["bn", "eur", "k", "kg", "kt", "m", "million", "mn", "mt", "p", "pp", "t", "usd", "x"];
 
@@ -71,6 +76,15 @@ pub fn starts_lower(text: &str) -> bool {
         && !word.chars().nth(1).is_some_and(char::is_uppercase)
         && !word.starts_with("www.")
         && !word.starts_with("http")
+}
+
+pub fn opens_sentence(text: &str) -> bool {
+    text.split_whitespace().next().is_some_and(|word| OPENING.contains(&word))
+}
+
+/// Whether a sentence ends anywhere in it.
+pub fn has_stop(text: &str) -> bool {
+    ends_sentence(text) || text.contains(". ") || text.contains(".\n")
 }
 
 pub fn is_capitals(text: &str) -> bool {
