@@ -77,9 +77,9 @@ pub fn extract(bytes: Vec<u8>, chosen: &Pages, mut on_page: impl FnMut()) -> Res
     }
     let labels = Labels::of(&pdf);
     let printed: BTreeMap<u32, String> = sheets
-        .iter_mut()
+        .iter()
         .rev()
-        .filter_map(|sheet| Some((sheet.page, sheet.printed.take()?)))
+        .filter_map(|sheet| Some((sheet.page, sheet.printed.clone()?)))
         .collect();
     let page = |number| Page {
         number,
@@ -167,10 +167,12 @@ fn flaw_of(drawing: &Drawing) -> Option<Flaw> {
 /// Every sheet's blocks, in reading order.
 fn lay_out(sheets: Vec<Sheet>, body: Style, mut on_page: impl FnMut()) -> Vec<Placed> {
     let (mut placed, mut marker) = (Vec::new(), contents::Marker::default());
-    for Sheet { page, width, height, mut lines, rules, .. } in sheets {
+    for sheet in sheets {
+        let fold = sheet.fold();
+        let Sheet { page, mut lines, rules, .. } = sheet;
         let mut blocks = tables::take_rows(&mut lines, &rules, body);
         blocks.extend(paragraphs(&lines, body));
-        let mut blocks = order::ordered(blocks, (width, height), body.size);
+        let mut blocks = order::ordered(blocks, fold, body.size);
         marker.mark(&mut blocks);
         placed.extend(blocks.into_iter().map(|block| (page, block)));
         on_page();

@@ -77,7 +77,9 @@ fn sequel(blocks: &[Placed], at: usize, is_taken: &[bool]) -> Option<usize> {
     }
     let ends_column =
         on > page || next.area.top < block.area.top || next.area.left > block.area.right;
-    let is_unfinished = leads_on(&block.text) && word_count(&block.text) >= 3;
+    let is_unfinished = leads_on(&block.text)
+        && word_count(&block.text) >= 3
+        && !(block.kind == Kind::Bullet && block.text.ends_with(','));
     let fits = !is_taken[nearest]
         && *on <= page + 1
         && (nearest == at + 1 || !is_headed(&blocks[nearest - 1], &blocks[nearest]))
@@ -101,7 +103,7 @@ fn reads_on(block: &Block, next: &Block) -> bool {
     let widths = next.area.width() / block.area.width();
     let is_running = match block.kind {
         Kind::Prose => has_stop(&next.text) || (has_stop(&block.text) && next.wraps()),
-        Kind::Bullet => block.wraps() && widths < 1.0 && has_stop(&block.text),
+        Kind::Bullet => block.wraps() && widths < 1.0 && (has_stop(&block.text) || !next.wraps()),
         _ => false,
     };
     is_running
@@ -118,7 +120,7 @@ fn is_headed((page, above): &Placed, (on, block): &Placed) -> bool {
     page == on
         && matches!(above.kind, Kind::Heading | Kind::Bullet)
         && above.area.shared_width(block.area) > 0.0
-        && block.area.top - above.area.bottom < 2.5 * block.style.size
+        && block.area.top - above.area.bottom < 3.5 * block.style.size
 }
 
 /// Whether these are a key figure and the words under it, as "38%" and "less water was used".

@@ -4,10 +4,13 @@ use std::collections::HashMap;
 
 use crate::document::wrapping::unwrap_lines;
 
+/// A document of fewer different words may just not have used a broken word elsewhere.
+const FEWEST_WORDS: usize = 500;
+
 /// How often a document uses each word and each hyphenated pair, in lower case.
 pub struct Spelling {
     counts: HashMap<String, u32>,
-    /// Whether it breaks words to wrap lines. If not, every hyphen is the word's own.
+    /// Whether it breaks words to wrap lines.
     hyphenates: bool,
 }
 
@@ -35,7 +38,8 @@ impl Spelling {
         let mut spelling = Self { counts, hyphenates: true };
         let known = broken.iter().filter_map(|(before, after)| spelling.is_compound(before, after));
         let (compounds, words): (Vec<bool>, _) = known.partition(|&is_compound| is_compound);
-        spelling.hyphenates = compounds.len() < 5 || 4 * words.len() > compounds.len();
+        spelling.hyphenates =
+            spelling.counts.len() < FEWEST_WORDS || 4 * words.len() > compounds.len();
         spelling
     }
 
@@ -66,8 +70,9 @@ impl Spelling {
         let (lower, upper) = (before.to_lowercase(), after.to_lowercase());
         let is_word = |word: &str| word.len() >= 3 && self.counts.contains_key(word);
         let is_compound = self.is_compound(&lower, &upper).unwrap_or_else(|| {
-            !self.hyphenates
-                || (is_word(&lower) && is_word(&upper))
+            let known = usize::from(is_word(&lower)) + usize::from(is_word(&upper));
+            known > usize::from(self.hyphenates)
+                || (!self.hyphenates && stem[..stem.len() - before.len()].ends_with('-'))
                 || unwrap_lines(&format!("{before}-\n{after}")).contains('-')
         });
         if is_compound { "-" } else { "" }

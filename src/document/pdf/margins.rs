@@ -16,6 +16,8 @@ const WIDE_MARGIN: f32 = 0.2;
 /// In a line of more words, only the first or the last can be the page's number.
 const LONGEST_NUMBERED: usize = 10;
 
+/// In points; landscape A4 has 842.
+const WIDEST_PAGE: f32 = 1000.0;
 const YEARS: std::ops::Range<u32> = 1990..2060;
 
 /// The text of a page that reads in one direction.
@@ -28,6 +30,15 @@ pub struct Sheet {
     pub rules: Vec<Area>,
     /// The page number that it shows.
     pub printed: Option<String>,
+}
+
+impl Sheet {
+    /// Where the two pages of a spread meet. A landscape page has one number, and is smaller.
+    pub fn fold(&self) -> Option<f32> {
+        let has_two_numbers = self.printed.as_ref().is_some_and(|printed| printed.contains('–'));
+        let is_spread = self.width > self.height && (has_two_numbers || self.width > WIDEST_PAGE);
+        is_spread.then_some(self.width / 2.0)
+    }
 }
 
 /// A line near the edge of its page.

@@ -5,21 +5,20 @@ use super::paragraphs::Block;
 use super::wording::{is_closed, starts_lower};
 use crate::document::Kind;
 
-/// A page this much wider than tall may be two pages side by side.
-const SPREAD: f32 = 1.25;
-
 /// A tangle of more blocks is a map or a diagram, which has no order to find.
 const MOST_TANGLED: usize = 60;
 
-/// Orders the blocks of a page of this size, whose body type has this size.
-pub fn ordered(blocks: Vec<Block>, (width, height): (f32, f32), em: f32) -> Vec<Block> {
-    let fold = width / 2.0;
-    let is_clear = |block: &Block| block.area.right < fold - em || block.area.left > fold + em;
-    if width > SPREAD * height && blocks.iter().all(is_clear) {
-        let (left, right) = blocks.into_iter().partition(|block| block.area.right < fold);
-        return [cut(left, em), cut(right, em)].concat();
+/// Orders the blocks of a page, or of two that meet at a fold, whose body type has the size `em`.
+pub fn ordered(blocks: Vec<Block>, fold: Option<f32>, em: f32) -> Vec<Block> {
+    let crosses =
+        |block: &Block, fold: f32| (block.area.left - em..block.area.right + em).contains(&fold);
+    match fold.filter(|&fold| !blocks.iter().any(|block| crosses(block, fold))) {
+        Some(fold) => {
+            let (left, right) = blocks.into_iter().partition(|block| block.area.right < fold);
+            [cut(left, em), cut(right, em)].concat()
+        }
+        None => cut(blocks, em),
     }
-    cut(blocks, em)
 }
 
 /// A block's area, less the slight overlaps of tight setting.
@@ -85,8 +84,22 @@ fn carries_on(section: &[Block], strip: &[Block], em: f32) -> bool {
             && (above.drawn.1 + 1 == below.drawn.0
                 || (!is_closed(&above.text) && starts_lower(&below.text)))
     };
-    gap < if is_titled { 1.5 } else { 3.0 }
-        || section.iter().any(|above| strip.iter().any(|below| is_before(above, below)))
+    let is_band = gap > 3.0 || (is_titled && (gap > 1.5 || are_finished(section, &strip[0])));
+    !is_band || section.iter().any(|above| strip.iter().any(|below| is_before(above, below)))
+}
+
+/// Whether the text has gone on from the first column to the others before it comes to a heading.
+fn are_finished(section: &[Block], heading: &Block) -> bool {
+    let columns = lanes(section);
+    let [first, second, ..] = &columns[..] else { return false };
+    let last = first.iter().max_by(|a, b| a.area.top.total_cmp(&b.area.top));
+    let next = second.iter().min_by(|a, b| a.area.top.total_cmp(&b.area.top));
+    let runs_on = last.zip(next).is_some_and(|(last, next)| {
+        last.kind == Kind::Prose && !is_closed(&last.text) && starts_lower(&next.text)
+    });
+    let is_drawn_next = |block: &&Block| block.drawn.1 + 1 == heading.drawn.0;
+    heading.area.left < around(first.iter().copied()).right
+        && (runs_on || columns[1..].iter().flatten().any(is_drawn_next))
 }
 
 fn tops_a_column(upper: &[Block], section: &[Block], em: f32) -> bool {

@@ -148,7 +148,9 @@ fn starts_paragraph(stack: &[Line], start: usize, at: usize) -> bool {
     let pitch = |at: usize| Some(stack.get(at)?.baseline - stack[at.checked_sub(1)?].baseline);
     let leading = [pitch(at - 1), pitch(at + 1)].into_iter().flatten().fold(f32::MAX, f32::min);
     let is_spaced = line.baseline - last.baseline > 1.2 * leading;
-    let nearby = &stack[at.saturating_sub(4)..stack.len().min(at + 4)];
+    // Text that flows round a picture has a narrower column for a while.
+    let reach = if word_count(&last.text) >= 5 && at > start + 1 { 1 } else { 3 };
+    let nearby = &stack[at.saturating_sub(reach + 1)..stack.len().min(at + reach)];
     let column = Area::around(nearby.iter().map(|line| line.area));
     let word = line.text.split(' ').next().unwrap_or_default().chars().count();
     // The ems that were left unused, after room for the next word.

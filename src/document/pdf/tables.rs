@@ -206,7 +206,7 @@ fn figure_rows<'a>(level: &[&'a Line], lines: &[Line]) -> Vec<Vec<&'a Line>> {
                 (false, true) => is_next || !is_running_text(left, lines),
                 (true, false) => is_next && !is_running_text(right, lines),
                 (false, false) => {
-                    (is_next || word_count(&right.text) <= 2)
+                    (is_next || (word_count(&right.text) <= 2 && word_count(&left.text) < 8))
                         && !is_running_text(left, lines)
                         && !is_running_text(right, lines)
                 }
@@ -221,7 +221,7 @@ fn figure_rows<'a>(level: &[&'a Line], lines: &[Line]) -> Vec<Vec<&'a Line>> {
 
 /// Whether a line stands in a paragraph: among full lines, one of which starts in mid-sentence.
 fn is_running_text(line: &Line, lines: &[Line]) -> bool {
-    let reach = 3.6 * line.size;
+    let reach = 4.2 * line.size;
     let column: Vec<&Line> = between(lines, line.baseline - reach, line.baseline + reach)
         .map(|(_, other)| other)
         .filter(|other| other.has_size_of(line) && other.area.shared_width(line.area) > 0.0)

@@ -95,6 +95,24 @@ fn a_heading_across_the_page_ends_the_columns_above_it() {
 }
 
 #[test]
+fn a_landscape_page_of_two_sections_is_no_spread() {
+    let page = Page::of_width(900.0)
+        .text(50.0, 200.0, "The first section starts here and goes")
+        .text(500.0, 200.0, "on at the top of the other column.")
+        .sized(50.0, 224.0, 14.0, "Energy")
+        .grid(&[50.0, 500.0], 245.0, 0.0, &["This is left.|This is right."]);
+    assert_reads(
+        [page],
+        &[
+            "The first section starts here and goes on at the top of the other column.",
+            "heading: Energy",
+            "This is left.",
+            "This is right.",
+        ],
+    );
+}
+
+#[test]
 fn spaces_widened_by_justifying_part_nothing() {
     let page = Page::new()
         .text(50.0, 200.0, "All of our plants now report")
