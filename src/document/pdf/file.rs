@@ -171,7 +171,7 @@ fn lay_out(sheets: Vec<Sheet>, body: Style, mut on_page: impl FnMut()) -> Vec<Pl
         let fold = sheet.fold();
         let Sheet { page, mut lines, rules, .. } = sheet;
         let mut blocks = tables::take_rows(&mut lines, &rules, body);
-        blocks.extend(paragraphs(&lines, body));
+        blocks.extend(paragraphs(lines, body));
         let mut blocks = order::ordered(blocks, fold, body.size);
         marker.mark(&mut blocks);
         placed.extend(blocks.into_iter().map(|block| (page, block)));

@@ -23,7 +23,7 @@ pub struct Block {
     pub text: String,
     pub area: Area,
     pub style: Style,
-    /// The places of its first and last lines in the order of drawing.
+    /// Where it starts and ends in the order of drawing.
     pub drawn: (usize, usize),
     /// Whether its last line is as long as the others, as when it runs on in another column.
     pub ends_full: bool,
@@ -65,9 +65,12 @@ fn median(values: impl Iterator<Item = (f32, usize)>) -> f32 {
 impl Block {
     pub fn new(kind: Kind, text: String, lines: &[Line]) -> Self {
         let area = Area::around(lines.iter().map(|line| line.area));
-        let (first, last) = (&lines[0], &lines[lines.len() - 1]);
+        let last = &lines[lines.len() - 1];
         let ends_full = last.area.width() > 0.75 * area.width() && word_count(&last.text) >= 3;
-        let (style, drawn) = (Style::of(lines), (first.drawn, last.drawn));
+        let span = |(first, last): (usize, usize), line: &Line| {
+            (first.min(line.drawn), last.max(line.drawn))
+        };
+        let (style, drawn) = (Style::of(lines), lines.iter().fold((usize::MAX, 0), span));
         Self { kind, text, area, style, drawn, ends_full, in_table: false }
     }
 
@@ -76,10 +79,11 @@ impl Block {
     }
 }
 
-/// The paragraphs of lines that run from the top down, in a document whose text is mostly `body`.
-pub fn paragraphs(lines: &[Line], body: Style) -> Vec<Block> {
+/// The paragraphs of these lines, in a document whose text is mostly `body`.
+pub fn paragraphs(mut lines: Vec<Line>, body: Style) -> Vec<Block> {
+    lines.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
     let mut blocks = Vec::new();
-    for stack in stacks(lines) {
+    for stack in stacks(&lines) {
         let mut start = 0;
         for end in 1..=stack.len() {
             if end == stack.len() || starts_paragraph(&stack, start, end) {
@@ -92,7 +96,7 @@ pub fn paragraphs(lines: &[Line], body: Style) -> Vec<Block> {
 }
 
 /// Lines of one size that stand close under one another.
-pub fn stacks(lines: &[Line]) -> Vec<Vec<Line>> {
+fn stacks(lines: &[Line]) -> Vec<Vec<Line>> {
     let below: Vec<Option<usize>> = lines.iter().map(|line| next_below(lines, line)).collect();
     let pitch =
         |at: usize| Some((lines[below[at]?].baseline - lines[at].baseline) / lines[at].size);
@@ -130,7 +134,7 @@ fn next_below(lines: &[Line], line: &Line) -> Option<usize> {
             |(_, other)| {
                 // A short last line may end before an indented first line starts.
                 let indent = if other.drawn == line.drawn + 1 { 2.0 * line.size } else { 0.0 };
-                other.area.shared_width(line.area) > -indent
+                other.baseline > line.baseline && other.area.shared_width(line.area) > -indent
             },
         );
     let (at, next) = under.next()?;

@@ -138,7 +138,10 @@ fn is_row(band: &[Line]) -> bool {
         |cell: &Vec<&Line>| words(cell) <= 2 || cell.iter().all(|line| is_figure(&line.text));
     let is_label = words(first) <= 25
         && (words(first) < 8 || !first.iter().any(|line| ends_sentence(&line.text)));
-    is_label || cells[1..].iter().all(is_values)
+    // Between two tables lie the notes of the one and the title of the other.
+    let sizes = || band.iter().filter(|line| word_count(&line.text) >= 2).map(|line| line.size);
+    let is_mixed = sizes().fold(0.0, f32::max) > 1.5 * sizes().fold(f32::MAX, f32::min);
+    is_label || (!is_mixed && cells[1..].iter().all(is_values))
 }
 
 /// The areas in which labels have figures beside them, in columns.
@@ -268,7 +271,15 @@ fn header(lines: &[Line], table: Area) -> Option<Area> {
 }
 
 /// Cuts a band into rows, if it holds several. A wrapped line goes with the row that it reads on.
-fn split(band: Vec<Line>) -> Vec<Vec<Line>> {
+fn split(mut band: Vec<Line>) -> Vec<Vec<Line>> {
+    // A title across several columns would make them one.
+    let spans = |lines: usize| cells(&band[lines..]).len() > cells(&band).len();
+    if let Some(lines) = (1..band.len().min(4))
+        .find(|&lines| spans(lines) && band[lines - 1].area.bottom < band[lines].area.top)
+    {
+        let rest = split(band.split_off(lines));
+        return [vec![band], rest].concat();
+    }
     let levels = levels(&band);
     let Some(first) = cells(&band).into_iter().next() else { return Vec::new() };
     let labels = Area::around(first.iter().map(|line| line.area));
@@ -332,9 +343,8 @@ fn row_blocks(row: &[Line], band: Area, body: Style) -> Vec<Block> {
     let text = short.iter().map(text).collect::<Vec<_>>().join(" | ");
     let whole = Block::new(Kind::TableRow, text, row);
     let area = Area { left: band.left, right: band.right, ..whole.area };
-    let prose = long
-        .into_iter()
-        .flat_map(|cell| paragraphs(&cell.into_iter().cloned().collect::<Vec<_>>(), body));
+    let prose =
+        long.into_iter().flat_map(|cell| paragraphs(cell.into_iter().cloned().collect(), body));
     let blocks = (!short.is_empty()).then_some(whole).into_iter().chain(prose);
     blocks.map(|block| Block { area, in_table: true, ..block }).collect()
 }

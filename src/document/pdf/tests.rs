@@ -113,6 +113,23 @@ fn a_landscape_page_of_two_sections_is_no_spread() {
 }
 
 #[test]
+fn a_column_goes_on_below_a_table_when_its_neighbour_has_ended() {
+    let page = Page::new()
+        .grid(&[50.0, 220.0], 200.0, 13.0, &["Sites|12", "Water drawn\nfrom rivers|980"])
+        .text(50.0, 280.0, "This follows the table.")
+        .text(350.0, 200.0, "This comes last.");
+    assert_reads(
+        [page],
+        &[
+            "table_row: Sites | 12",
+            "table_row: Water drawn from rivers | 980",
+            "This follows the table.",
+            "This comes last.",
+        ],
+    );
+}
+
+#[test]
 fn spaces_widened_by_justifying_part_nothing() {
     let page = Page::new()
         .text(50.0, 200.0, "All of our plants now report")
@@ -354,6 +371,32 @@ fn contents_and_indexes_are_told_from_tables_of_data() {
         table(&["303-3|Water|1,200", "305-1|Emissions|9.5", "2-7|Women|30%"]),
     ] {
         assert_eq!(kinds(data), [Kind::TableRow]);
+    }
+}
+
+#[test]
+fn no_word_is_lost_or_doubled_however_the_page_is_strewn() {
+    for seed in 0..40 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut page = Page::new();
+        for row in 0..60 {
+            let (x, y) = (random.f32() * 450.0, 200.0 + 6.0 * row as f32);
+            let around = ["", "• ", "2. ", "The ", "and "][random.usize(..5)];
+            let end = ["", ".", " of", " 12", ":"][random.usize(..5)];
+            page = page.sized(
+                x,
+                y,
+                [6.0, 10.0, 10.0, 16.0][random.usize(..4)],
+                &format!("{around}well{end}"),
+            );
+            page = page.text(500.0 + random.f32() * 50.0, y, &random.u32(..999).to_string());
+            if random.u8(..6) == 0 {
+                page = page.rule(0.0, 600.0, y + 2.0);
+            }
+        }
+        let found: usize =
+            read([page]).units.iter().map(|unit| unit.text.matches("well").count()).sum();
+        assert_eq!(found, 60, "seed {seed}");
     }
 }
 
