@@ -55,9 +55,10 @@ def opened(model: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Pa
     folder = tmp_path_factory.mktemp("page")
     shutil.copy(EXAMPLE, folder / "a #1.pdf")
     (folder / "b.txt").write_text("".join(f"{MARKUP} {'and ' * n}\n" for n in range(20)))
-    command = [shutil.which(os.environ.get("GOALSUM", "goalsum")) or "goalsum", "summarize"]
-    command += ["a #1.pdf", "b.txt", "--lines", "--model", str(model), "--format"]
-    command[0] = str(Path(command[0]).resolve())
+    program = shutil.which(os.environ.get("GOALSUM", "goalsum"))
+    assert program, "GOALSUM names the binary"
+    command = [str(Path(program).resolve()), "summarize", "a #1.pdf", "b.txt", "--lines"]
+    command += ["--model", str(model), "--format"]
     subprocess.run([*command, "html", "-o", "page.html"], cwd=folder, check=True)
     lines = subprocess.check_output([*command, "jsonl"], cwd=folder).splitlines()
 
@@ -113,12 +114,22 @@ def test_neighbours_are_one_passage_with_its_context_and_a_link_to_its_page(page
 
     assert len(page.all(f"{section} li")) == len(passages)
     assert page.texts(f"{section} mark") == [it["text"] for run in passages for it in run]
-    assert page.of("a #1.pdf")[passages[-1][0]["index"] - 1]["text"] + " " in page.texts(
-        f"{section} li:last-child .context"
+    run = next(run for run in passages[1:] if run[0]["kind"] == "prose")
+    assert page.of("a #1.pdf")[run[0]["index"] - 1]["text"] + " " in page.texts(
+        f"{section} .context"
     )
     links = [urlparse(link.get_attribute("href")) for link in page.all(f"{section} a")]
     assert [link.fragment for link in links] == [f"page={run[0]['page']}" for run in passages]
     assert Path(url2pathname(str(links[0].path))).samefile(page.folder / "a #1.pdf")
+
+
+def test_a_long_passage_unfolds(page: Page) -> None:
+    page.one("#step").send_keys(Keys.HOME)
+    fold = page.one(".fold")
+    hidden = sum(int(it.text[1:].split()[0]) for it in fold.find_elements("xpath", "../button"))
+    shown = len(page.all("mark"))
+    fold.send_keys(Keys.ENTER)
+    assert len(page.all("mark")) == shown + hidden > shown
 
 
 def test_a_search_keeps_the_passages_with_its_words(page: Page) -> None:

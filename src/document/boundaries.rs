@@ -3,7 +3,7 @@
 use sentencex::languages::{English, Language};
 
 use super::lists::{is_marker, item_starts};
-use super::marks::{disambiguated, without_false_abbreviations};
+use super::marks::{disambiguated, with_plain_stops};
 
 const ENGLISH: English = English {};
 
@@ -33,10 +33,11 @@ pub fn paragraph_end(text: &str) -> Option<usize> {
 
 /// Where each sentence of (a stretch of) one paragraph ends, the last included.
 pub fn sentence_ends(paragraph: &str) -> Vec<usize> {
-    let text = without_false_abbreviations(paragraph);
+    let text = with_plain_stops(paragraph);
     let (mut ends, mut start) = (Vec::new(), 0);
     for next in item_starts(paragraph).into_iter().chain([text.len()]).filter(|&at| at > 0) {
         for end in punctuated_ends(&text[start..next]).into_iter().map(|end| start + end) {
+            let end = text[..end].strip_suffix(" “").map_or(end, str::len);
             // The stop of "2." ends no sentence.
             let from = ends.last().map_or(0, |&last: &usize| last.min(end));
             if !is_marker(text[from..end].trim_start_matches(is_blank)) {

@@ -14,8 +14,9 @@ const LONGEST_WHOLE: usize = 2 << 10;
 
 pub fn units(markdown: &str) -> Vec<Unit> {
     let mut reader = Reader::default();
-    // The parser takes a lone carriage return for a line end in some blocks only.
-    let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n");
+    // The parser takes a lone carriage return for a line end in some blocks only, and a `#` before
+    // a no-break space for no heading.
+    let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
     Parser::new_ext(&markdown, EXTENSIONS).for_each(|event| reader.read(event));
     reader.units
 }

@@ -7,21 +7,34 @@ const LONGEST_FOOTNOTE: usize = 3;
 /// The library's abbreviations that are far more often words, when they are written like this.
 const WORDS: [&str; 11] =
     ["May", "may", "arc", "art", "con", "fed", "ill", "me", "miss", "no", "ore"];
+/// Abbreviations of reports that the library lacks, in any letter case.
+const ABBREVIATIONS: [&str; 10] =
+    ["acc", "approx", "avg", "excl", "incl", "max", "mio", "para", "resp", "vol"];
 
-/// A copy of the same length in which "in May. Inventories" holds no abbreviation.
-pub fn without_false_abbreviations(text: &str) -> String {
+/// A copy of the same length in which "in May. Sales" ends a sentence, and neither "approx. 40"
+/// nor "our Go! programme" does.
+pub fn with_plain_stops(text: &str) -> String {
     let mut copy = text.to_owned();
-    for (stop, _) in text.match_indices('.') {
-        let (before, after) = (&text[..stop], &text[stop + 1..]);
+    for (at, stop) in text.match_indices(['.', '!']) {
+        let (before, after) = (&text[..at], &text[at + 1..]);
+        if !after.starts_with(char::is_whitespace) {
+            continue;
+        }
         let word = &before[before.trim_end_matches(char::is_alphanumeric).len()..];
-        // Not "art. IV" or "no. B12".
         let mut next = after.trim_start().chars();
-        if WORDS.contains(&word)
-            && after.starts_with(char::is_whitespace)
-            && next.next().is_some_and(char::is_uppercase)
-            && (word == "May" || next.next().is_some_and(|c| c.is_lowercase() || c == ' '))
-        {
-            copy.replace_range(stop - 1..stop, "x");
+        let (first, second) = (next.next().unwrap_or(' '), next.next().unwrap_or(' '));
+        let goes_on = match stop {
+            "!" => first.is_lowercase() && word.contains(char::is_uppercase),
+            _ => {
+                !first.is_uppercase() && ABBREVIATIONS.iter().any(|a| a.eq_ignore_ascii_case(word))
+            }
+        };
+        // Not "art. IV" or "no. B12".
+        let is_word_next = word == "May" || second.is_lowercase() || second == ' ';
+        if goes_on {
+            copy.replace_range(at..=at, "x");
+        } else if WORDS.contains(&word) && first.is_uppercase() && is_word_next {
+            copy.replace_range(at - 1..at, "x");
         }
     }
     copy

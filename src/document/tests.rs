@@ -106,9 +106,10 @@ fn a_wrapped_line_that_starts_like_an_item_is_none() {
 }
 
 #[test]
-fn a_word_that_looks_like_an_abbreviation_ends_its_sentence() {
+fn words_and_abbreviations_are_told_apart() {
     for expected in [
         ["It is payable in May.", "Inventories rose."],
+        ["Our StayWell! scheme has approx. 40 sites under Para. 2 of the act.", "Go!"],
         ["We mine iron ore.", "Prices fell."],
         ["All were fed.", "A school opened."],
         ["See art. IV and permit no. B12 of 3 Dec. 2020.", "Both apply."],
@@ -126,8 +127,7 @@ fn labelled_passages_are_split_as_checkpoints_remember() {
 
 #[test]
 fn plain_text_has_kinds() {
-    let kinds =
-        ["Climate and energy", "– built wells", "2. Energy", "We built wells.", "-5 it was"];
+    let kinds = ["Our cafe\u{301}", "– built wells", "2. Energy", "We built wells.", "-5 it was"];
     assert_eq!(
         kinds.map(|text| Kind::of(text).name()),
         ["heading", "bullet", "bullet", "prose", "prose"]
@@ -137,7 +137,7 @@ fn plain_text_has_kinds() {
 #[test]
 fn markdown_loses_its_markup_and_keeps_its_kinds() {
     let markdown = "---\ntitle: Hidden\n---\n\
-        # Water *and* us\n\
+        #\u{a0}Water *and* us\n\
         1. [Wells](#wells)\n\n\
         We built **40** [wells](https://example.com) &amp;\nlatrines.[^1] ![A well](a.png) All work.\n\n\
         - Pipes. Pumps.\n  - `PVC` <b>pipes</b>\n\n\

@@ -1,6 +1,7 @@
 //! What every reader gives: a document's sentences, headings and rows, each with its place.
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::char::is_combining_mark;
 
 use super::lists::starts_with_marker;
 
@@ -48,7 +49,7 @@ impl Kind {
         if starts_with_marker(text) {
             Self::Bullet
         } else if text.starts_with(char::is_uppercase)
-            && text.ends_with(char::is_alphanumeric)
+            && text.ends_with(|c: char| c.is_alphanumeric() || is_combining_mark(c))
             && !text.contains('.')
             && text.split_whitespace().nth(LONGEST_HEADING).is_none()
         {

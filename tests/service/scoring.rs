@@ -60,6 +60,19 @@ async fn raw_text_may_be_cut_anywhere_and_spans_point_into_it() {
 }
 
 #[tokio::test]
+async fn no_cut_between_two_messages_moves_a_boundary() {
+    let document = "Aims\r\n\r\n1. Water\r\n  – wells\r\nIt fell 3.5% in May. See Fig. 4.¹ Go!";
+    let server = Server::start(&Sandbox::new(), "").await;
+    let whole = server.score([text(document)]).await.unwrap();
+    let kinds: Vec<_> = whole.iter().map(|sentence| &*sentence.kind).collect();
+    assert_eq!(kinds, ["heading", "bullet", "bullet", "prose", "prose"]);
+    for (at, _) in document.char_indices() {
+        let (before, after) = document.split_at(at);
+        assert_eq!(server.score([text(before), text(after)]).await.unwrap(), whole, "at {at}");
+    }
+}
+
+#[tokio::test]
 async fn empty_input_is_an_empty_result() {
     let server = Server::start(&Sandbox::new(), "").await;
     for requests in [vec![], vec![ScoreRequest::default()], vec![text(" \n\t ")]] {

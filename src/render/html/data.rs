@@ -54,7 +54,7 @@ impl GoalData {
             true => reached.unwrap_or(0).max(USUAL_STEP),
             false => reached.filter(|_| sentence.is_selectable())?.min(USUAL_STEP - 1),
         };
-        Some((sentence.index, (score * 1e4).round() / 1e4, step))
+        Some((sentence.index, score, step))
     }
 }
 

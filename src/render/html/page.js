@@ -5,6 +5,7 @@ const { goals, reports } = JSON.parse(byId("data").textContent);
 
 const USUAL_STEP = Number(byId("step").defaultValue);
 const FIRST_PASSAGES = 3;
+const FIRST_SENTENCES = 5;
 const MAP_CELLS = 60;
 const RUNNING_TEXT = ["prose", "bullet", "footnote"];
 // The United Nations' colours, and the goals on which a white number is hard to read.
@@ -43,7 +44,7 @@ function passagesOf(goal) {
     passage.units.push(unit);
     // A heading scores well and says nothing, so any sentence outranks a fragment.
     const merit = score + RUNNING_TEXT.includes(unit.kind);
-    if (merit > passage.merit) Object.assign(passage, { merit, score });
+    if (merit > passage.merit) Object.assign(passage, { merit, score, best: unit });
   }
   return passages;
 }
@@ -58,7 +59,7 @@ function goalsInOrder() {
 const number = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1" : (100 * share).toFixed(1));
-const wordsOf = (passage) => passage.units.map((unit) => unit.text).join(" ");
+const wordsOf = (units) => units.map((unit) => unit.text).join(" ");
 const nameOf = (goal) => (goal.wording ? `Goal ${goal.number}: ${goal.title}` : goal.title);
 
 function placeName(first, last) {
@@ -122,7 +123,7 @@ function drawHeatMap() {
     const heat = Math.sqrt(share / most);
     const attributes = {
       // The shades skip the middle, on which neither dark nor light figures are easy to read.
-      style: `--heat: ${heat > 0.7 ? 40 + 60 * heat : 70 * heat}%`,
+      style: `--heat: ${heat > 0.7 ? 40 + 60 * heat : 60 * heat}%`,
       class: heat > 0.7 && "hot",
       title: `${nameOf(goal)}, ${counted(hitsOf(report, goal).length, "sentence")}`,
       onclick: () => openReport(report, goal),
@@ -212,9 +213,11 @@ function map(goal) {
     cells.get(at).push(unitAt(index));
   }
   const span = (units) => placeName(placeOf(units[0]), placeOf(units.at(-1)));
+  const sentencesInCell = state.report.sentences / (cellOf(last) + 1);
+  const shade = (units) => Math.min(1, 0.2 + Math.sqrt(units.length / sentencesInCell));
   const marks = [...cells].map(([at, units]) =>
     make("i", {
-      style: `grid-column: ${at + 1}; opacity: ${Math.min(1, 0.4 + 0.2 * Math.log2(units.length))}`,
+      style: `grid-column: ${at + 1}; opacity: ${shade(units)}`,
       title: `${span(units)}: ${counted(units.length, "sentence")}`,
       onclick: () => openSentence(goal, units[0].index),
     }),
@@ -252,7 +255,7 @@ function drawPassages() {
 }
 
 function goalSection(goal, words) {
-  const hasWords = (passage) => words.every((it) => wordsOf(passage).toLowerCase().includes(it));
+  const hasWords = ({ units }) => words.every((it) => wordsOf(units).toLowerCase().includes(it));
   const passages = passagesOf(goal).filter(hasWords);
   if (words.length && !passages.length) return null;
   if (byId("order").value === "best") passages.sort((a, b) => b.merit - a.merit);
@@ -266,6 +269,7 @@ function goalSection(goal, words) {
   };
   const more = isExpanded ? "Show fewer" : `Show all ${counted(passages.length, "passage")}`;
   const shown = isExpanded ? passages : passages.slice(0, FIRST_PASSAGES);
+  const item = (passage) => passageItem(passage, words, isExpanded || words.length > 0);
   const sentences = passages.reduce((sum, passage) => sum + passage.units.length, 0);
   const threshold = goal.thresholds[state.step].toFixed(2);
   const figures = passages.length
@@ -276,30 +280,23 @@ function goalSection(goal, words) {
     { id, class: "goal card", style: colourOf(goal), tabindex: -1, "aria-label": nameOf(goal) },
     make("h3", { title: goal.wording }, badge(goal), goal.title),
     make("p", { class: "hint" }, `${figures} at a threshold of ${threshold}`),
-    shown.length > 0 && make("ol", {}, shown.map((passage) => passageItem(passage, words))),
+    shown.length > 0 && make("ol", {}, shown.map(item)),
     passages.length > FIRST_PASSAGES &&
       button({ class: "more", onclick, "aria-expanded": String(isExpanded) }, more),
   );
 }
 
-function passageItem(passage, words) {
+function passageItem(passage, words, isWhole) {
   const { name, link, printed } = state.report;
-  const [first, last] = [passage.units[0], passage.units.at(-1)];
-  const sentence = (unit) => {
-    const title = `Score ${unit.score.toFixed(2)}`;
-    const mark = make("mark", { title, "data-index": unit.index }, underlined(unit.text, words));
-    return make("span", { class: unit.kind }, mark, " ");
-  };
-  const context = (unit) => unit && make("span", { class: `context ${unit.kind}` }, unit.text, " ");
-  const [before, after] = [unitAt(first.index - 1), unitAt(last.index + 1)];
-
+  const [quote, shown] = quoteOf(passage, words, isWhole);
+  const [first, last] = [shown[0], shown.at(-1)];
   const place = placeName(placeOf(first), placeOf(last));
   const ownNumber = printed[first.page] !== String(first.page) && printed[first.page];
   const source = link
     ? make("a", { href: `${link}#page=${first.page}`, target: "_blank" }, place)
     : make("span", {}, place);
   const onclick = async ({ target }) => {
-    await navigator.clipboard.writeText(`“${wordsOf(passage)}” (${name}, ${place})`);
+    await navigator.clipboard.writeText(`“${wordsOf(shown)}” (${name}, ${place})`);
     target.textContent = "Copied";
   };
   return make(
@@ -313,15 +310,38 @@ function passageItem(passage, words) {
       ownNumber && make("span", {}, `printed ${ownNumber}`),
       navigator.clipboard && button({ onclick, title: "Copy with its source" }, "Copy"),
     ),
-    make(
-      "blockquote",
-      {},
-      context(before),
-      passage.units.map(sentence),
-      // A heading belongs to what follows it.
-      after?.kind !== "heading" && context(after),
-    ),
+    quote,
   );
+}
+
+/** A passage between its neighbours, or a long one's best part; and the sentences that it shows. */
+function quoteOf(passage, words, isWhole) {
+  const { units, best } = passage;
+  const length = isWhole || units.length <= FIRST_SENTENCES + 1 ? units.length : FIRST_SENTENCES;
+  const start = Math.max(0, Math.min(units.indexOf(best) - 1, units.length - length));
+  const shown = units.slice(start, start + length);
+
+  const sentence = (unit) => {
+    const title = `Score ${unit.score.toFixed(2)}`;
+    const mark = make("mark", { title, "data-index": unit.index }, underlined(unit.text, words));
+    return make("span", { class: unit.kind }, mark, " ");
+  };
+  const onclick = ({ target }) => {
+    const whole = passageItem(passage, words, true);
+    target.closest("li").replaceWith(whole);
+    whole.focus({ preventScroll: true });
+  };
+  const fold = (count) =>
+    count > 0 && button({ class: "fold", onclick }, `[${counted(count, "more sentence")}]`);
+  // A heading belongs to what follows it, so no context reaches across its top.
+  const context = (index, heading) => {
+    const unit = unitAt(heading)?.kind !== "heading" && unitAt(index);
+    return unit && make("span", { class: `context ${unit.kind}` }, unit.text, " ");
+  };
+  const [first, next] = [units[0].index, units.at(-1).index + 1];
+  const before = fold(start) || context(first - 1, first);
+  const after = fold(units.length - start - length) || context(next, next);
+  return [make("blockquote", {}, before, shown.map(sentence), after), shown];
 }
 
 function underlined(text, words) {
