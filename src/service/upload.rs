@@ -15,7 +15,7 @@ use super::proto::SummarizeRequest;
 use super::proto::summarize_request::Document as Piece;
 use super::{MAX_MESSAGE_BYTES, wire};
 use crate::document::{Decoder, Document, FileType, Pages, check_size};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// A file that is being read takes a core and much memory, and one that waits takes neither.
 static READERS: LazyLock<Semaphore> = LazyLock::new(|| {
@@ -89,7 +89,11 @@ impl<M: Stream<Item = Result<SummarizeRequest>> + Unpin> Upload<M> {
         let mut whole = Vec::with_capacity(self.tally.bytes);
         tokio::task::block_in_place(|| spool.rewind().and_then(|()| spool.read_to_end(&mut whole)))
             .map_err(failed)?;
-        call.timed("read", file_type.read_whole(whole, pages)).await
+        let document = call.timed("read", file_type.read_whole(whole, pages)).await;
+        document.map_err(|error| match error.kind() {
+            ErrorKind::Limit => error.within("max_pdf_pages"),
+            _ => error,
+        })
     }
 
     async fn next(&mut self) -> Result<Option<Piece>> {

@@ -129,6 +129,11 @@ async fn a_bad_file_is_refused_with_its_cause_and_the_server_goes_on() {
     let large = upload(&booklet(&pages(), 100_000), "", "").await;
     assert_refused(large, Code::OutOfRange, "limit of 100000 bytes");
 
+    let long = booklet(&vec![vec![]; 5001], 0);
+    let roomy = Server::start(&Sandbox::new(), "").await;
+    let long = roomy.client().summarize(request(Document::File(long))).await;
+    assert_refused(long, Code::OutOfRange, "max_pdf_pages: the PDF has 5001 pages");
+
     let notes = upload(b"# Water\nWe *built* wells.", "a.md", "").await.unwrap().into_inner();
     let notes: Vec<_> = notes.sentences.iter().map(|got| (&*got.kind, &*got.text)).collect();
     assert_eq!(notes, [("heading", "Water"), ("prose", "We built wells.")]);
