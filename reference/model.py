@@ -19,6 +19,8 @@ from . import windows
 type Part = list[int]
 """`[CLS] pieces [SEP]`: a sentence, or one of the parts of a sentence too long for a window."""
 
+MARKERS = {"bert": ("[CLS]", "[SEP]"), "mpnet": ("<s>", "</s>")}
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -37,10 +39,10 @@ class Plan:
 
 
 def load_encoder(source: Path | str, device: str = "cpu") -> transformers.BertModel:
-    """A BERT encoder in f32, from a folder or the hub."""
+    """A BERT encoder in f32, from a folder or the hub; or an MPNet, which is called alike."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    loaded: Any = transformers.BertModel.from_pretrained(
+    loaded: Any = transformers.AutoModel.from_pretrained(
         source, add_pooling_layer=False, dtype=torch.float32, output_loading_info=True
     )
     encoder, loading = loaded
@@ -76,8 +78,9 @@ class Model:
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True  # A typed "[SEP]" is ordinary text.
-        self.markers = [self.tokenizer.get_vocab()[marker] for marker in ("[CLS]", "[SEP]")]
         self.encoder = load_encoder(folder, device)
+        markers = MARKERS[self.encoder.config.model_type]
+        self.markers = [self.tokenizer.get_vocab()[marker] for marker in markers]
         has_heads = manifest.get("method") != "sentence-bert"
         heads = load_file(folder / "heads.safetensors") if has_heads else {}
         self.heads = {name: tensor.float() for name, tensor in heads.items()}

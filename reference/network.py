@@ -59,10 +59,14 @@ class Adapted(nn.Module):
         return out + functional.linear(functional.linear(x, self.down), self.up)
 
 
-def unfused(name: str) -> list[str]:
-    """goalsum's `qkv` is transformers' query, key and value, top to bottom."""
-    parts = ("query", "key", "value") if ".self.qkv" in name else ("",)
-    return [name.replace("qkv", part or "qkv") for part in parts]
+def unfused(name: str, model_type: str) -> list[str]:
+    """transformers' names. goalsum's `qkv` is its query, key and value, top to bottom."""
+    parts = ["self.query", "self.key", "self.value"]
+    if model_type == "mpnet":
+        parts = ["attn.q", "attn.k", "attn.v"]
+        name = name.replace("attention.output.dense", "attention.attn.o")
+        name = name.replace("attention.output.LayerNorm", "attention.LayerNorm")
+    return [name.replace("self.qkv", part) for part in parts] if "self.qkv" in name else [name]
 
 
 class Network(nn.Module):
@@ -86,12 +90,14 @@ class Network(nn.Module):
             if name.endswith(".lora_A"):
                 self.adapt(name.removesuffix(".lora_A"), initial)
             elif not name.endswith(".lora_B"):
-                parts = self.trained[name] = [known[part] for part in unfused(name)]
+                parts = [known[part] for part in unfused(name, encoder.config.model_type)]
+                self.trained[name] = parts
                 for parameter, rows in zip(parts, values.chunk(len(parts)), strict=True):
                     parameter.requires_grad_().data.copy_(rows)
 
     def adapt(self, linear: str, initial: dict[str, Tensor]) -> None:
-        down_name, up_name, parts = f"{linear}.lora_A", f"{linear}.lora_B", unfused(linear)
+        down_name, up_name = f"{linear}.lora_A", f"{linear}.lora_B"
+        parts = unfused(linear, self.encoder.config.model_type)
         down = nn.Parameter(initial[down_name].clone())
         ups = [nn.Parameter(rows.clone()) for rows in initial[up_name].chunk(len(parts))]
         self.trained |= {down_name: [down], up_name: ups}

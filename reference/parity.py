@@ -16,7 +16,7 @@ def main() -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--model", type=Path, help="a model folder (default: the built-in model)")
     source.add_argument(
-        "--encoder", help="random heads over this encoder: a hub name, a folder, or `tiny`"
+        "--encoder", help="random heads over a hub name, a folder, `tiny` or `tiny-mpnet`"
     )
     parser.add_argument("--pooling", choices=["mean", "cls"], default="mean", help="for --encoder")
     parser.add_argument("--precision", help="default: f32 on the CPU, f16 on a GPU")

@@ -17,6 +17,7 @@ from .model import Model, load_encoder
 from .windows import DISTANCES
 
 GOALS = 17
+TINY = {"tiny": "bert", "tiny-mpnet": "mpnet"}
 
 
 def sample_words() -> list[str]:
@@ -29,20 +30,24 @@ def random_sentences(count: int, seed: int) -> list[str]:
     return [" ".join(draw.choices(words, k=draw.randint(1, 40))) + "." for _ in range(count)]
 
 
-def write_tiny_encoder(folder: Path) -> Path:
-    """A random two-layer BERT that needs no network."""
+def write_tiny_encoder(folder: Path, name: str = "tiny") -> Path:
+    """One of `TINY`: a random two-layer encoder that needs no network."""
     characters = string.ascii_lowercase + string.digits + string.punctuation
     pieces = {*sample_words(), *characters, *(f"##{character}" for character in characters)}
-    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(pieces)]
-    config = transformers.BertConfig(
+    # MPNet's vocabulary has BERT's markers too, and takes id 1 for padding.
+    first = ["<s>", "<pad>", "</s>"] if name == "tiny-mpnet" else []
+    vocabulary = [*first, "[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(pieces)]
+    config = transformers.AutoConfig.for_model(
+        TINY[name],
         vocab_size=len(vocabulary),
         hidden_size=64,
         num_hidden_layers=2,
         num_attention_heads=2,
         intermediate_size=128,
+        max_position_embeddings=514 if first else 512,
     )
     torch.manual_seed(0)
-    encoder = transformers.BertModel(config, add_pooling_layer=False)
+    encoder = transformers.AutoModel.from_config(config, add_pooling_layer=False)
     # BERT starts with zero biases, unit norms and near-uniform attention, which would hide faults.
     with torch.no_grad():
         for parameter in encoder.parameters():
@@ -55,9 +60,9 @@ def write_tiny_encoder(folder: Path) -> Path:
 
 
 def write_model(folder: Path, encoder: str, pooling: str) -> Path:
-    """An exported model of random heads over `tiny`, a folder or a hub name."""
-    if encoder == "tiny":
-        write_tiny_encoder(folder)
+    """An exported model of random heads over one of `TINY`, a folder or a hub name."""
+    if encoder in TINY:
+        write_tiny_encoder(folder, encoder)
     else:
         load_encoder(encoder).save_pretrained(folder)
         local = Path(encoder) / "tokenizer.json"

@@ -63,6 +63,8 @@ pub fn character_level() -> serde_json::Value {
     let markers = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"];
     let characters = ('!'..='~').flat_map(|c| [c.to_string(), format!("##{c}")]);
     let pieces = markers.iter().map(ToString::to_string).chain(characters);
+    // MPNet's markers.
+    let pieces = pieces.chain(["<s>", "</s>"].map(String::from));
     let added = markers.iter().enumerate().map(|(id, content)| {
         serde_json::json!({"id": id, "content": content, "special": true, "normalized": false,
             "single_word": false, "lstrip": false, "rstrip": false})

@@ -6,7 +6,7 @@ use super::targets::LabelledBatch;
 use super::{Recipe, Tuning, initial};
 use crate::backend::{Device, DeviceOptions, Pooling};
 use crate::model::tensors::Tensors;
-use crate::model::{Config, Model};
+use crate::model::{Config, Method, Model};
 
 const LABELS: usize = 17;
 
@@ -23,16 +23,24 @@ fn uneven_batch(random: &mut fastrand::Rng) -> LabelledBatch {
 }
 
 fn check_every_parameter(tune: Tuning, pooling: Pooling, dropout: f32, parameters: usize) {
+    check(Config::sized(32, 1, 2), Recipe { pooling, dropout, ..Recipe::of(tune) }, parameters);
+}
+
+fn check(mut config: Config, recipe: Recipe, parameters: usize) {
     let mut random = fastrand::Rng::with_seed(1);
-    let mut config = Config::sized(32, 1, 2);
-    (config.vocab_size, config.max_position_embeddings) = (200, 16);
-    let recipe = Recipe { pooling, dropout, rank: 4, batch_tokens: 32, ..Recipe::of(tune) };
+    (config.vocab_size, config.max_position_embeddings) = (200, 16 + config.first_position());
+    let recipe = Recipe { rank: 4, batch_tokens: 32, ..recipe };
     let model = Model::random_of(config.clone(), 0).unwrap();
     let batch = uneven_batch(&mut random);
     let device = DeviceOptions { device: Device::Cpu, threads: 1.try_into().ok(), precision: None };
     let pass = |values: Tensors| {
         let mut learner = learner::open(
-            &Model::new(model.manifest().clone(), model.encoder(), values).unwrap(),
+            &Model::new(
+                model.manifest().clone().with_method(recipe.method),
+                model.encoder(),
+                values,
+            )
+            .unwrap(),
             &recipe,
             device,
         )
@@ -81,4 +89,13 @@ fn adapters_under_dropout_follow_the_loss() {
 #[test]
 fn heads_alone_follow_the_loss() {
     check_every_parameter(Tuning::Heads, Pooling::Mean, 0.0, 2);
+}
+
+/// PyTorch cannot check this, as it draws other masks.
+#[test]
+fn the_transformer_on_mpnet_under_dropout_follows_the_loss() {
+    let mpnet = br#"{"model_type": "mpnet", "hidden_size": 16, "num_attention_heads": 2,
+        "num_hidden_layers": 2, "intermediate_size": 32}"#;
+    let recipe = Recipe { method: Method::Transformer, dropout: 0.2, ..Recipe::of(Tuning::Full) };
+    check(Config::parse(mpnet).unwrap(), recipe, 55);
 }

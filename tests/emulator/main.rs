@@ -25,6 +25,10 @@ fn largest_difference(ours: &[f32], theirs: &[f32]) -> f32 {
     ours.iter().zip(theirs).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap()
 }
 
+fn scores(mut summarize: Command) -> Vec<f32> {
+    records(&summarize.succeeds()).into_iter().flat_map(|record| record.scores).collect()
+}
+
 #[test]
 fn summarize_gives_the_cpus_scores_within_the_precision() {
     let sandbox = Sandbox::new();
@@ -92,10 +96,13 @@ fn gradients(sandbox: &Sandbox, trace: &str) -> Vec<(String, Vec<f32>)> {
 fn assert_gradients_agree(sandbox: &Sandbox, ours: &str, cpu: &str) {
     let [found, expected] = [ours, cpu].map(|trace| gradients(sandbox, trace));
     assert!(found.len() == expected.len() && found != expected);
+    let largest = |values: &[f32]| largest_difference(values, &vec![0.0; values.len()]);
+    let of_all = expected.iter().map(|(_, values)| largest(values)).fold(0.0, f32::max);
     for ((_, found), (name, expected)) in found.iter().zip(&expected) {
-        let largest = largest_difference(expected, &vec![0.0; expected.len()]);
-        let error = largest_difference(found, expected);
-        assert!(error <= 0.05 * largest, "{ours}, {name}: {error} of {largest}");
+        let (error, own) = (largest_difference(found, expected), largest(expected));
+        // A softmax ignores what is added to all its logits, so some gradients are rounding alone.
+        let bound = if own > 0.0 && own < 1e-5 * of_all { 0.01 * of_all } else { 0.05 * own };
+        assert!(error <= bound, "{ours}, {name}: {error} of {own}");
     }
 }
 
@@ -150,22 +157,43 @@ fn every_learned_method_trains_and_scores_as_on_the_cpu() {
         sandbox.goalsum(&train("cpu")).succeeds();
         emulated(&sandbox, "portable", &train("cuda")).succeeds();
         let member = if method.ends_with("rest") { "goal-2" } else { "" };
-        let [found, expected] =
-            ["cuda", "cpu"].map(|run| losses(&sandbox, &format!("{run}-{nth}-trace/{member}")));
+        let [ours, cpu] = ["cuda", "cpu"].map(|run| format!("{run}-{nth}-trace/{member}"));
+        assert_gradients_agree(&sandbox, &ours, &cpu);
+        let [found, expected] = [&ours, &cpu].map(|trace| losses(&sandbox, trace));
         let error = largest_difference(&found, &expected);
         assert!(error < 0.02 * expected[0], "{method}: {found:?}, not {expected:?}");
 
         let summarize = format!("summarize input.txt --model cuda-{nth} --format jsonl");
         let on_cpu = sandbox.goalsum(&format!("{summarize} --precision f32"));
-        let [found, expected] =
-            [emulated(&sandbox, "portable", &summarize), on_cpu].map(|mut run| {
-                Vec::from_iter(
-                    records(&run.succeeds()).into_iter().flat_map(|record| record.scores),
-                )
-            });
+        let [found, expected] = [emulated(&sandbox, "portable", &summarize), on_cpu].map(scores);
         let spread = largest_difference(&expected, &vec![expected[0]; expected.len()]);
         let error = largest_difference(&found, &expected);
         assert!(error < 0.02 * spread, "{method}: {error} of {spread}");
+    }
+}
+
+#[test]
+fn adapters_on_one_base_score_as_merged_ones_at_every_precision() {
+    let sandbox = Sandbox::with_corpus(30, 4);
+    sandbox.write("input.txt", sentences(20, 3).join(" "));
+    sandbox
+        .goalsum(&format!(
+            "{TRAIN} --one-vs-rest --steps 4 --rate 0.01 --head-rate 0.3 --out shared"
+        ))
+        .succeeds();
+    sandbox.goalsum("export --model shared --out merged").succeeds();
+    let summarize = |model, precision| {
+        format!("summarize input.txt --model {model} --format jsonl --precision {precision}")
+    };
+    let expected = scores(sandbox.goalsum(&summarize("merged", "f32")));
+    for (command, bound) in [
+        (sandbox.goalsum(&summarize("shared", "f32")), 1e-5),
+        (sandbox.goalsum(&summarize("shared", "int8")), 5e-2),
+        (emulated(&sandbox, "portable", &summarize("shared", "f16")), 5e-3),
+        (emulated(&sandbox, "hopper", &summarize("shared", "f16")), 5e-3),
+    ] {
+        let difference = largest_difference(&scores(command), &expected);
+        assert!(difference < bound, "{difference} is over {bound}");
     }
 }
 

@@ -81,7 +81,6 @@ fn every_row_kernel() {
     heads::heads_loss(&case);
     heads::span_loss(&case);
     heads::cosine_loss(&case);
-    attention::general_attention_backward(&case);
     optimizer::adamw(&case);
 }
 
@@ -94,6 +93,22 @@ fn the_tile_changes_no_bit() {
         super::invariance::layer(&case, &weights, &[140, 60], &input)
     });
     assert!(results[0] == results[1] && results[0] == results[2]);
+}
+
+/// Most of these windows are empty, which an emulator gets through quickly.
+#[test]
+fn attention_takes_more_windows_than_a_grid_is_deep() {
+    let case = Case::new(for_inference(KernelSet::Portable, None).unwrap(), Size::Small);
+    let (cuda, packed) = (&case.backend, case.random_tensor(9, 96, 2.0).1);
+    let [few, many] = [0, 1 << 15].map(|empty| {
+        let batch = case.batch(&[vec![4], vec![0; empty], vec![5]].concat());
+        let (mut slot, mut out) = (cuda.slot(1 << 16, 1).unwrap(), case.poisoned_tensor(9, 32));
+        cuda.load(&batch, &mut slot).unwrap();
+        let operands = attention::packed(1, 32, Cuda::windows(&slot), &packed);
+        cuda.attention(operands, None, &mut out).unwrap();
+        cuda.read_tensor(&out).unwrap()[..9 * 32].to_vec()
+    });
+    assert_eq!(few, many);
 }
 
 /// Embeddings under the heads: the least network that reads all of a slot.

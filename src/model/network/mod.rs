@@ -10,15 +10,12 @@ mod linear;
 mod parameter;
 
 pub use bert::{Activations, Bert};
-pub use blocks::{
-    AttentionBuffers, FeedForward, FeedForwardBuffers, HeadLayout, LayerNorm, SelfAttention,
-    branch, residual,
-};
+pub use blocks::{FeedForwardBuffers, HeadLayout, LayerNorm, branch, residual};
 pub use classifier::{Classifier, HeadBuffers, LossBuffers};
 pub use head::Head;
 pub use layer::{Gradients, Layer, LayerActivations, LayerSize};
 pub use linear::Linear;
-pub use parameter::{Builder, Matrix, Parameters, Shared, State, Trained, Vector};
+pub use parameter::{Builder, Parameters, Shared, Trained, Vector};
 
 use crate::backend::{Backend, Dropout};
 

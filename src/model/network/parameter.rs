@@ -217,3 +217,31 @@ impl<'a, B: Backend, W: Parameters> Builder<'a, B, W> {
         Ok(Vector { values: self.backend.adopt(values)?, state })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::cpu::Cpu;
+    use crate::model::tensors::Tensor;
+    use crate::model::{Config, Model};
+
+    #[test]
+    fn networks_on_one_base_share_just_what_none_of_them_has_tuned() {
+        let mut config = Config::sized(8, 1, 1);
+        config.vocab_size = 200;
+        let base = Model::random_of(config.clone(), 0).unwrap().encoder().weights.clone();
+        let [(linear, shape), ..] = names::linears(&config, 0);
+        let ([weight, _], table) = (names::weight_and_bias(&linear), names::SEGMENT_TABLE);
+        let zeros = |name: &str, shape: &[usize]| (name.to_owned(), Tensor::from_fn(shape, || 0.0));
+        let tuned = base.with([zeros(&weight, &[24, 8]), zeros(table, &[2, 8])].into());
+
+        let (cpu, shared) = (Cpu::new(None).unwrap(), Shared::default());
+        let [own, first, second] = [&tuned, &base, &base].map(|weights| {
+            let builder = Builder { shared: Some(&shared), ..Builder::new(&cpu, weights, 4) };
+            let matrix = builder.matrix(&weight, shape).unwrap();
+            (matrix.prepared, builder.table(table, &[2, 8]).unwrap())
+        });
+        assert!(Arc::ptr_eq(&first.0, &second.0) && Arc::ptr_eq(&first.1, &second.1));
+        assert!(!Arc::ptr_eq(&first.0, &own.0) && !Arc::ptr_eq(&first.1, &own.1));
+    }
+}
