@@ -35,6 +35,10 @@ pub fn messages<T>(
     Box::pin(requests.timeout(idle)).map(move |message| match message {
         Ok(Ok(message)) => Ok(message),
         Ok(Err(status)) if status.code() == Code::OutOfRange => Err(oversized()),
+        // The transport's errors have a source, and the decoder's have none.
+        Ok(Err(status)) if std::error::Error::source(&status).is_some() => {
+            Err(Error::new(ErrorKind::Closed, status.message()))
+        }
         Ok(Err(status)) => Err(Error::input(status.message())),
         Err(_) => Err(silent(idle)),
     })
