@@ -65,7 +65,7 @@ fn assert_close(ours: &[Record], theirs: &[Record]) {
 fn learns(method: &str, flags: &str) -> Value {
     let sandbox = sandbox("water,solar,jobs");
     let recipe = format!("--method {method} --rate 5e-3 --validate never {flags}");
-    train(&sandbox, &format!("--out tuned {recipe}"));
+    sandbox.goalsum(&format!("train corpus --encoder model --out tuned {recipe}")).succeeds();
     printed(&sandbox, "tune corpus --model tuned");
     // Selecting everything gives 0.5.
     let f1 = printed(&sandbox, "evaluate corpus --model tuned")["micro"]["f1"].as_f64().unwrap();
@@ -78,23 +78,26 @@ fn learns(method: &str, flags: &str) -> Value {
 
 #[test]
 fn transformer_learns() {
-    learns("transformer", "--steps 30 --head-rate 0.03");
+    learns("transformer", "--max-tokens 32 --batch-tokens 128 --steps 20 --head-rate 0.03");
 }
 
 #[test]
 fn span_learns_and_has_no_threshold_to_tune() {
-    let manifest = learns("span", "--steps 120 --head-rate 0.03 --no-span-weight 0.25");
+    let flags = "--tune full --steps 100 --head-rate 0.03 --no-span-weight 0.25";
+    let manifest = learns("span", &format!("{flags} --max-tokens 32 --batch-tokens 96"));
     assert_eq!(manifest["thresholds"], json!([0.5, 0.5, 0.5]));
 }
 
 #[test]
 fn sentence_bert_learns_and_keeps_its_queries() {
-    assert_eq!(learns("sentence-bert", "--steps 30")["queries"], json!(["water", "solar", "jobs"]));
+    let manifest = learns("sentence-bert", "--max-tokens 32 --batch-tokens 128 --steps 10");
+    assert_eq!(manifest["queries"], json!(["water", "solar", "jobs"]));
 }
 
 #[test]
 fn query_bert_learns_and_is_always_centred() {
-    let manifest = learns("query-bert", "--steps 200 --head-rate 0.03 --pairs all");
+    let flags = "--max-tokens 12 --batch-tokens 64 --steps 120 --head-rate 0.03 --pairs all";
+    let manifest = learns("query-bert", flags);
     assert_eq!(manifest["alignments"], json!(["center", "center", "center"]));
 }
 
@@ -148,8 +151,9 @@ fn one_vs_rest_resumes_member_by_member_and_never_undoes_a_tune() {
 fn every_method_reads_its_budget_of_tokens_under_a_schedule_that_fits() {
     let sandbox = sandbox("water,solar,jobs");
     // The corpus has about 2,700 tokens, so the budget ends within the second epoch.
-    for method in ["span", "sentence-bert", "query-bert"] {
-        let recipe = format!("--method {method} --tokens 3500 --validate never --out {method}");
+    for method in ["span --tune heads", "sentence-bert", "query-bert --tune heads"] {
+        let out = method.replace(' ', "");
+        let recipe = format!("--method {method} --tokens 3500 --validate never --out {out}");
         train(&sandbox, &format!("{recipe} --trace trace"));
         let steps = sandbox.read("trace/steps.jsonl");
         let steps: Vec<Value> = steps.lines().map(|line| line.parse().unwrap()).collect();
