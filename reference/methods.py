@@ -22,7 +22,8 @@ class Span(Model):
         logits = self.pool(window, hidden) @ self.weight.T + self.bias
         start, end = logits.argmax(0).view(-1, 2).T
         places = torch.arange(len(window))[:, None]
-        return ((start < end) & (start <= places) & (places <= end)).float()
+        inside: Tensor = (start < end) & (start <= places) & (places <= end)
+        return inside.float()
 
 
 class SentenceBert(Model):
