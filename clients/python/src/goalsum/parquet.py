@@ -105,12 +105,12 @@ class Writer:
         except OSError as error:
             return Outcome(document, "failed", error.strerror or str(error))
         except Error as error:
-            self._is_lost |= error.code == StatusCode.UNAVAILABLE
+            if error.code == StatusCode.UNAVAILABLE:
+                self._is_lost = True
             if error.code in (StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED):
                 return None
-            return Outcome(
-                document, "failed", error.message.removeprefix(f"{self.server.address}: ")
-            )
+            cause = error.message.removeprefix(f"{self.server.address}: ")
+            return Outcome(document, "failed", cause)
         _save(_table(document, report).replace_schema_metadata({SCORED_FROM: scored_from}), target)
         return Outcome(document, "scored", "; ".join(report.warnings))
 
