@@ -10,8 +10,8 @@ use crate::pipeline::{ScoredSentence, Selection};
 /// The TF-IDF cosine from which two sentences say the same in nearly the same words. It needs only
 /// the text, so a server's scores can be shortened too.
 const NEAR_REPEAT: f32 = 0.7;
-/// MMR's λ where there are embeddings.
-const RELEVANCE_WEIGHT: f32 = 0.7;
+/// MMR's λ where there are embeddings. Any lower, and what is off the subject passes for new.
+const RELEVANCE_WEIGHT: f32 = 0.85;
 /// "Climate action" scores well and says nothing, so it is taken only after all that says more.
 const FRAGMENT_PENALTY: f32 = 2.0;
 
@@ -82,7 +82,7 @@ mod tests {
 
     #[test]
     fn with_embeddings_a_paraphrase_gives_way_to_something_new() {
-        let scored = [("We dug wells.", 0.9), ("Boreholes were sunk.", 0.8), ("Leaks fell.", 0.6)];
+        let scored = [("We dug wells.", 0.9), ("Boreholes were sunk.", 0.8), ("Leaks fell.", 0.7)];
         let embeddings = Embeddings { width: 2, values: vec![1.0, 0.0, 0.96, 0.28, 0.0, 1.0] };
         assert_eq!(kept(&scored, 2, None), [0, 1]);
         assert_eq!(kept(&scored, 2, Some(&embeddings)), [0, 2]);
