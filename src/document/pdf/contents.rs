@@ -1,9 +1,9 @@
 //! Contents pages and indexes, which name every topic and say nothing of any.
 
-use super::lines::LEADER;
 use super::numbering::page_number;
 use super::paragraphs::Block;
 use super::wording::{has_letters, has_stop, is_figure, word_count};
+use super::words::LEADER;
 use crate::document::Kind;
 
 const TITLES: [&str; 8] = [

@@ -69,7 +69,8 @@ fn sequel(blocks: &[Placed], at: usize, is_taken: &[bool]) -> Option<usize> {
     if is_closed(&block.text) || !(is_full || leads_on(&block.text)) {
         // The full stop may be an abbreviation's, and a line may be short beside a picture.
         let may_go_on = is_full || (block.kind == Kind::Prose && !is_closed(&block.text));
-        let is_next = nearest == at + 1 && !block.text.ends_with(':');
+        let is_open = !is_closed(&block.text) && block.wraps() && has_stop(&block.text);
+        let is_next = is_open || (nearest == at + 1 && !block.text.ends_with(':'));
         return Some(nearest).filter(|to| may_go_on && is_next && is_orphan(to));
     }
     if is_orphan(&nearest) && nearest == at + 1 && on == page {

@@ -38,6 +38,10 @@ pub struct Glyph {
     pub weight: f32,
 }
 
+pub fn is_same_size(a: f32, b: f32) -> bool {
+    a.max(b) < 1.1 * a.min(b)
+}
+
 /// All of a page that reads in one direction.
 #[derive(Default)]
 pub struct Layer {

@@ -1,23 +1,11 @@
-//! Glyphs into lines: the words that stand together on a baseline, never across a gutter.
+//! Words into lines: those that stand together on a baseline, never across a gutter.
 
 use unicode_normalization::UnicodeNormalization;
 
 use super::area::Area;
-use super::glyphs::{Glyph, Layer, UNKNOWN};
+use super::glyphs::{Glyph, Layer, UNKNOWN, is_same_size};
 use super::wording::{has_letters, is_bullet, is_figure, may_be_mark};
-
-/// A gap of this many ems, beyond the spacing of the letters, parts two words.
-const WORD_GAP: f32 = 0.14;
-/// A gap of this many ems may be a gutter, or part two cells.
-const WIDE_GAP: f32 = 0.75;
-/// The same between two figures, which tables set tighter.
-const FIGURE_GAP: f32 = 0.62;
-/// Neither justifying nor a list's indent opens a gap of more ems than this.
-const WIDEST_GAP: f32 = 4.0;
-
-const SHORTEST_LEADER: usize = 5;
-/// What is left of a row of dots.
-pub const LEADER: char = '…';
+use super::words::{LEADER, WIDEST_GAP, WORD_GAP, stretches, without_leaders};
 
 #[derive(Clone, Debug)]
 pub struct Line {
@@ -64,24 +52,10 @@ impl Line {
     }
 }
 
-pub fn is_same_size(a: f32, b: f32) -> bool {
-    a.max(b) < 1.1 * a.min(b)
-}
-
 /// A layer's lines, from the top down.
 pub fn lines(layer: &Layer) -> Vec<Line> {
-    let mut pieces: Vec<Line> = Vec::new();
-    for run in runs(&without_leaders(&layer.glyphs)) {
-        let tracking = tracking(run);
-        let words = words(run, tracking);
-        let mut start = 0;
-        for end in
-            (1..=words.len()).filter(|&end| end == words.len() || is_parted(&words, end, tracking))
-        {
-            pieces.extend(line(&words[start..end]));
-            start = end;
-        }
-    }
+    let glyphs = without_leaders(&layer.glyphs);
+    let mut pieces: Vec<Line> = stretches(&glyphs).iter().filter_map(|words| line(words)).collect();
     pieces.iter_mut().enumerate().for_each(|(drawn, piece)| piece.drawn = drawn);
     pieces.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
     attach_drop_caps(&mut pieces);
@@ -106,85 +80,6 @@ pub fn lines(layer: &Layer) -> Vec<Line> {
 pub fn between(lines: &[Line], top: f32, bottom: f32) -> impl Iterator<Item = (usize, &Line)> {
     let first = lines.partition_point(|line| line.baseline < top);
     (first..).zip(&lines[first..]).take_while(move |(_, line)| line.baseline <= bottom)
-}
-
-/// Cuts each row of dots that leads the eye to a figure down to [`LEADER`], and leaves the gap.
-fn without_leaders(glyphs: &[Glyph]) -> Vec<Glyph> {
-    let is_dot = |glyph: &Glyph| matches!(glyph.character, '.' | '·' | '…' | '_');
-    let is_filler = |glyph: &Glyph| is_dot(glyph) || glyph.character == ' ';
-    let mut kept = Vec::with_capacity(glyphs.len());
-    for run in glyphs.chunk_by(|a, b| is_filler(a) && is_filler(b)) {
-        match run.iter().filter(|glyph| is_dot(glyph)).count() {
-            ..SHORTEST_LEADER => kept.extend(run),
-            _ => kept.push(Glyph { character: LEADER, ..run[0] }),
-        }
-    }
-    kept
-}
-
-/// Glyphs drawn one after the other along a baseline, raised and lowered ones among them.
-fn runs(glyphs: &[Glyph]) -> impl Iterator<Item = &[Glyph]> {
-    glyphs.chunk_by(|a, b| {
-        let (large, small) = (a.size.max(b.size), a.size.min(b.size));
-        let rise = if is_same_size(large, small) { 0.45 } else { 0.6 };
-        (a.baseline - b.baseline).abs() < rise * large
-            && b.left > a.left - 0.5 * large
-            && (large < 2.2 * small || a.character == ' ' || b.character == ' ')
-    })
-}
-
-/// Spaces are often not drawn, and are sometimes drawn with no width, so the gaps decide.
-fn words(run: &[Glyph], tracking: f32) -> Vec<&[Glyph]> {
-    let mut words = Vec::new();
-    let mut word: Option<(usize, usize)> = None;
-    for (at, glyph) in run.iter().enumerate().filter(|(_, glyph)| glyph.character != ' ') {
-        word = Some(match word {
-            Some((first, last)) => {
-                let gap = (glyph.left - run[last].right) / glyph.size.max(run[last].size);
-                let is_new = gap - tracking > if at > last + 1 { 0.04 } else { WORD_GAP };
-                words.extend(is_new.then(|| &run[first..=last]));
-                (if is_new { at } else { first }, at)
-            }
-            None => (at, at),
-        });
-    }
-    words.extend(word.map(|(first, last)| &run[first..=last]));
-    words
-}
-
-/// The usual gap between a run's letters in ems, which in a letter-spaced heading is wide.
-fn tracking(run: &[Glyph]) -> f32 {
-    let pairs = run.windows(2).filter(|pair| pair.iter().all(|g| g.character.is_alphabetic()));
-    let mut gaps: Vec<f32> =
-        pairs.map(|pair| (pair[1].left - pair[0].right) / pair[0].size).collect();
-    let middle = gaps.len() / 2;
-    match middle {
-        0 => 0.0,
-        _ => Some(*gaps.select_nth_unstable_by(middle, f32::total_cmp).1)
-            .filter(|gap| *gap < WIDE_GAP)
-            .unwrap_or(0.0),
-    }
-}
-
-/// Whether the gap before this word is more than a space. Justifying widens all spaces alike.
-fn is_parted(words: &[&[Glyph]], at: usize, tracking: f32) -> bool {
-    let gap = |at: usize| {
-        let (before, after) = (words.get(at.checked_sub(1)?)?.last()?, words.get(at)?[0]);
-        Some((after.left - before.right) / before.size.max(after.size))
-    };
-    let ends = [words[at - 1].last(), words[at].first()];
-    let are_figures = ends.iter().flatten().all(|glyph| glyph.character.is_ascii_digit());
-    let widest_space = if are_figures { FIGURE_GAP } else { WIDE_GAP + 2.0 * tracking.max(0.0) };
-    let is_wide = gap(at).filter(|&gap| gap > widest_space);
-    is_wide.is_some_and(|wide| {
-        let is_alike = |other: usize| {
-            let three = &words[at.min(other) - 1..=at.max(other)];
-            three.iter().any(|word| word.iter().filter(|g| g.character.is_lowercase()).count() > 1)
-        };
-        let is_even =
-            |other| gap(other).is_some_and(|gap| (gap - wide).abs() < 0.1) && is_alike(other);
-        wide > WIDEST_GAP || !(is_even(at - 1) || is_even(at + 1))
-    })
 }
 
 fn line(words: &[&[Glyph]]) -> Option<Line> {

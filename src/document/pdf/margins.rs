@@ -1,7 +1,8 @@
 //! Running headers, footers, navigation bars and page numbers: what nearby pages repeat.
 
 use super::area::Area;
-use super::lines::{Line, between, is_same_size};
+use super::glyphs::is_same_size;
+use super::lines::{Line, between};
 use super::numbering::page_number;
 use super::paragraphs::Style;
 use super::wording::{ends_sentence, has_letters, is_figure, starts_lower, word_count};

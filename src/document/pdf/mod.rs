@@ -1,9 +1,10 @@
 //! A PDF's bytes into units in reading order.
 //!
 //! hayro parses the file and says where each glyph is drawn; the rest is ours, a stage a file:
-//! `glyphs`, `shapes`, `lines`, `margins`, `tables`, `paragraphs`, `order`, `contents`, `flow`, `hyphens`.
-//! `file` runs the stages, and `child` keeps them in a process of their own. Distances are in
-//! ems, multiples of the type size, so that no rule depends on a page's scale.
+//! `glyphs` and `shapes`, `words`, `lines`, `margins`, `tables` and `rows`, `paragraphs`, `order`,
+//! `contents`, `flow`, `hyphens`. `file` runs the stages, and `child` keeps them in a process of
+//! their own. Distances in text are in ems, multiples of the type size, so that they hold at any
+//! scale.
 
 mod area;
 mod child;
@@ -17,12 +18,14 @@ mod margins;
 mod numbering;
 mod order;
 mod paragraphs;
+mod rows;
 mod shapes;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod warnings;
 mod wording;
+mod words;
 
 pub use child::{SUBCOMMAND, read, serve_parent};
 

@@ -70,6 +70,7 @@ fn lanes<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> Vec<Vec<&'a Block>>
     columns(blocks.into_iter().collect(), |block| core(block))
 }
 
+/// Whether a strip is more of the columns above it.
 fn carries_on(section: &[Block], strip: &[Block], em: f32) -> bool {
     let together = lanes(section.iter().chain(strip));
     if together.len() < 2 || lanes(section).len() < 2 {
@@ -102,6 +103,7 @@ fn are_finished(section: &[Block], heading: &Block) -> bool {
         && (runs_on || columns[1..].iter().flatten().any(is_drawn_next))
 }
 
+/// Whether these blocks start one of the later columns below them, and are no title over all.
 fn tops_a_column(upper: &[Block], section: &[Block], em: f32) -> bool {
     let together = lanes(upper.iter().chain(section));
     let gap = (around(section).top - around(upper).bottom) / em;

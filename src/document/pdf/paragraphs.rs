@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::area::Area;
-use super::lines::{Line, Mark, between, is_same_size};
+use super::glyphs::is_same_size;
+use super::lines::{Line, Mark, between};
 use super::wording::{
     ends_sentence, has_letters, is_capitals, is_closed, is_figure, leads_on, starts_lower,
     word_count,
