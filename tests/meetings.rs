@@ -100,7 +100,7 @@ fn wrong_calls_are_named() {
         ("ask meeting.json --model model", 1, r#"model_type is "bert""#),
         ("ask meeting.json", 1, "HF_HUB_OFFLINE is set"),
         (&format!("ask plain.txt --model bart --max-tokens 32 -q {long}"), 1, "leaves no room"),
-        ("evaluate --meetings plain.txt", 1, "no queries with answers"),
+        ("evaluate --baseline --meetings plain.txt", 1, "no queries with answers"),
         ("evaluate --meetings two.jsonl --answers two.jsonl", 2, "would overwrite"),
     ] {
         assert_contains(&sandbox.goalsum(arguments).fails(code), cause);

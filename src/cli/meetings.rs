@@ -1,9 +1,21 @@
-//! `--meetings`, which as their first flag turns `train` and `evaluate` from reports to meetings.
+//! `--meetings`, which turns `train` and `evaluate` from reports to meetings.
 //! The two jobs share few flags and fewer defaults, so each has a set of its own.
+
+use std::ffi::OsString;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 const NAME: &str = "meeting-answers";
+
+/// To clap the flag is a subcommand, which must follow its command at once.
+pub fn flag_first(mut words: Vec<OsString>) -> Vec<OsString> {
+    let command = words.iter().position(|word| word == "train" || word == "evaluate");
+    let flag = words.iter().take_while(|word| *word != "--").position(|word| word == "--meetings");
+    if let Some((command, flag)) = command.zip(flag).filter(|(command, flag)| command < flag) {
+        words[command + 1..=flag].rotate_right(1);
+    }
+    words
+}
 
 pub enum Either<R, M> {
     Reports(R),

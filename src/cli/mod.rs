@@ -92,7 +92,8 @@ impl Command {
 
 /// Runs the command that the process was called with.
 pub fn main() -> ExitCode {
-    let Cli { command, logs } = Cli::parse();
+    let Cli { command, logs } =
+        Cli::parse_from(meetings::flag_first(std::env::args_os().collect()));
     logs.start();
     match command.run() {
         Ok(()) => ExitCode::SUCCESS,

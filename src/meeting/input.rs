@@ -9,7 +9,7 @@ use super::{Meeting, Query, Spans};
 use crate::backend::DeviceOptions;
 use crate::error::{Error, Result};
 use crate::model::bart::{MAX_SOURCE_TOKENS, Tokenizer};
-use crate::model::{Encoder, Place, QueryVectors};
+use crate::model::{BERT_BASE, Encoder, MINILM, Place, QueryVectors};
 use crate::pipeline::Embedder;
 
 const PASSAGE_TOKENS: usize = 128;
@@ -30,10 +30,8 @@ impl Default for Encoders {
 }
 
 impl Encoders {
-    pub const FOR_TURNS: &str =
-        "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41";
-    pub const FOR_QUERIES: &str =
-        "google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594";
+    pub const FOR_TURNS: &str = MINILM;
+    pub const FOR_QUERIES: &str = BERT_BASE;
 
     /// Downloads it if it must.
     pub fn open(name: &str) -> Result<Encoder> {

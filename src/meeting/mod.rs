@@ -48,7 +48,7 @@ pub struct Query {
 
 impl Query {
     pub fn new(text: &str) -> Self {
-        Self { text: text.trim().into(), reference: None, turns: None, is_general: false }
+        Self { text: turn::one_line(text), reference: None, turns: None, is_general: false }
     }
 
     pub fn reference(&self) -> Result<&str> {
@@ -69,11 +69,9 @@ impl Meeting {
     /// Puts these queries, if there are any, in place of the meeting's own. One that the meeting
     /// had, in any letter case, keeps its turns and its answer.
     pub fn ask(&mut self, texts: &[String]) {
-        let words =
-            |text: &str| -> Vec<_> { text.split_whitespace().map(str::to_lowercase).collect() };
         let query = |text: &String| {
             let (new, own) = (Query::new(text), &self.queries);
-            match own.iter().find(|own| words(&own.text) == words(text)) {
+            match own.iter().find(|own| own.text.to_lowercase() == new.text.to_lowercase()) {
                 Some(own) => Query { text: new.text, ..own.clone() },
                 None => new,
             }

@@ -1,5 +1,7 @@
 //! What one speaker said, cleared of transcribers' marks.
 
+use unicode_normalization::UnicodeNormalization;
+
 /// How the corpora behind QMSum mark what is not speech.
 const MARKS: [&str; 6] =
     ["{vocalsound}", "{nonvocalsound}", "{disfmarker}", "{gap}", "{pause}", "{comment}"];
@@ -17,7 +19,9 @@ pub struct Turn {
 impl Turn {
     /// Writes the words as ordinary prose, which is what BART was trained on.
     pub fn new(speaker: &str, words: &str) -> Self {
-        let words = MARKS.iter().fold(words.to_owned(), |words, mark| words.replace(mark, " "));
+        let words = MARKS
+            .iter()
+            .fold(words.nfc().collect(), |words: String, mark| words.replace(mark, " "));
         let mut text = String::with_capacity(words.len());
         for word in words.split_whitespace() {
             if !text.is_empty() && !ATTACHED.contains(&word) {
@@ -25,8 +29,13 @@ impl Turn {
             }
             text.extend(word.chars().filter(|&c| c != '_' || !is_spelled_out(word)));
         }
-        Self { speaker: speaker.split_whitespace().collect::<Vec<_>>().join(" "), text }
+        Self { speaker: one_line(speaker), text }
     }
+}
+
+/// With single spaces, and accents joined to their letters.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect()
 }
 
 /// As in `L_C_D_`.

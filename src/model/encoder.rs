@@ -15,6 +15,11 @@ pub const CONFIG: &str = "config.json";
 pub const TOKENIZER: &str = "tokenizer.json";
 pub const WEIGHTS: &str = "model.safetensors";
 
+pub const MINILM: &str =
+    "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41";
+pub const BERT_BASE: &str =
+    "google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594";
+
 /// How a model names its encoder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Source {

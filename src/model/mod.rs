@@ -23,7 +23,7 @@ mod weights;
 use sha2::{Digest, Sha256};
 
 pub use config::Config;
-pub use encoder::{Encoder, Place, Source};
+pub use encoder::{BERT_BASE, Encoder, MINILM, Place, Source};
 pub use manifest::Manifest;
 pub use method::Method;
 pub use profile::Profile;

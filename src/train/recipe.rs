@@ -10,12 +10,9 @@ use super::optimizer::Treatment;
 use crate::backend::Pooling;
 use crate::error::{Error, Result};
 use crate::model::tensors::Storage;
-use crate::model::{Manifest, Method, names};
+use crate::model::{BERT_BASE, MINILM, Manifest, Method, names};
 use crate::window::Stride;
 
-const MINILM: &str =
-    "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41";
-const BERT_BASE: &str = "google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594";
 const MPNET: &str =
     "sentence-transformers/all-mpnet-base-v2@e8c3b32edf5434bc2275fc9bab85f82640a19130";
 

@@ -33,6 +33,7 @@ struct StoredQuery {
 pub fn is_json(text: &str) -> bool {
     let start: String = text.chars().filter(|c| !c.is_whitespace()).take(2).collect();
     ["{\"", "{'", "{}", "[{", "[]", "[\""].contains(&start.as_str())
+        || text.contains("\"meeting_transcripts\":")
 }
 
 pub fn meetings(text: &str) -> Result<Vec<Meeting>> {

@@ -13,7 +13,7 @@ fn one_meeting_reads_the_same_in_every_format() {
         "Chair:\rWe meet at 10:30, in R&D.\rDr. Li：That's fine.",
         "[00:01] Chair: We meet at 10:30, in R&D.\n00:02\nDr. Li (00:02:07): That's fine.",
         "WEBVTT - a title\n\nNOTE Chair: no\n\nfirst\n00:01.000 --> 00:02.000 align:start\n\
-         <v.loud Chair>We meet <i>at</i> 10:30,\nin R&amp;D.</v> <v Dr. Li>That's fine.",
+         <v.loud Chair>We meet <i>at</i> 10:30,\nin R&amp;D.</v> <v\u{a0}Dr. Li>That's fine.",
         "1\n00:00:01,000 --> 00:00:02,000\nChair: We meet at 10:30, in R&D.\n\n\
          2\n00:00:02,000 --> 00:00:03,000\n\nDr. Li: That&#39;s fine.\n",
         r#"[{"meeting_transcripts": [
@@ -35,6 +35,11 @@ fn words_without_a_speaker_are_kept() {
         ["|Notes", "|See https://a.example", "A|x < y"]
     );
     assert_eq!(turns("WEBVTT\n\n00:01.000 --> 00:02.000\nx < y, T_V_s"), ["|x < y, TVs"]);
+}
+
+#[test]
+fn an_accent_reads_the_same_however_it_is_stored() {
+    assert_eq!(turns("Zoe\u{308}: cafe\u{301}"), ["Zoë|café"]);
 }
 
 #[test]
@@ -60,6 +65,7 @@ fn what_cannot_be_read_is_named() {
         (" \n", "nothing is said"),
         ("WEBVTT\n", "nothing is said"),
         ("WEBVTT\n\n00:01.000 --> 00:02.000\nYes.\n\n00:02 -> 00:03\nNo.", "has no times"),
+        ("// notes\n{\"meeting_transcripts\": []}", "JSON is broken"),
         ("[]", "holds no meeting"),
         (r#"{"turns": []}"#, "missing field `meeting_transcripts`"),
         (r#"{"meeting_transcripts": [{"#, "JSON is broken"),

@@ -2,7 +2,7 @@
 
 use super::lines::speaker_and_words;
 use crate::error::{Error, Result};
-use crate::meeting::Turn;
+use crate::meeting::turn::{Turn, one_line};
 
 const ENTITIES: [(&str, &str); 9] = [
     ("&lt;", "<"),
@@ -60,7 +60,7 @@ fn is_aside(line: &str) -> bool {
 
 /// Speakers come as `<v Name>` or as `Name:`.
 fn voices(cue: &[&str]) -> Vec<Turn> {
-    let cue = cue.join(" ");
+    let cue = one_line(&cue.join(" "));
     let mut pieces = cue.split('<');
     let mut voices = vec![("", pieces.next().unwrap_or_default().to_owned())];
     for piece in pieces {
