@@ -158,6 +158,10 @@ fn a_stopped_run_ends_as_an_unbroken_one() {
             assert!(read("whole") == read("parts"), "{recipe}: {file}");
         }
     }
+    train(&sandbox, "--out short --max-tokens 40 --max-steps 0").succeeds();
+    let manifest: Value = serde_json::from_str(&sandbox.read("short/answers.json")).unwrap();
+    assert_eq!(manifest["max_tokens"], 40);
+    assert_eq!(manifest["training"]["encoders"]["for_queries"], "model");
     assert_contains(&train(&sandbox, "--out whole0").fails(2), "another recipe");
     assert!(ask(&sandbox, "meeting.json --model whole0")[1]["related_query"].is_string());
 
@@ -186,5 +190,7 @@ fn rouge_pairs_the_lines_of_two_files() {
             (&json!(whole), &json!(by_sentence))
         );
     }
+    let shifted = rouge("\none\ntwo").output().unwrap().stderr;
+    assert_contains(&String::from_utf8(shifted).unwrap(), "paired by order");
     assert_contains(&rouge("one\n").fails(1), "1 predictions for 2 references");
 }

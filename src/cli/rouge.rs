@@ -56,6 +56,11 @@ fn pair(predictions: Vec<String>, references: Vec<String>) -> Result<Vec<(String
     if wanted.is_empty() {
         return Err(Error::input("there are no references"));
     } else if written.len() == wanted.len() {
+        if predictions.iter().zip(&references).any(|(a, b)| a.is_empty() != b.is_empty()) {
+            tracing::warn!(
+                "the files' empty lines differ; summaries are paired by order, not by line"
+            );
+        }
         return Ok(written.into_iter().zip(wanted).collect());
     }
     let lines = predictions.into_iter().zip(references);

@@ -60,7 +60,9 @@ pub fn run(args: Args) -> Result<()> {
         bart = bart.untuned()?;
     }
     let fingerprints = bart.fingerprints()?;
-    let run = Sha256::digest(json!([fingerprints.whole, recipe, meetings, held_out]).to_string());
+    let encoders = args.bart.encoders();
+    let run = json!([fingerprints.whole, recipe, encoders, meetings, held_out]);
+    let run = Sha256::digest(run.to_string());
 
     let lessons = |meetings, bart: &Bart| {
         let fit =
@@ -70,15 +72,16 @@ pub fn run(args: Args) -> Result<()> {
             Shown::Gold => |_| true,
             Shown::Mixed => |example| example % 2 == 1,
         };
-        Lessons::new(meetings, bart, fit, has_history, args.bart.encoders(), device)
+        Lessons::new(meetings, bart, fit, has_history, encoders.clone(), device)
     };
     let mut examples = lessons(meetings, &bart)?;
     let mut validation = held_out.map(|meetings| lessons(meetings, &bart)).transpose()?;
 
     bart.manifest.generation = bart.settings(&args.generation)?.into();
     bart.manifest.checkpoint.sha256 = Some(fingerprints.checkpoint.clone());
+    bart.manifest.max_tokens = recipe.max_tokens;
     bart.manifest.history = recipe.history != Shown::Off;
-    bart.manifest.training = json!({"run": hex(&run[..8]), "recipe": recipe,
+    bart.manifest.training = json!({"run": hex(&run[..8]), "recipe": recipe, "encoders": encoders,
         "queries": examples.count(), "from": bart.manifest.training});
     let reader = || {
         let reader = bart.reader(device)?;

@@ -88,19 +88,24 @@ impl Run {
         })
     }
 
+    /// Over the queries of the meetings drawn, whose answers err together.
     fn mean(&self, kind: usize, drawn: &[usize]) -> f64 {
-        drawn.iter().map(|&at| self.judged[at].rouge.figures()[kind]).sum::<f64>()
-            / drawn.len() as f64
+        let meetings: Vec<&[Judged]> =
+            self.judged.chunk_by(|a, b| a.meeting == b.meeting).collect();
+        let queries = drawn.iter().flat_map(|&at| meetings[at].iter());
+        let scores: Vec<f64> = queries.map(|it| it.rouge.figures()[kind]).collect();
+        scores.iter().sum::<f64>() / scores.len() as f64
     }
 
     /// The mean, or how far it is above another run's on the same queries.
     fn figures(&self, other: Option<&Self>) -> Rouge<Figure> {
+        let meetings = self.judged.chunk_by(|a, b| a.meeting == b.meeting).count();
+        let all: Vec<usize> = (0..meetings).collect();
         Rouge::from_fn(|kind| {
             let mean = |drawn: &[usize]| {
                 self.mean(kind, drawn) - other.map_or(0.0, |it| it.mean(kind, drawn))
             };
-            let all: Vec<_> = (0..self.judged.len()).collect();
-            Figure { mean: mean(&all), interval: Resampled::new(all.len(), mean).interval() }
+            Figure { mean: mean(&all), interval: Resampled::new(meetings, mean).interval() }
         })
     }
 }
@@ -207,7 +212,7 @@ impl fmt::Display for Report {
         let queries = self.queries;
         write!(
             f,
-            "{queries} queries. Brackets are 95% bootstrap intervals by query; a gap is to the first run, paired."
+            "{queries} queries. Brackets are 95% bootstrap intervals by meeting; a gap is to the first run, paired."
         )
     }
 }

@@ -17,7 +17,7 @@ const PASSAGE_TOKENS: usize = 128;
 const LEAST_ROOM: usize = 16;
 
 /// The two encoders beside BART, as folders or hub names. Each is loaded when it is first needed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Encoders {
     pub for_turns: String,
     pub for_queries: String,

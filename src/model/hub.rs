@@ -78,7 +78,9 @@ fn get(url: &str, redirects: u32) -> Result<ureq::http::Response<ureq::Body>> {
 }
 
 fn failure(url: impl Display, cause: impl Display) -> Error {
-    let message = format_args!("cannot download {url}: {cause} (--encoder takes a local folder)");
+    let message = format_args!(
+        "cannot download {url}: {cause} (--encoder takes a local folder, as does --bart)"
+    );
     Error::new(ErrorKind::Io, message)
 }
 

@@ -15,7 +15,12 @@ pub fn turns(text: &str) -> Vec<Turn> {
             (None, _) => turns.push(("", line.into())),
         }
     }
-    turns.iter().map(|(speaker, words)| Turn::new(speaker, words)).collect()
+    // With nothing after its colon, what looked like a name may be all that was said.
+    let turns = turns.iter().map(|(speaker, words)| match words.trim().is_empty() {
+        true => Turn::new("", &format!("{speaker}:")),
+        false => Turn::new(speaker, words),
+    });
+    turns.collect()
 }
 
 pub fn speaker_and_words(line: &str) -> Option<(&str, &str)> {

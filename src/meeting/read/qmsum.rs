@@ -54,8 +54,13 @@ pub fn meetings(text: &str) -> Result<Vec<Meeting>> {
 }
 
 fn meeting(json: Value) -> Result<Meeting> {
-    let stored: StoredMeeting = serde_path_to_error::deserialize(json)
-        .map_err(|cause| Error::input(format_args!("it is not in QMSum's layout: {cause}")))?;
+    let stored: StoredMeeting = serde_path_to_error::deserialize(json).map_err(|cause| {
+        // Serde's other messages quote the value, and a server logs its errors.
+        let (path, what) = (cause.path(), cause.inner().to_string());
+        let what =
+            if what.starts_with("missing field") { what.as_str() } else { "a wrong kind of value" };
+        Error::input(format_args!("it is not in QMSum's layout: {path}: {what}"))
+    })?;
     let turns = stored.meeting_transcripts.iter();
     let turns = turns.map(|it| Turn::new(it.speaker.as_deref().unwrap_or_default(), &it.content));
     let mut meeting = Meeting::of(turns.collect())?;
@@ -82,14 +87,13 @@ fn turns_of(spans: &[[Value; 2]], count: usize) -> Result<Option<Vec<usize>>> {
         other => other.as_u64().map(|number| number as usize),
     };
     let mut turns = BTreeSet::new();
-    for span @ [first, last] in spans {
+    for span in spans {
         match span.each_ref().map(number) {
             [Some(first), Some(last)] if first <= last && last < count => {
                 turns.extend(first..=last)
             }
             _ => {
-                let cause =
-                    format_args!("{first} to {last} is no span of turns 0 to {}", count - 1);
+                let cause = format_args!("a span is not within turns 0 to {}", count - 1);
                 return Err(Error::input(cause));
             }
         }

@@ -43,6 +43,18 @@ fn an_accent_reads_the_same_however_it_is_stored() {
 }
 
 #[test]
+fn words_that_end_in_a_colon_are_kept() {
+    assert_eq!(turns("we cancel it for this:\nB: Cost."), ["|we cancel it for this:", "B|Cost."]);
+    assert_eq!(turns("WEBVTT\n\n00:01.000 --> 00:02.000\nwe cancel it:"), ["|we cancel it:"]);
+}
+
+#[test]
+fn an_error_names_a_place_and_quotes_nothing() {
+    let message = Meeting::parse(r#"{"meeting_transcripts": ["secret"]}"#).unwrap_err().to_string();
+    assert!(message.contains("meeting_transcripts[0]") && !message.contains("secret"), "{message}");
+}
+
+#[test]
 fn spans_are_inclusive_and_may_overlap() {
     let turn = r#"{"speaker": "A", "content": "Yes."}"#;
     let meeting = format!(
@@ -69,7 +81,7 @@ fn what_cannot_be_read_is_named() {
         ("[]", "holds no meeting"),
         (r#"{"turns": []}"#, "missing field `meeting_transcripts`"),
         (r#"{"meeting_transcripts": [{"#, "JSON is broken"),
-        (spanned, r#""0" to "1" is no span of turns 0 to 0"#),
+        (spanned, "query 1: a span is not within turns 0 to 0"),
     ] {
         let message = Meeting::parse(text).unwrap_err().to_string();
         assert!(message.contains(cause), "{message:?} lacks {cause:?}");

@@ -77,7 +77,8 @@ fn voices(cue: &[&str]) -> Vec<Turn> {
     let spoken = voices.into_iter().filter(|(_, words)| !words.trim().is_empty());
     let turns = spoken.map(|(speaker, words)| {
         let (speaker, words) = (unescape(speaker), unescape(&words));
-        let named = speaker_and_words(&words).filter(|_| speaker.is_empty());
+        let named = speaker_and_words(&words)
+            .filter(|(_, said)| speaker.is_empty() && !said.trim().is_empty());
         let (speaker, words) = named.unwrap_or((&speaker, &words));
         Turn::new(speaker, words)
     });

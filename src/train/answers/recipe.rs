@@ -62,7 +62,7 @@ pub struct RecipeArgs {
     /// Leave out the queries about whole meetings
     #[arg(long)]
     no_general: bool,
-    /// The longest input, in tokens
+    /// The longest input, in tokens; it becomes the tuned model's default
     #[arg(long, value_name = "TOKENS")]
     max_tokens: Option<usize>,
     /// Cut off the end of what is too long, instead of picking the relevant turns
