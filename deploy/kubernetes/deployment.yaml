@@ -51,6 +51,8 @@ spec:
               memory: 4Gi
               nvidia.com/gpu: 1
             limits:
+              # Also bounds the PDFs that are read at once.
+              cpu: "4"
               memory: 4Gi
               nvidia.com/gpu: 1
           # gRPC probes cannot speak TLS. With it, use httpGet on /healthz of the metrics port.

@@ -42,7 +42,7 @@ impl LogArgs {
     /// Says why the command has failed, whatever the filter.
     pub fn last_words(&self, error: &Error) {
         let line = match self.log_format {
-            LogFormat::Text => format!("error: {error}"),
+            LogFormat::Text => format!("error: {}", crate::render::printable(&error.to_string())),
             LogFormat::Json => {
                 serde_json::json!({"level": "ERROR", "message": error.to_string()}).to_string()
             }

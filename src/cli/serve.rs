@@ -78,7 +78,8 @@ struct LimitArgs {
     #[arg(value_parser = clap::value_parser!(u32).range(1..=MOST_STREAMS.into()))]
     max_streams: u32,
     /// The size of one SummarizeUpload, and of its extracts
-    #[arg(long, env = "GOALSUM_MAX_UPLOAD", default_value_t = 64 << 20, value_name = "BYTES")]
+    #[arg(long, env = "GOALSUM_MAX_UPLOAD", value_name = "BYTES")]
+    #[arg(default_value_t = crate::document::pdf::MAX_BYTES)]
     max_upload: usize,
     /// How long a client may leave its results unread
     #[arg(long, env = "GOALSUM_STALL_TIMEOUT", default_value = "60")]

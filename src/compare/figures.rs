@@ -105,16 +105,16 @@ impl Figures {
                 Some(SeedFigures {
                     seed: seed?,
                     micro_f1: tally.micro_f1(),
-                    macro_f1: tally.macro_f1(),
+                    macro_f1: tally.macro_f1_of_present(),
                 })
             });
             MethodFigures {
                 method: trials.method,
                 micro_f1: micro_f1(counted),
-                macro_f1: counted.mean(&everything, Tally::macro_f1),
+                macro_f1: counted.mean(&everything, Tally::macro_f1_of_present),
                 accuracy: counted.mean(&everything, |tally| tally.pooled().accuracy()),
                 micro_f1_interval: interval(&resampled),
-                macro_f1_interval: interval(&counted.resampled(Tally::macro_f1)),
+                macro_f1_interval: interval(&counted.resampled(Tally::macro_f1_of_present)),
                 gap_to_best: micro_f1(counted) - micro_f1(best),
                 gap_to_best_interval: interval(&resampled.minus(&best_resampled)),
                 seconds: cost.seconds(),

@@ -142,7 +142,14 @@ impl Split {
             corpus.select(labels).map_err(|error| error.within(folder.display()))
         };
         let train = with_train.then(|| load(Part::Train)).transpose()?;
-        Ok(Self { train, test: load(Part::Test)?, validation })
+        let test = load(Part::Test)?;
+        let seen = || train.iter().chain([&validation]).flat_map(|part| &part.documents);
+        for document in &test.documents {
+            if seen().any(|other| other.sentences == document.sentences) {
+                tracing::warn!("test document {:?} is also trained or tuned on", document.name);
+            }
+        }
+        Ok(Self { train, test, validation })
     }
 
     fn select(&self, labels: &Labels) -> Result<Self> {

@@ -7,8 +7,7 @@ use super::{Kind, Unit, sentences};
 const EXTENSIONS: Options = Options::ENABLE_TABLES
     .union(Options::ENABLE_FOOTNOTES)
     .union(Options::ENABLE_STRIKETHROUGH)
-    .union(Options::ENABLE_TASKLISTS)
-    .union(Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+    .union(Options::ENABLE_TASKLISTS);
 /// A heading or a row that is longer than this holds prose, and is split like it.
 const LONGEST_WHOLE: usize = 2 << 10;
 
@@ -17,8 +16,19 @@ pub fn units(markdown: &str) -> Vec<Unit> {
     // The parser takes a lone carriage return for a line end in some blocks only, and a `#` before
     // a no-break space for no heading.
     let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
-    Parser::new_ext(&markdown, EXTENSIONS).for_each(|event| reader.read(event));
+    Parser::new_ext(without_front_matter(&markdown), EXTENSIONS)
+        .for_each(|event| reader.read(event));
     reader.units
+}
+
+/// The parser's own option would also hide the prose between any two rules further down.
+fn without_front_matter(markdown: &str) -> &str {
+    let mut events =
+        Parser::new_ext(markdown, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter();
+    match events.next() {
+        Some((Event::Start(Tag::MetadataBlock(_)), block)) => &markdown[block.end..],
+        _ => markdown,
+    }
 }
 
 #[derive(Default)]
@@ -28,7 +38,7 @@ struct Reader {
     kinds: Vec<Kind>,
     /// The words of the open block.
     text: String,
-    /// How many images and blocks of metadata are open. Their text is not shown.
+    /// How many images are open. Their text is not shown.
     hidden: usize,
     in_link_within: bool,
     /// Whether the open block has words besides its links to places within the document.
@@ -38,8 +48,8 @@ struct Reader {
 impl Reader {
     fn read(&mut self, event: Event) {
         match event {
-            Event::Start(Tag::Image { .. } | Tag::MetadataBlock(_)) => self.hidden += 1,
-            Event::End(TagEnd::Image | TagEnd::MetadataBlock(_)) => self.hidden -= 1,
+            Event::Start(Tag::Image { .. }) => self.hidden += 1,
+            Event::End(TagEnd::Image) => self.hidden -= 1,
             _ if self.hidden > 0 => {}
 
             Event::Start(Tag::Heading { .. }) => self.open(Kind::Heading),
@@ -103,13 +113,19 @@ impl Reader {
 
 /// The words of a block of HTML.
 fn without_tags(mut html: &str) -> String {
+    const UNSHOWN: [(&str, &str); 3] =
+        [("!--", "-->"), ("style", "</style>"), ("script", "</script>")];
     let mut words = String::new();
     while let Some((before, tag)) = html.split_once('<') {
         words.push_str(before);
         let is_tag = tag.starts_with(|c: char| c.is_ascii_alphabetic() || "/!".contains(c));
-        let closer = if tag.starts_with("!--") { "-->" } else { ">" };
-        html = if is_tag { tag.split_once(closer).map_or("", |(_, rest)| rest) } else { tag };
-        words.push(if is_tag { ' ' } else { '<' });
+        let rest = match UNSHOWN.iter().find(|(start, _)| tag.starts_with(start)) {
+            Some((_, end)) => tag.split_once(end).map(|(_, rest)| rest),
+            None if is_tag => tag.find(['<', '>']).and_then(|at| tag[at..].strip_prefix('>')),
+            None => None,
+        };
+        html = rest.unwrap_or(tag);
+        words.push(if rest.is_some() { ' ' } else { '<' });
     }
     (words + html).split_whitespace().collect::<Vec<_>>().join(" ")
 }

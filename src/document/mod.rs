@@ -25,6 +25,9 @@ pub use unit::{Document, Kind, Page, Unit};
 
 use crate::error::{Error, ErrorKind, Result};
 
+/// Counts the changes to where text is split, across which a stream cannot resume.
+pub const SPLITTING_RULES: u32 = 2;
+
 /// The longest sentence that a caller may mark off itself, as a line or in a request.
 pub const MAX_SENTENCE_BYTES: usize = 1 << 20;
 

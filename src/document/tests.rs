@@ -135,6 +135,17 @@ fn plain_text_has_kinds() {
 }
 
 #[test]
+fn markdown_loses_no_prose_to_rules_or_to_a_stray_bracket() {
+    let markdown = "Start.\n\n---\nWe built wells.\n\nWe cut waste.\n\n---\n\n\
+        <style>p { color: red }</style>\n\n<div>\nUse was <target. It fell.\n</div>\n";
+    let texts: Vec<_> = super::markdown::units(markdown).into_iter().map(|it| it.text).collect();
+    assert_eq!(
+        texts,
+        ["Start.", "We built wells.", "We cut waste.", "Use was <target.", "It fell."]
+    );
+}
+
+#[test]
 fn markdown_loses_its_markup_and_keeps_its_kinds() {
     let markdown = "---\ntitle: Hidden\n---\n\
         #\u{a0}Water *and* us\n\

@@ -124,6 +124,11 @@ impl Tally {
         self.macro_average(Counts::f1)
     }
 
+    /// Over the labels that occur, so that rival methods are judged on the same ones.
+    pub fn macro_f1_of_present(&self) -> f64 {
+        self.mean(Counts::f1, |counts| counts.positives() > 0)
+    }
+
     /// A figure's mean over the labels that occur or were selected. The others have no F1: calling
     /// it 0 would punish a model for rightly selecting nothing.
     pub fn macro_average(&self, figure: fn(Counts) -> f64) -> f64 {

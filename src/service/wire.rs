@@ -91,8 +91,10 @@ pub fn selection(settings: &Settings, options: &proto::Options) -> Result<Select
 }
 
 /// What a resume point holds for: the same weights under another stride have other windows.
-fn identity(settings: &Settings) -> String {
-    format!("{}/{}", settings.fingerprint, settings.stride)
+/// A place within raw text also depends on the rules that split it.
+fn identity(settings: &Settings, is_within_text: bool) -> String {
+    let model = format!("{}/{}", settings.fingerprint, settings.stride);
+    if is_within_text { format!("{model}/{}", crate::document::SPLITTING_RULES) } else { model }
 }
 
 pub fn resume_point(settings: &Settings, resume: Resume) -> proto::ResumePoint {
@@ -101,15 +103,15 @@ pub fn resume_point(settings: &Settings, resume: Resume) -> proto::ResumePoint {
         byte_offset: resume.byte_offset as u64,
         next_index: resume.next_index as u64,
         skip: resume.skip as u64,
-        model: identity(settings),
+        model: identity(settings, resume.byte_offset > 0),
     }
 }
 
 pub fn resume(settings: &Settings, point: &proto::ResumePoint) -> Result<Resume, Status> {
-    if point.model != identity(settings) {
+    let identity = identity(settings, point.byte_offset > 0);
+    if point.model != identity {
         return Err(Status::failed_precondition(format!(
-            "the resume point is not for this model and stride ({}); send the whole document",
-            identity(settings)
+            "the resume point is not for this model and stride ({identity}); send the whole document"
         )));
     }
     // Counting on from half the range cannot overflow.

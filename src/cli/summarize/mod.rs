@@ -15,7 +15,7 @@ use crate::document::{Pages, Splitting};
 use crate::error::{Error, ErrorKind, Result};
 use crate::labels::Goal;
 use crate::pipeline::{ScoredSentence, Selection};
-use crate::render::{Marked, Render};
+use crate::render::{Marked, Render, printable};
 use focus::{FocusArgs, mark_best};
 use formats::FormatArgs;
 use progress::Progress;
@@ -79,7 +79,7 @@ async fn summarize_all(args: &Args, paths: &[PathBuf]) -> Result<()> {
         match async { run.summarize(opened?).await }.await {
             // One unreadable document does not cost the others their results.
             Err(error) if error.kind() == ErrorKind::Input && paths.len() > 1 => {
-                run.progress.aside(|| tracing::error!("{error}"));
+                run.progress.aside(|| tracing::error!("{}", printable(&error.to_string())));
                 failures.push(error);
             }
             result => result?,
@@ -126,7 +126,7 @@ impl<'a> Run<'a> {
             report.warnings.push(Pages::NOT_A_PDF.into());
         }
         for warning in &report.warnings {
-            progress.aside(|| tracing::warn!("{}: {warning}", report.name));
+            progress.aside(|| tracing::warn!("{}: {warning}", printable(&report.name)));
         }
         renderer.begin(&report);
         // A summary's best sentences are known only at the document's end.

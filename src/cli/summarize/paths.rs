@@ -54,7 +54,9 @@ fn in_folder(folder: &Path) -> Vec<PathBuf> {
         if others.len() > NAMED {
             names += &format!(" and {} more", others.len() - NAMED);
         }
-        tracing::warn!("{}: passed over, as not .pdf, .md or .txt: {names}", folder.display());
+        let warning =
+            format!("{}: passed over, as not .pdf, .md or .txt: {names}", folder.display());
+        tracing::warn!("{}", crate::render::printable(&warning));
     }
     documents
 }

@@ -24,6 +24,10 @@ const PAGE_TIME: Duration = Duration::from_secs(30);
 /// The most processor time for a file, which also ends a child whose parent was killed.
 const FILE_SECONDS: u64 = 300;
 const MEMORY_GIB: u64 = 2;
+#[cfg(unix)]
+const SIGINT: i32 = 2;
+#[cfg(unix)]
+const SIGTERM: i32 = 15;
 
 #[derive(Serialize, Deserialize)]
 enum Reply {
@@ -74,6 +78,11 @@ async fn supervise(mut command: Command, bytes: Vec<u8>, patience: Duration) -> 
     let mut last_words = String::new();
     let _ = timeout(patience, log.read_to_string(&mut last_words)).await;
     let status = timeout(patience, child.wait()).await.map_err(hung)?.map_err(cannot_start)?;
+    // Ctrl-C and service managers signal the whole group. The file is not at fault.
+    #[cfg(unix)]
+    if matches!(std::os::unix::process::ExitStatusExt::signal(&status), Some(SIGINT | SIGTERM)) {
+        return Err(Error::device("the PDF reader was stopped"));
+    }
     Err(match last_words.contains("memory allocation") {
         true => Error::limit(format_args!(
             "the PDF needs more than the limit of {MEMORY_GIB} GiB of memory"
@@ -127,6 +136,8 @@ mod tests {
         assert!(crash.to_string().starts_with("the PDF reader crashed"), "{crash}");
         let full = failure_of("echo 'memory allocation of 9 bytes failed' >&2", PAGE_TIME).await;
         assert_eq!(full.kind(), ErrorKind::Limit, "{full}");
+        let stopped = failure_of("kill -TERM $$", PAGE_TIME).await;
+        assert_eq!(stopped.kind(), ErrorKind::Device, "{stopped}");
     }
 
     #[tokio::test(start_paused = true)]
