@@ -57,6 +57,23 @@ pub fn gelu(x: f32) -> f32 {
     (-x.abs()).mul_add(normal_tail(x).0, larger(0.0, x))
 }
 
+/// [`gelu`] within 3e-4, which is far finer than int8 keeps, in under half the instructions.
+#[inline(always)]
+pub fn rough_gelu(x: f32) -> f32 {
+    // A least-squares fit of `Phi(-size)`, weighted by the size.
+    const TAIL: [f32; 7] = [
+        -6.612_38e-4,
+        0.010_195_48,
+        -0.059_185_39,
+        0.144_771_8,
+        -0.050_209_84,
+        -0.385_343,
+        0.499_039_6,
+    ];
+    let size = smaller(4.0, x.abs());
+    (-size).mul_add(polynomial(size, TAIL), larger(0.0, x))
+}
+
 /// The derivative of [`gelu`].
 #[inline(always)]
 pub fn gelu_slope(x: f32) -> f32 {
@@ -134,5 +151,16 @@ pub fn add(values: &[f32], out: &mut [f32]) {
 pub fn add_scaled(factor: f32, values: &[f32], out: &mut [f32]) {
     for (out, value) in out.iter_mut().zip(values) {
         *out += factor * value;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_rough_gelu_keeps_its_bound() {
+        for x in (-4000..4000).map(|nth| f64::from(nth) / 100.0) {
+            let exact = 0.5 * x * libm::erfc(-x / 2f64.sqrt());
+            assert!((f64::from(super::rough_gelu(x as f32)) - exact).abs() < 3e-4, "at {x}");
+        }
     }
 }

@@ -24,6 +24,7 @@ impl Cpu {
         let width = out.columns;
         assert_eq!(term.weight.shape.outputs, width);
         let kept = epilogue.pre_activation.take().map(Tensor::shared);
+        let is_int8 = matches!(self.format, Format::Int8(_));
         let block = |place: Place, mut out: ViewMut| {
             for (nth, Term { input, weight }) in
                 [&term].into_iter().chain(&epilogue.adapter).enumerate()
@@ -34,10 +35,9 @@ impl Cpu {
             let (rows, columns) = (place.rows.clone(), place.columns.clone());
             // SAFETY: it lies where `out` does, and those blocks are disjoint.
             let kept = kept.as_ref().map(|kept| unsafe { kept.block(rows, columns) });
-            finish(&epilogue, &place, width, kept, out);
+            finish(&epilogue, &place, width, is_int8, kept, out);
         };
-        let blocks =
-            if matches!(self.format, Format::Int8(_)) { Blocks::INT8 } else { Blocks::F32 };
+        let blocks = if is_int8 { Blocks::INT8 } else { Blocks::F32 };
         self.pool.install(|| blocks.each([rows, width], &mut out.values, block));
     }
 
@@ -96,6 +96,7 @@ fn finish(
     epilogue: &Epilogue<Cpu>,
     place: &Place,
     width: usize,
+    is_int8: bool,
     mut kept: Option<ViewMut>,
     mut out: ViewMut,
 ) {
@@ -108,7 +109,11 @@ fn finish(
         if let Some(kept) = &mut kept {
             kept.row(nth).copy_from_slice(out);
         }
-        if epilogue.activation == Activation::Gelu {
+        if epilogue.activation == Activation::Gelu && is_int8 {
+            for value in out.iter_mut() {
+                *value = math::rough_gelu(*value);
+            }
+        } else if epilogue.activation == Activation::Gelu {
             for value in out.iter_mut() {
                 *value = math::gelu(*value);
             }
