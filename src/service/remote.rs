@@ -79,7 +79,10 @@ impl Remote {
                     outcome = document.run(&servers, &access, retries) => outcome,
                 }
             });
-            outcome.or_else(|error| results.blocking_send(Err(error)))
+            if let Err(error) = outcome {
+                // Fails only if the caller has gone.
+                let _ = results.blocking_send(Err(error));
+            }
         });
         Ok(iter::from_fn(move || block_on(receiver.recv())))
     }
