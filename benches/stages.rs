@@ -1,4 +1,4 @@
-//! The stages of scoring, each alone: `cargo bench --features internals`.
+//! The stages of scoring, each alone: `cargo bench`.
 //!
 //! These find a regression in one stage. `reference/peers` gives the ratios to other engines.
 
@@ -6,7 +6,10 @@ use std::hint::black_box;
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use goalsum::Stride;
-use goalsum::internals::{Alignment, Batch, DeviceOptions, Model, merge, plan, sentences};
+use goalsum_backend::{Batch, DeviceOptions};
+use goalsum_core::model::{Location, Model};
+use goalsum_core::window::{Alignment, merge, plan};
+use goalsum_document::sentences;
 
 const REPORT: &str = include_str!("../examples/report.txt");
 const MAX_TOKENS: usize = 512;
@@ -65,7 +68,8 @@ fn forward(criterion: &mut Criterion) {
 }
 
 fn default_model() -> Model {
-    Model::load(None, None).expect("the default encoder is cached, or can be downloaded")
+    Model::load(Location::Folder("weights".as_ref()), None)
+        .expect("the default encoder is cached, or can be downloaded")
 }
 
 criterion_group!(stages, planner, tokenizing, forward);

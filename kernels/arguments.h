@@ -1,5 +1,5 @@
 // What crosses from the host to a kernel: one plain struct a launch.
-// src/backend/cuda/arguments.rs holds the same structs, and a test compares the two layouts.
+// crates/backend/src/cuda/arguments.rs holds the same structs, and a test compares the two layouts.
 //
 // Sizes that differ from batch to batch come by pointer, so that a captured graph serves them all.
 #pragma once

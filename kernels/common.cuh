@@ -77,7 +77,7 @@ template <int LANES = 32> DEVICE float lane_sum(float x) {
   return x;
 }
 
-// Bit for bit, `Dropout::factor` of src/backend/operands.rs.
+// Bit for bit, `Dropout::factor` of crates/backend/src/operands.rs.
 DEVICE float dropout_factor(const DropoutMask& mask, uint32_t index) {
   uint32_t hash = index * 0x9e3779b1u ^ mask.key;
   hash = (hash ^ hash >> 16) * 0x7feb352du;

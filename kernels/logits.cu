@@ -2,7 +2,7 @@
 #include "row.cuh"
 
 constexpr Geometry BLOCK_A_ROW = {ROW_THREADS, 4, 4 * ROW_WARPS, 1, 8 * ROW_THREADS};
-constexpr int LOGITS_TAIL = 8;  // as in src/backend/generation.rs
+constexpr int LOGITS_TAIL = 8;  // as in crates/backend/src/generation.rs
 
 // Calls `visit` with each of this thread's chunks of a row, and its first column.
 template <Format F, class Visit> DEVICE void each_chunk(const Half* row, int columns, Visit visit) {

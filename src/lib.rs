@@ -17,44 +17,20 @@
 //! }
 //! # Ok::<(), goalsum::Error>(())
 //! ```
-#![cfg_attr(feature = "internals", allow(missing_docs))]
+#![warn(missing_docs)]
 
-mod backend;
-mod baselines;
 mod bench;
+mod built_in;
 #[doc(hidden)]
 pub mod cli;
-mod compare;
-mod corpus;
-mod document;
-mod engine;
-mod error;
-mod eval;
-mod labels;
-mod meeting;
-mod metrics;
-mod model;
-mod pipeline;
 mod render;
 mod service;
 mod summarizer;
-mod train;
-mod window;
 
-pub use backend::{Device, Precision};
-pub use error::{Error, ErrorKind, Result};
-pub use labels::Goal;
-pub use pipeline::{Extract, ScoredSentence, Summary};
+pub use goalsum_backend::{Device, Precision};
+pub use goalsum_base::{Error, ErrorKind, Result};
+pub use goalsum_core::labels::Goal;
+pub use goalsum_core::pipeline::{Extract, ScoredSentence, Summary};
+pub use goalsum_core::window::Stride;
 pub use service::Remote;
 pub use summarizer::{Options, Summarizer};
-pub use window::Stride;
-
-/// What the benches time. Not part of the stable API.
-#[cfg(feature = "internals")]
-#[doc(hidden)]
-pub mod internals {
-    pub use crate::backend::{Batch, DeviceOptions};
-    pub use crate::document::sentences;
-    pub use crate::model::Model;
-    pub use crate::window::{Alignment, merge, plan};
-}

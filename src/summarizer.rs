@@ -3,12 +3,11 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::backend::{Device, DeviceOptions, Precision};
-use crate::error::Result;
-use crate::labels::Goal;
-use crate::model::Model;
-use crate::pipeline::{Input, Pipeline, ScoredSentence, Selection, Summary};
-use crate::window::Stride;
+use goalsum_backend::{Device, DeviceOptions, Precision};
+use goalsum_base::Result;
+use goalsum_core::labels::Goal;
+use goalsum_core::pipeline::{Input, Pipeline, ScoredSentence, Selection, Summary};
+use goalsum_core::window::Stride;
 
 /// Which model runs, and where. The default is the built-in model on the best device.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +41,8 @@ impl Summarizer {
     /// Loads a model, downloading its encoder on first use, and puts it on its device.
     pub fn new(options: &Options) -> Result<Self> {
         let Options { device, precision, threads, stride, .. } = *options;
-        let model = Model::load(options.model.as_deref(), options.encoder.as_deref())?;
+        let model =
+            crate::built_in::goal_model(options.model.as_deref(), options.encoder.as_deref())?;
         let pipeline =
             Pipeline::start(model, stride, DeviceOptions { device, precision, threads })?;
         let settings = pipeline.settings();

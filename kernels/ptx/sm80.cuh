@@ -1,5 +1,5 @@
 // Everything that the portable kernels ask of the hardware (sm_80 and later).
-// tests/emulator/ptx/sm80.cuh is its twin on the host.
+// crates/emulator/cpp/ptx/sm80.cuh is its twin on the host.
 //
 // Kernels reach memory only through these functions. A shared-memory address is a 32-bit offset.
 #pragma once

@@ -1,5 +1,5 @@
 // What the Hopper kernels ask of the hardware beyond sm80.cuh (sm_90a only).
-// tests/emulator/ptx/sm90.cuh is its twin on the host.
+// crates/emulator/cpp/ptx/sm90.cuh is its twin on the host.
 #pragma once
 
 // ---- Warp roles

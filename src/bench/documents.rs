@@ -3,15 +3,15 @@
 use std::fmt;
 use std::time::Duration;
 
+use goalsum_backend::DeviceInfo;
+use goalsum_base::Result;
+use goalsum_core::pipeline::{Input, Pipeline, Resume, Totals, block_on};
+use goalsum_core::window::Stride;
 use serde::Serialize;
 use tokio_stream::StreamExt;
 
 use super::latency::Latency;
 use super::{Document, time_runs};
-use crate::backend::DeviceInfo;
-use crate::error::Result;
-use crate::pipeline::{Input, Pipeline, Resume, Totals, block_on};
-use crate::window::Stride;
 
 #[derive(Serialize)]
 pub struct Report {

@@ -4,13 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use goalsum_base::{Error, ErrorKind, Result};
 use serde::Serialize;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::latency::Latency;
 use super::{Document, all_at_once, joined};
-use crate::error::{Error, ErrorKind, Result};
 use crate::service::Client;
 
 const PROBE_SENTENCES: usize = 20;

@@ -7,6 +7,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use goalsum_base::{Error, ErrorKind, Result};
+use goalsum_core::model::Model;
 use serde::Serialize;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
@@ -15,8 +17,6 @@ use tokio_stream::StreamExt;
 use super::latency::Latency;
 use super::milestones::{Milestone, milestones};
 use super::{Document, MESSAGE_SENTENCES, joined};
-use crate::error::{Error, ErrorKind, Result};
-use crate::model::Model;
 use crate::service::Client;
 
 #[derive(Clone, Copy, Debug, Serialize)]

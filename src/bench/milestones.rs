@@ -1,7 +1,7 @@
 //! A document's windows as its sender sees them. The protocol does not show windows, so the load
 //! generator plans them itself, and can then time any server alike.
 
-use crate::window::{Stride, plan};
+use goalsum_core::window::{Stride, plan};
 
 /// A window that makes at least one sentence final.
 #[derive(Debug, PartialEq, Eq)]

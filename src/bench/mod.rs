@@ -14,10 +14,9 @@ pub mod training;
 
 use std::time::{Duration, Instant};
 
+use goalsum_base::{Error, ErrorKind, Result};
 use tokio::task::JoinError;
 use tokio_stream::Stream;
-
-use crate::error::{Error, ErrorKind, Result};
 
 /// The sentences in a message, when they are not paced.
 const MESSAGE_SENTENCES: usize = 32;

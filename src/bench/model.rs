@@ -4,13 +4,13 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use goalsum_backend::{Batch, DeviceInfo, DeviceOptions};
+use goalsum_base::{Error, Result};
+use goalsum_core::model::{Model, Profile};
 use serde::Serialize;
 
 use super::latency::Latency;
 use super::time_runs;
-use crate::backend::{Batch, DeviceInfo, DeviceOptions};
-use crate::error::{Error, Result};
-use crate::model::{Model, Profile};
 
 /// About the length of a report's sentences.
 const SENTENCE_TOKENS: usize = 32;

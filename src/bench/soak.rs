@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use goalsum_base::{Error, ErrorKind, Result};
 use serde::Serialize;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -12,7 +13,6 @@ use tonic::Code;
 
 use super::latency::Latency;
 use super::{Document, all_at_once, joined};
-use crate::error::{Error, ErrorKind, Result};
 use crate::service::Client;
 use crate::service::proto::{Limits, ScoreRequest};
 

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::time::Duration;
 
+use goalsum_backend::{self as backend, Backend, DeviceOptions, on_backend};
+use goalsum_base::Result;
+use goalsum_core::model::Model;
+use goalsum_train::training::{Tuning, time_steps};
 use serde::Serialize;
 
 use super::model::{BatchShape, Report};
-use crate::backend::{self, Backend, DeviceOptions, on_backend};
-use crate::error::Result;
-use crate::model::Model;
-use crate::train::{Tuning, time_steps};
 
 #[derive(Serialize)]
 pub struct Row {

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use goalsum_base::{Error, Result};
+use goalsum_core::meeting::{Answer, Answerer, Encoders, History, Meeting, Options, Spans};
+use goalsum_core::model::bart::Bart;
+use goalsum_core::model::tensors::{self, Storage, Tensor, Tensors};
 use serde_json::json;
 
+use super::choice::choice;
+use super::generation::GenerationArgs;
 use super::{DeviceArgs, print};
-use crate::error::{Error, Result};
-use crate::meeting::{Answer, Answerer, Encoders, History, Meeting, Options, Spans};
-use crate::model::bart::{Bart, Overrides};
-use crate::model::tensors::{self, Storage, Tensor, Tensors};
 
 /// Answer queries about a meeting, in BART's own words
 #[derive(clap::Args)]
@@ -28,9 +30,11 @@ pub struct Args {
     format: Format,
     /// Whether a query is shown the most similar one before it [default: the model's]
     #[arg(long, value_name = "off|generated", hide_possible_values = true)]
+    #[arg(value_parser = choice::<History>())]
     history: Option<History>,
     /// Where a query's turns come from
     #[arg(long, default_value = "given")]
+    #[arg(value_parser = choice::<Spans>())]
     spans: Spans,
     /// Record each answer's tokens and logits, for the Python reference to compare
     #[arg(long, value_name = "DIR")]
@@ -56,12 +60,13 @@ pub struct InputArgs {
     #[arg(long)]
     truncate: bool,
     #[command(flatten)]
-    generation: Overrides,
+    generation: GenerationArgs,
 }
 
 impl InputArgs {
     pub fn options(&self, history: Option<History>, spans: Spans) -> Result<Options> {
         let Self { max_tokens, truncate, generation } = *self;
+        let generation = generation.overrides();
         generation.check().map(|()| Options { history, spans, max_tokens, truncate, generation })
     }
 }
@@ -101,7 +106,7 @@ impl BesideBart {
 
 impl BartArgs {
     pub fn load(&self) -> Result<Bart> {
-        Bart::load(self.model.as_deref(), self.beside.bart.as_deref())
+        crate::built_in::answer_model(self.model.as_deref(), self.beside.bart.as_deref())
     }
 
     pub fn encoders(&self) -> Encoders {

@@ -5,17 +5,19 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use goalsum_base::{Error, Result};
+use goalsum_core::model::{Model, Preset};
+use goalsum_document::{self as document, Splitting};
+use goalsum_train::training::Tuning;
+
+use super::choice::choice;
 use super::figures::Layout;
 use super::options::{AccessArgs, seconds};
 use super::{ModelArgs, runtime};
 use crate::bench::load::{Arrivals, Load};
 use crate::bench::model::BatchShape;
 use crate::bench::{self, Document};
-use crate::document::{self, Splitting};
-use crate::error::{Error, Result};
-use crate::model::{Model, Preset};
 use crate::service::Client;
-use crate::train::Tuning;
 
 /// Measure the speed of the model, of whole documents, or of a running server
 #[derive(clap::Args)]
@@ -44,6 +46,7 @@ struct ModelBench {
     shapes: Vec<BatchShape>,
     /// Take random weights in this encoder's shape, which needs no download
     #[arg(long, value_name = "ENCODER")]
+    #[arg(value_parser = choice::<Preset>())]
     random: Option<Preset>,
     /// Time training steps that tune this much, in place of scoring
     #[arg(long, value_name = "PART")]
@@ -195,7 +198,7 @@ impl ServerBench {
         };
         let runtime = runtime()?;
         let client = runtime.block_on(Client::connect(&self.url, &self.access.load()?))?;
-        let model = Model::load(self.model.as_deref(), self.encoder.as_deref())?;
+        let model = crate::built_in::goal_model(self.model.as_deref(), self.encoder.as_deref())?;
         format.print(&runtime.block_on(bench::load::run(&client, &model, documents, load))?)
     }
 }

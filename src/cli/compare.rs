@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use goalsum_base::files;
+use goalsum_base::{Error, Result};
+use goalsum_core::labels::Goal;
+use goalsum_train::compare::{Comparison, Method, Plan};
+use goalsum_train::training::Setup;
+
 use super::figures::{Layout, warn_of_absent_goals};
 use super::{DeviceArgs, print};
-use crate::compare::{Comparison, Method, Plan};
-use crate::error::{Error, Result};
-use crate::labels::Goal;
-use crate::model::files;
-use crate::train::Setup;
 
 const MOST_SEEDS: u64 = 100;
 

@@ -2,9 +2,9 @@
 
 use clap::CommandFactory;
 use clap_complete::Shell;
+use goalsum_base::Result;
 
 use super::{Cli, Output};
-use crate::error::Result;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use goalsum_base::{Error, Result};
+use goalsum_core::labels::Labels;
+use goalsum_document::Splitting;
+use goalsum_train::corpus::dataset::{Dataset, Split, Statistics};
+
 use super::figures::{Layout, warn_of_absent_goals};
-use crate::corpus::dataset::{Dataset, Split, Statistics};
-use crate::document::Splitting;
-use crate::error::{Error, Result};
-use crate::labels::Labels;
 
 /// Build a labelled corpus from reports and their per-goal summaries
 #[derive(clap::Args)]
@@ -35,7 +36,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let labels = match &args.labels {
-        Some(names) => crate::corpus::labels_named(names).map_err(Error::usage)?,
+        Some(names) => goalsum_train::corpus::labels_named(names).map_err(Error::usage)?,
         None => Labels::sdgs(),
     };
     let splitting = if args.lines { Splitting::Lines } else { Splitting::Prose };

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use goalsum_base::{Error, Result};
+use goalsum_train::corpus::{Corpus, Part, passages};
+use goalsum_train::eval::{self, ScoredCorpus};
+
 use super::ModelArgs;
 use super::figures::{Layout, warn_of_absent_goals};
-use crate::corpus::{Corpus, Part, passages};
-use crate::error::{Error, Result};
-use crate::eval::{self, ScoredCorpus};
 
 /// Measure precision, recall and F1 on labelled reports or passages
 #[derive(clap::Args)]

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
+use goalsum_base::{Error, Result};
+use goalsum_core::meeting::{History, Meeting, Options, Spans};
+use goalsum_core::model::bart::Bart;
+use goalsum_train::eval::answers::{self, Report, Run};
+
 use super::Output;
 use super::ask::{BartArgs, InputArgs};
+use super::choice::choice;
 use super::figures::Layout;
-use crate::error::{Error, Result};
-use crate::eval::answers::{self, Report, Run};
-use crate::meeting::{History, Meeting, Options, Spans};
-use crate::model::bart::Bart;
 
 /// Measure the ROUGE of answers on meetings in QMSum's format
 ///
@@ -22,9 +24,11 @@ pub struct Args {
     work: PathBuf,
     /// The kinds of history to compare [default: the model's]
     #[arg(long, value_delimiter = ',')]
+    #[arg(value_parser = choice::<History>())]
     history: Vec<History>,
     /// The sources of turns to compare
     #[arg(long, value_delimiter = ',', default_value = "given")]
+    #[arg(value_parser = choice::<Spans>())]
     spans: Vec<Spans>,
     /// Start with the untuned checkpoint, without history
     #[arg(long)]

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::error::{Error, Result};
-use crate::model::Model;
+use goalsum_base::{Error, Result};
 
 /// Write the model as plain files for Python, with its adapter merged
 #[derive(clap::Args)]
@@ -23,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(Args { out, force, model, encoder }: Args) -> Result<()> {
-    let model = Model::load(model.as_deref(), encoder.as_deref())?;
+    let model = crate::built_in::goal_model(model.as_deref(), encoder.as_deref())?;
     if let Some(file) = model.exported(&out).iter().find(|file| file.exists() && !force) {
         return Err(Error::usage(format_args!("{} exists; --force replaces it", file.display())));
     }

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
+use goalsum_base::Result;
+use goalsum_core::meeting::Encoders;
+
 use super::print;
-use crate::error::Result;
-use crate::meeting::Encoders;
-use crate::model::Model;
-use crate::model::bart::Bart;
 
 /// Download and check what a model needs, for a machine that will have no network
 ///
@@ -26,10 +25,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     // Loading is the check: it reads every file, and compares the weights with their SHA-256.
-    let model = Model::load(args.model.as_deref(), None)?;
+    let model = crate::built_in::goal_model(args.model.as_deref(), None)?;
     print(format_args!("ready: {}", model.describe()))?;
     if args.ask {
-        let bart = Bart::load(args.answer_model.as_deref(), None)?;
+        let bart = crate::built_in::answer_model(args.answer_model.as_deref(), None)?;
         bart.check_weights()?;
         [Encoders::FOR_TURNS, Encoders::FOR_QUERIES]
             .iter()

@@ -2,11 +2,11 @@
 
 use std::fmt::Display;
 
+use goalsum_base::Result;
+use goalsum_core::labels::Goal;
 use serde::Serialize;
 
 use super::print;
-use crate::error::Result;
-use crate::labels::Goal;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Layout {

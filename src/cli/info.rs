@@ -2,17 +2,17 @@
 
 use std::fmt;
 
+use goalsum_backend::{DeviceInfo, cuda};
+use goalsum_base::Result;
+use goalsum_core::labels::Goal;
+use goalsum_core::pipeline::{Pipeline, Settings};
+use goalsum_core::window::{Alignment, Stride};
+use goalsum_document::MAX_SENTENCE_BYTES;
 use serde::Serialize;
 
 use super::ModelArgs;
 use super::figures::Layout;
-use crate::backend::{DeviceInfo, cuda};
-use crate::document::MAX_SENTENCE_BYTES;
-use crate::error::Result;
-use crate::labels::Goal;
-use crate::pipeline::{Pipeline, Settings};
 use crate::service::MAX_MESSAGE_BYTES;
-use crate::window::{Alignment, Stride};
 
 /// Show the device, the model and the limits
 #[derive(clap::Args)]

@@ -2,9 +2,8 @@
 
 use std::io::{IsTerminal, Write};
 
+use goalsum_base::Error;
 use tracing_subscriber::EnvFilter;
-
-use crate::error::Error;
 
 #[derive(clap::Args)]
 pub struct LogArgs {
@@ -42,7 +41,7 @@ impl LogArgs {
     /// Says why the command has failed, whatever the filter.
     pub fn last_words(&self, error: &Error) {
         let line = match self.log_format {
-            LogFormat::Text => format!("error: {}", crate::render::printable(&error.to_string())),
+            LogFormat::Text => format!("error: {}", goalsum_base::printable(&error.to_string())),
             LogFormat::Json => {
                 serde_json::json!({"level": "ERROR", "message": error.to_string()}).to_string()
             }

@@ -5,6 +5,7 @@
 
 mod ask;
 mod bench;
+mod choice;
 mod compare;
 mod completions;
 mod dataset;
@@ -13,6 +14,7 @@ mod evaluate_answers;
 mod export;
 mod fetch;
 mod figures;
+mod generation;
 mod info;
 mod logs;
 mod meetings;
@@ -29,8 +31,8 @@ mod tune;
 use std::process::ExitCode;
 
 use clap::Parser;
+use goalsum_base::{Error, ErrorKind, Result};
 
-use crate::error::{Error, ErrorKind, Result};
 use logs::LogArgs;
 use meetings::Either;
 use options::{ControlArgs, DeviceArgs, ModelArgs};
@@ -62,7 +64,7 @@ enum Command {
     Info(info::Args),
     Fetch(fetch::Args),
     Completions(completions::Args),
-    #[command(name = crate::document::pdf::SUBCOMMAND, hide = true)]
+    #[command(name = goalsum_document::pdf::SUBCOMMAND, hide = true)]
     ReadPdf(read_pdf::Args),
 }
 

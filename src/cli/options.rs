@@ -4,13 +4,15 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::backend::{Device, DeviceOptions, Precision};
-use crate::error::Result;
-use crate::model::Model;
-use crate::pipeline::Pipeline;
+use goalsum_backend::{Device, DeviceOptions, Precision};
+use goalsum_base::Result;
+use goalsum_core::model::Model;
+use goalsum_core::pipeline::Pipeline;
+use goalsum_core::window::Stride;
+use goalsum_train::training::Control;
+
+use super::choice::choice;
 use crate::service::Access;
-use crate::train::Control;
-use crate::window::Stride;
 
 #[derive(Clone, Copy, Debug, clap::Args)]
 pub struct DeviceArgs {
@@ -19,6 +21,7 @@ pub struct DeviceArgs {
     pub device: Device,
     /// The number format [default: the device's own]
     #[arg(long, env = "GOALSUM_PRECISION", help_heading = "Device")]
+    #[arg(value_parser = choice::<Precision>())]
     pub precision: Option<Precision>,
     /// CPU threads for the model [default: every core]
     #[arg(long, env = "GOALSUM_THREADS", value_name = "N", help_heading = "Device")]
@@ -48,7 +51,7 @@ pub struct ModelArgs {
 
 impl ModelArgs {
     pub fn load(&self) -> Result<Model> {
-        Model::load(self.model.as_deref(), self.encoder.as_deref())
+        crate::built_in::goal_model(self.model.as_deref(), self.encoder.as_deref())
     }
 
     /// Loads the model, puts it on its device, and says which that is.

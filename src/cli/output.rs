@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, ErrorKind, Result};
+use goalsum_base::{Error, ErrorKind, Result};
 
 /// Writes a result and a line end to standard output.
 pub fn print(result: impl Display) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The hidden command with which goalsum runs itself to read a PDF.
 
-use crate::document::{Pages, pdf};
-use crate::error::Result;
+use goalsum_base::Result;
+use goalsum_document::{Pages, pdf};
 
 /// Reads a PDF from standard input, for another goalsum process
 #[derive(clap::Args)]

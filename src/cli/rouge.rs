@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use goalsum_base::{Error, Result};
+use goalsum_core::meeting::read_text;
+use goalsum_train::metrics::rouge::Rouge;
+
 use super::print;
-use crate::error::{Error, Result};
-use crate::meeting::read_text;
-use crate::metrics::rouge::Rouge;
 
 /// Score summaries against references with stemmed ROUGE, from 0 to 100
 #[derive(clap::Args)]

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use goalsum_base::{Error, ErrorKind, Result};
+use goalsum_core::meeting::Encoders;
 use tokio::net::TcpListener;
 
 use super::ask::BesideBart;
 use super::options::seconds;
 use super::{ModelArgs, runtime};
-use crate::error::{Error, ErrorKind, Result};
-use crate::meeting::Encoders;
 use crate::service::{
     self, AnswerModel, Answering, Limits, MOST_STREAMS, Setup, Tenants, Tls, Traces,
 };
@@ -79,7 +79,7 @@ struct LimitArgs {
     max_streams: u32,
     /// The size of one SummarizeUpload, and of its extracts
     #[arg(long, env = "GOALSUM_MAX_UPLOAD", value_name = "BYTES")]
-    #[arg(default_value_t = crate::document::pdf::MAX_BYTES)]
+    #[arg(default_value_t = goalsum_document::pdf::MAX_BYTES)]
     max_upload: usize,
     /// How long a client may leave its results unread
     #[arg(long, env = "GOALSUM_STALL_TIMEOUT", default_value = "60")]

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use goalsum_base::{Error, Result};
+use goalsum_core::labels::Goal;
+use goalsum_core::model::Place;
+use goalsum_train::corpus::{Corpus, Part};
+use goalsum_train::training::{Job, Passages, Recipe, Validate, train};
+
 use super::{ControlArgs, DeviceArgs};
-use crate::corpus::{Corpus, Part};
-use crate::error::{Error, Result};
-use crate::labels::Goal;
-use crate::model::Place;
-use crate::train::{Job, Passages, Recipe, Validate, train};
 
 /// Train a model on labelled reports; the same command resumes a stopped run
 #[derive(clap::Args)]

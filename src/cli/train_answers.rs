@@ -2,17 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use goalsum_backend::{self as backend, Backend, on_backend};
+use goalsum_base::Result;
+use goalsum_base::files::hex;
+use goalsum_core::meeting::{Cache, Fit, Meeting, MeetingExamples, Spans};
+use goalsum_core::model::bart::{Bart, Examples};
+use goalsum_train::training::answers::{Job, Recipe, RecipeArgs, Shown, train};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::ControlArgs;
 use super::ask::BartArgs;
-use crate::backend::{self, Backend, on_backend};
-use crate::error::Result;
-use crate::meeting::{Fit, Lessons, Meeting, Shelf, Spans};
-use crate::model::bart::{Bart, Examples, Overrides};
-use crate::model::files::hex;
-use crate::train::answers::{Job, Recipe, RecipeArgs, Shown, train};
+use super::generation::GenerationArgs;
 
 /// Fine-tune BART on meetings in QMSum's format; the same command resumes a stopped run
 ///
@@ -36,14 +37,14 @@ pub struct Args {
     #[command(flatten)]
     bart: BartArgs,
     #[command(flatten)]
-    generation: Overrides,
+    generation: GenerationArgs,
     #[command(flatten)]
     recipe: RecipeArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let (recipe, device) = (Recipe::from(args.recipe.clone()), args.bart.device.options());
-    args.generation.check()?;
+    args.generation.overrides().check()?;
     let load = |path: &Path| Meeting::load_answered(path, recipe.general_queries);
     let (meetings, held_out) =
         (load(&args.meetings)?, args.validation.as_deref().map(load).transpose()?);
@@ -56,7 +57,7 @@ pub fn run(args: Args) -> Result<()> {
     let run = json!([fingerprints.whole, recipe, encoders, meetings, held_out]);
     let run = Sha256::digest(run.to_string());
 
-    let lessons = |meetings, bart: &Bart| {
+    let examples_of = |meetings, bart: &Bart| {
         let fit =
             Fit { spans: Spans::Given, max_tokens: recipe.max_tokens, truncate: recipe.truncate };
         let has_history: fn(usize) -> bool = match recipe.history {
@@ -64,29 +65,29 @@ pub fn run(args: Args) -> Result<()> {
             Shown::Gold => |_| true,
             Shown::Mixed => |example| example % 2 == 1,
         };
-        Lessons::new(meetings, bart, fit, has_history, encoders.clone(), device)
+        MeetingExamples::new(meetings, bart, fit, has_history, encoders.clone(), device)
     };
-    let mut examples = lessons(meetings, &bart)?;
-    let mut validation = held_out.map(|meetings| lessons(meetings, &bart)).transpose()?;
+    let mut examples = examples_of(meetings, &bart)?;
+    let mut validation = held_out.map(|meetings| examples_of(meetings, &bart)).transpose()?;
 
-    bart.manifest.generation = bart.settings(&args.generation)?.into();
+    bart.manifest.generation = bart.settings(&args.generation.overrides())?.into();
     bart.manifest.checkpoint.sha256 = Some(fingerprints.checkpoint.clone());
     bart.manifest.max_tokens = recipe.max_tokens;
     bart.manifest.history = recipe.history != Shown::Off;
     bart.manifest.training = json!({"run": hex(&run[..8]), "recipe": recipe, "encoders": encoders,
         "queries": examples.count(), "from": bart.manifest.training});
-    let reader = || {
-        let reader = bart.reader(device)?;
-        let Some(folder) = &args.work else { return Ok(reader) };
+    let encoder = || {
+        let encoder = bart.encoder(device)?;
+        let Some(folder) = &args.work else { return Ok(encoder) };
         let precision = on_backend!(backend::open(device)?, |backend| backend.info().precision);
-        Ok(Shelf::new(folder, &fingerprints, precision).before(reader, bart.config().d_model))
+        Ok(Cache::new(folder, &fingerprints, precision).before(encoder, bart.config().d_model))
     };
     let control = args.control.control(args.out, device);
     let validation = validation.as_mut().map(|it| it as &mut dyn Examples);
     train(
         Job { bart: bart.clone(), recipe, examples: &mut examples, validation },
         &control,
-        reader,
+        encoder,
     )?;
     if let (inputs @ 1.., tokens) = examples.cut() {
         tracing::warn!(

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
+use goalsum_base::{Error, Result};
+use goalsum_core::window::Alignment;
+use goalsum_train::corpus::{Corpus, Part};
+use goalsum_train::eval::ScoredCorpus;
+use goalsum_train::metrics::Search;
+
 use super::ModelArgs;
+use super::choice::choice;
 use super::figures::{Layout, warn_of_absent_goals};
-use crate::corpus::{Corpus, Part};
-use crate::error::{Error, Result};
-use crate::eval::ScoredCorpus;
-use crate::metrics::Search;
-use crate::window::Alignment;
 
 /// Fit each goal's threshold and alignment to labelled reports
 #[derive(clap::Args)]
@@ -17,9 +19,11 @@ pub struct Args {
     corpus: PathBuf,
     /// How thresholds are searched for
     #[arg(long, default_value = "shrunk")]
+    #[arg(value_parser = choice::<Search>())]
     search: Search,
     /// The alignments to choose from; ties go to the first
     #[arg(long, value_delimiter = ',', default_value = "center,top,bottom")]
+    #[arg(value_parser = choice::<Alignment>())]
     alignments: Vec<Alignment>,
     /// Print the result, and leave the model as it is
     #[arg(long)]

@@ -1,8 +1,9 @@
 //! How much of a document speaks on each goal, and in which passages.
 
+use goalsum_core::labels::{Goal, Labels};
+use goalsum_document::Page;
+
 use super::Marked;
-use crate::document::Page;
-use crate::labels::{Goal, Labels};
 
 #[derive(Default)]
 pub struct Coverage {

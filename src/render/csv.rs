@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
+use goalsum_core::pipeline::Selection;
+use goalsum_train::corpus::{as_text, spreadsheet_writer};
+
 use super::coverage::Coverage;
 use super::{Marked, Render, Report};
-use crate::corpus::{as_text, spreadsheet_writer};
-use crate::pipeline::Selection;
 
 /// A column of scores for each label.
 pub struct BySentence {

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
+use goalsum_core::labels::Goal;
 use serde::Serialize;
 
 use super::{Marked, Render, Report};
-use crate::labels::Goal;
 
 pub struct Jsonl;
 

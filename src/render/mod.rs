@@ -12,11 +12,11 @@ use std::path::PathBuf;
 pub use csv::{ByReport, BySentence};
 pub use html::Html;
 pub use jsonl::Jsonl;
-pub use text::{Passages, Terminal, Text, printable};
+pub use text::{Passages, Terminal, Text};
 
-use crate::error::Error;
-use crate::labels::Goal;
-use crate::pipeline::{ScoredSentence, Selection};
+use goalsum_base::Error;
+use goalsum_core::labels::Goal;
+use goalsum_core::pipeline::{ScoredSentence, Selection};
 
 /// What is known of a document before its sentences are scored.
 #[derive(Clone, Debug, Default)]

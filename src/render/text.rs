@@ -4,11 +4,12 @@ use std::io::{self, Write};
 use std::str::FromStr;
 
 use anstyle::{AnsiColor, Style};
+use goalsum_base::Error;
+use goalsum_base::printable;
+use goalsum_core::pipeline::Selection;
 
 use super::coverage::{Coverage, Passage, counted, title};
 use super::{Marked, Render, Report};
-use crate::error::Error;
-use crate::pipeline::Selection;
 
 /// How much of a passage is shown, unless all are.
 pub(super) const QUOTE_BYTES: usize = 400;
@@ -156,9 +157,4 @@ impl Render for Text {
             false => Ok(()),
         }
     }
-}
-
-/// Text that cannot command a terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

@@ -5,6 +5,12 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
+use goalsum_backend::DeviceOptions;
+use goalsum_base::{Error, ErrorKind, Result};
+use goalsum_core::meeting::{
+    Answer, Answerer, Encoders, History, JobId, Meeting, Options, Spans, Turn,
+};
+use goalsum_core::model::bart::Overrides;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tonic::Status;
 
@@ -12,10 +18,6 @@ use super::call::{Call, Replies};
 use super::proto::{AnswerRequest, AnswerResponse};
 use super::tenants::Places;
 use super::{MAX_ANSWERS, wire};
-use crate::backend::DeviceOptions;
-use crate::error::{Error, ErrorKind, Result};
-use crate::meeting::{Answer, Answerer, Encoders, History, JobId, Meeting, Options, Spans, Turn};
-use crate::model::bart::{Bart, Overrides};
 
 /// What the first call loads.
 #[derive(Default)]
@@ -147,7 +149,7 @@ fn answer_all(
     orders: &Receiver<Order>,
     readers: &mut HashMap<JobId, UnboundedSender<Result<Answer>>>,
 ) -> Result<()> {
-    let bart = Bart::load(model.model.as_deref(), model.bart.as_deref());
+    let bart = crate::built_in::answer_model(model.model.as_deref(), model.bart.as_deref());
     let started = bart.and_then(|bart| Answerer::start(bart, model.encoders.clone(), model.device));
     // No fault of the caller's, whatever its kind.
     let started =

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use goalsum_core::engine::Caller;
+use goalsum_core::pipeline::Pipeline;
 use tokio::sync::mpsc::{self, error::SendTimeoutError};
 use tokio::sync::{OwnedSemaphorePermit, SetOnce, oneshot};
 use tokio::time::Instant;
@@ -18,8 +20,6 @@ use super::record::Record;
 use super::server::Shared;
 use super::tenants::Tenant;
 use super::{Limits, wire};
-use crate::engine::Caller;
-use crate::pipeline::Pipeline;
 
 /// Replies that may wait for a stream's reader.
 const WAITING_REPLIES: usize = 2;

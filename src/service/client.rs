@@ -4,6 +4,12 @@ use std::collections::VecDeque;
 use std::sync::mpsc;
 use std::time::Duration;
 
+use goalsum_backend::Batch;
+use goalsum_base::{Error, ErrorKind, Result};
+use goalsum_core::labels::Labels;
+use goalsum_core::pipeline::ScoredSentence;
+use goalsum_core::window::Stride;
+use goalsum_document::Unit;
 use tokio_stream::{Stream, StreamExt};
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Channel;
@@ -13,12 +19,6 @@ use super::credentials::{Access, Bearer};
 use super::proto::summarizer_client::SummarizerClient;
 use super::proto::{GetModelRequest, GetModelResponse, ScoreRequest, Totals};
 use super::{CONNECTION_WINDOW, STREAM_WINDOW, wire};
-use crate::backend::Batch;
-use crate::document::Unit;
-use crate::error::{Error, ErrorKind, Result};
-use crate::labels::Labels;
-use crate::pipeline::ScoredSentence;
-use crate::window::Stride;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How often a server is asked during a call whether it is still there, and how long it may take.
@@ -109,10 +109,9 @@ impl Client {
             let sentences = response.sentences.into_iter().zip(&mut indexes).map(|(got, index)| {
                 let fits = got.index == index as u64 && got.scores.len() == self.model.labels.len();
                 let unit = units.pop_front().filter(|_| fits)?;
-                Some(ScoredSentence {
-                    split: got.split,
-                    ..ScoredSentence::new(index, unit, got.scores)
-                })
+                let mut sentence = ScoredSentence::new(index, unit, got.scores);
+                sentence.split = got.split;
+                Some(sentence)
             });
             let sentences: Option<Vec<_>> = sentences.collect();
             receive(sentences.ok_or_else(|| broken("the scores do not match what was sent"))?)?;

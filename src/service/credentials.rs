@@ -3,13 +3,12 @@
 use std::path::Path;
 use std::time::Duration;
 
+use goalsum_base::{Error, Result};
+use goalsum_document::Decoder;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity, Server, ServerTlsConfig};
 use tonic::{Request, Status};
-
-use crate::document::Decoder;
-use crate::error::{Error, Result};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use axum::extract::Request;
+use goalsum_core::engine::{Observer, Step};
 use tonic::{Code, Status};
 use tracing::Span;
 use tracing::field::display;
@@ -13,7 +14,6 @@ use super::metrics::Metrics;
 use super::server::Shared;
 use super::traces::{self, Trace};
 use super::wire::code_name;
-use crate::engine::{Observer, Step};
 
 pub struct Record {
     method: &'static str,

@@ -7,14 +7,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use std::{io, iter, thread};
 
+use goalsum_base::{Error, ErrorKind, Result};
+use goalsum_core::labels::Goal;
+use goalsum_core::pipeline::{ScoredSentence, block_on};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::proto::{Options, ResumePoint, ScoreRequest, ScoreResponse};
 use super::{Access, Client};
-use crate::error::{Error, ErrorKind, Result};
-use crate::labels::Goal;
-use crate::pipeline::{ScoredSentence, block_on};
 
 /// Sentences that may wait to be sent, and results that may wait to be read.
 const QUEUE: usize = 64;
@@ -182,8 +182,9 @@ impl Document {
         for got in response.sentences {
             let text = self.held.get((self.next_index - start) as usize);
             let text = text.filter(|_| got.index == self.next_index).ok_or_else(mismatch)?;
-            let sentence = ScoredSentence::new(got.index as usize, text.clone().into(), got.scores);
-            let sentence = ScoredSentence { split: got.split, ..sentence };
+            let mut sentence =
+                ScoredSentence::new(got.index as usize, text.clone().into(), got.scores);
+            sentence.split = got.split;
             let goals = got.goals.into_iter().map(Goal).collect();
             self.next_index += 1;
             let _ = self.results.send(Ok((sentence, goals))).await;

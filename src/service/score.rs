@@ -2,15 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use goalsum_base::{Error, Result};
+use goalsum_core::pipeline::{Event, Input, Resume, ScoredSentence, Selection};
+use goalsum_document::check_length;
 use tokio_stream::StreamExt;
 use tonic::{Status, Streaming};
 
 use super::call::{Call, Replies};
 use super::proto::{ScoreRequest, ScoreResponse};
 use super::wire::{self, status};
-use crate::document::check_length;
-use crate::error::{Error, Result};
-use crate::pipeline::{Event, Input, Resume, ScoredSentence, Selection};
 
 const DEFAULT_PAUSE_MS: u32 = 50;
 /// A response takes no further sentence past this size, far under clients' usual 4 MiB.

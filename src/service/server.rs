@@ -6,6 +6,8 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use axum::middleware::from_fn_with_state;
+use goalsum_base::{Error, ErrorKind, Result};
+use goalsum_core::pipeline::Pipeline;
 use tokio::net::TcpListener;
 use tokio::sync::SetOnce;
 use tonic::service::Routes;
@@ -23,8 +25,6 @@ use super::{
     Answering, CONNECTION_WINDOW, Limits, MAX_MESSAGE_BYTES, MOST_STREAMS, STREAM_WINDOW, Tenants,
     Tls, Traces, gate,
 };
-use crate::error::{Error, ErrorKind, Result};
-use crate::pipeline::Pipeline;
 
 /// How long streams that were cut short have to deliver their status.
 const FAREWELL: Duration = Duration::from_millis(500);

@@ -2,15 +2,15 @@
 
 use std::time::Instant;
 
+use goalsum_base::{Error, Result};
+use goalsum_core::pipeline::{Event, Extract, Input, Resume, Selection};
+use goalsum_document::{FileType, Pages};
 use tokio_stream::{Stream, StreamExt};
 
 use super::call::Call;
 use super::proto::{Options, SummarizeRequest, SummarizeResponse};
 use super::upload::Upload;
 use super::{proto, wire};
-use crate::document::{FileType, Pages};
-use crate::error::{Error, Result};
-use crate::pipeline::{Event, Extract, Input, Resume, Selection};
 
 pub async fn summarize(
     call: &Call,

@@ -3,14 +3,14 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use goalsum_base::{Error, Result};
+use goalsum_core::engine::TenantId;
 use sha2::{Digest, Sha256};
 use subtle::{ConditionallySelectable, ConstantTimeEq};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tonic::Status;
 
 use super::{MAX_ANSWERS, MOST_STREAMS};
-use crate::engine::TenantId;
-use crate::error::{Error, Result};
 
 const MAX_NAME_BYTES: usize = 64;
 

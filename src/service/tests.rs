@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use goalsum_base::Error;
+use goalsum_core::pipeline::testing::pipeline;
+use goalsum_core::window::Stride;
 use tokio::net::TcpListener;
 use tonic::transport::Endpoint;
 use tonic_health::pb::HealthCheckRequest;
@@ -9,9 +12,6 @@ use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
 
 use super::*;
-use crate::error::Error;
-use crate::pipeline::testing::pipeline;
-use crate::window::Stride;
 
 const LIMITS: Limits = Limits {
     max_streams: 4,

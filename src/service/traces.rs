@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use axum::http::HeaderMap;
+use goalsum_base::{Error, Result};
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::{Span, SpanKind, TraceContextExt, TraceId, Tracer, TracerProvider};
 use opentelemetry::{Context, KeyValue};
@@ -16,7 +17,6 @@ use tonic::{Code, Status};
 
 use super::Access;
 use super::proto::summarizer_server::SERVICE_NAME;
-use crate::error::{Error, Result};
 
 /// A long document passes each stage thousands of times. Past these, only the sums are kept.
 const SPANS_PER_STAGE: i64 = 8;

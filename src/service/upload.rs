@@ -5,6 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use goalsum_base::{Error, ErrorKind, Result};
+use goalsum_document::{Decoder, Document, FileType, Pages, check_size};
 use tempfile::SpooledTempFile;
 use tokio::sync::Semaphore;
 use tokio_stream::adapters::Fuse;
@@ -14,8 +16,6 @@ use super::call::Call;
 use super::proto::SummarizeRequest;
 use super::proto::summarize_request::Document as Piece;
 use super::{MAX_MESSAGE_BYTES, wire};
-use crate::document::{Decoder, Document, FileType, Pages, check_size};
-use crate::error::{Error, ErrorKind, Result};
 
 /// A file that is being read takes a core and much memory, and one that waits takes neither.
 static READERS: LazyLock<Semaphore> = LazyLock::new(|| {

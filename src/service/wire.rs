@@ -3,15 +3,15 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use goalsum_base::{Error, ErrorKind, Result};
+use goalsum_core::labels::{Goal, Labels};
+use goalsum_core::pipeline::{Resume, ScoredSentence, Selection, Settings, Summary, Totals};
+use goalsum_document::{MAX_SENTENCE_BYTES, Page, pdf};
 use tokio_stream::{Stream, StreamExt};
 use tonic::{Code, Status, Streaming};
 
 use super::call::Call;
 use super::{MAX_MESSAGE_BYTES, proto};
-use crate::document::{MAX_SENTENCE_BYTES, Page, pdf};
-use crate::error::{Error, ErrorKind, Result};
-use crate::labels::{Goal, Labels};
-use crate::pipeline::{Resume, ScoredSentence, Selection, Settings, Summary, Totals};
 
 pub fn status(error: Error) -> Status {
     let code = match error.kind() {
@@ -22,7 +22,7 @@ pub fn status(error: Error) -> Status {
         ErrorKind::Timeout => Code::DeadlineExceeded,
         ErrorKind::Device => Code::Unavailable,
         ErrorKind::Closed => Code::Cancelled,
-        ErrorKind::Model | ErrorKind::Io => Code::Internal,
+        _ => Code::Internal,
     };
     Status::new(code, error.to_string())
 }
@@ -94,7 +94,7 @@ pub fn selection(settings: &Settings, options: &proto::Options) -> Result<Select
 /// A place within raw text also depends on the rules that split it.
 fn identity(settings: &Settings, is_within_text: bool) -> String {
     let model = format!("{}/{}", settings.fingerprint, settings.stride);
-    if is_within_text { format!("{model}/{}", crate::document::SPLITTING_RULES) } else { model }
+    if is_within_text { format!("{model}/{}", goalsum_document::SPLITTING_RULES) } else { model }
 }
 
 pub fn resume_point(settings: &Settings, resume: Resume) -> proto::ResumePoint {
@@ -152,7 +152,7 @@ pub fn sentence(
     }
 }
 
-pub fn summary(Summary { goal, title, extracts }: Summary) -> proto::Summary {
+pub fn summary(Summary { goal, title, extracts, .. }: Summary) -> proto::Summary {
     let extracts = extracts.into_iter().map(|extract| proto::Extract {
         index: extract.index as u64,
         text: extract.text,

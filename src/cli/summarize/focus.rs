@@ -2,14 +2,15 @@
 
 use std::num::NonZeroUsize;
 
+use goalsum_base::{Error, Result};
+use goalsum_core::labels::Labels;
+use goalsum_core::model::Encoder;
+use goalsum_core::pipeline::{Embedder, ScoredSentence, Selection};
+use goalsum_document::check_length;
+use goalsum_train::baselines::query::{Embeddings, QueryScorer};
+use goalsum_train::baselines::shortlist;
+
 use super::ModelArgs;
-use crate::baselines::query::{Embeddings, QueryScorer};
-use crate::baselines::shortlist;
-use crate::document::check_length;
-use crate::error::{Error, Result};
-use crate::labels::Labels;
-use crate::model::Encoder;
-use crate::pipeline::{Embedder, ScoredSentence, Selection};
 use crate::render::Marked;
 
 const USUAL_ANSWERS: usize = 10;

@@ -4,9 +4,9 @@ use std::io::stdout;
 use std::path::{Path, PathBuf};
 
 use clap::builder::BoolishValueParser;
+use goalsum_base::{Error, Result};
+use goalsum_core::pipeline::Selection;
 
-use crate::error::{Error, Result};
-use crate::pipeline::Selection;
 use crate::render::{ByReport, BySentence, Html, Jsonl, Passages, Render, Terminal, Text};
 
 const USUAL_PASSAGES: Passages = Passages::Best(3);

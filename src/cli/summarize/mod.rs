@@ -9,13 +9,15 @@ mod scorer;
 
 use std::path::PathBuf;
 
+use goalsum_base::printable;
+use goalsum_base::{Error, ErrorKind, Result};
+use goalsum_core::labels::Goal;
+use goalsum_core::pipeline::{ScoredSentence, Selection};
+use goalsum_document::{Pages, Splitting};
+
 use super::options::AccessArgs;
 use super::{ModelArgs, Output, runtime};
-use crate::document::{Pages, Splitting};
-use crate::error::{Error, ErrorKind, Result};
-use crate::labels::Goal;
-use crate::pipeline::{ScoredSentence, Selection};
-use crate::render::{Marked, Render, printable};
+use crate::render::{Marked, Render};
 use focus::{FocusArgs, mark_best};
 use formats::FormatArgs;
 use progress::Progress;

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use goalsum_base::printable;
+use goalsum_base::{Error, Result};
+use goalsum_document::FileType;
 use same_file::Handle;
 use walkdir::{DirEntry, WalkDir};
-
-use crate::document::FileType;
-use crate::error::{Error, Result};
-use crate::render::printable;
 
 /// How many of a folder's other files are named.
 const NAMED: usize = 5;
@@ -56,7 +55,7 @@ fn in_folder(folder: &Path) -> Vec<PathBuf> {
         }
         let warning =
             format!("{}: passed over, as not .pdf, .md or .txt: {names}", folder.display());
-        tracing::warn!("{}", crate::render::printable(&warning));
+        tracing::warn!("{}", goalsum_base::printable(&warning));
     }
     documents
 }

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
+use goalsum_base::printable;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tracing::Level;
-
-use crate::render::printable;
 
 /// Every document has this much of the bar, since its length is not known until it is read.
 const DOCUMENT: u64 = 1000;

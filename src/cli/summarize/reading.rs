@@ -6,13 +6,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 
+use goalsum_base::{Error, ErrorKind, Result};
+use goalsum_document::{self as document, FileType, Pages, Splitting, Unit, pdf};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_stream::{Stream, StreamExt};
 
-use crate::document::{self, FileType, Pages, Splitting, Unit, pdf};
-use crate::error::{Error, ErrorKind, Result};
 use crate::render::Report;
 
 /// The units in a piece of a document that was read whole: few enough for a server's message.

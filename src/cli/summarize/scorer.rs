@@ -1,13 +1,13 @@
 //! Where the scores come from: a model in this process, a server, or the likeness to a query.
 
+use goalsum_base::Result;
+use goalsum_core::labels::Labels;
+use goalsum_core::pipeline::{Event, Input, Pipeline, Resume, ScoredSentence};
+use goalsum_train::baselines::query::{self, Embeddings, QueryScorer};
 use tokio_stream::StreamExt;
 
 use super::Args;
 use super::reading::Pieces;
-use crate::baselines::query::{self, Embeddings, QueryScorer};
-use crate::error::Result;
-use crate::labels::Labels;
-use crate::pipeline::{Event, Input, Pipeline, Resume, ScoredSentence};
 use crate::service::Client;
 
 pub enum Scorer {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use goalsum_core::labels::Goal;
+use goalsum_core::pipeline::Selection;
 use serde::Serialize;
 
-use crate::labels::Goal;
-use crate::pipeline::Selection;
 use crate::render::{Marked, Report};
 
 /// The control's steps, from the loosest at 0.

@@ -6,13 +6,13 @@ mod link;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use goalsum_base::Error;
+use goalsum_core::pipeline::Selection;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::coverage::{Coverage, title};
 use super::text::QUOTE_BYTES;
 use super::{Marked, Render, Report};
-use crate::error::Error;
-use crate::pipeline::Selection;
 use data::{Data, GoalData, ReportData, STEPS, USUAL_STEP};
 
 const POLICY: &str =

@@ -1,0 +1,144 @@
+//! Products with their epilogues, forward and backward, shared out among threads in blocks.
+
+use multiversion::multiversion;
+
+use super::blocks::{Blocks, Place};
+use super::matrix::Format;
+use super::memory::{Tensor, View, ViewMut, runs};
+use super::multiply::{Start, multiply};
+use super::rows::drop_out;
+use super::{Cpu, math};
+use crate::{Activation, Epilogue, GradientEpilogue, Term};
+
+/// The rows of activations that a weight gradient sums in one pass.
+const GRADIENT_PASS: usize = 128;
+
+impl Cpu {
+    pub(super) fn forward_product(
+        &self,
+        rows: usize,
+        term: Term<Cpu>,
+        mut epilogue: Epilogue<Cpu>,
+        out: &mut Tensor,
+    ) {
+        let width = out.columns;
+        assert_eq!(term.weight.shape.outputs, width);
+        let kept = epilogue.pre_activation.take().map(Tensor::shared);
+        let is_int8 = matches!(self.format, Format::Int8(_));
+        let block = |place: Place, mut out: ViewMut| {
+            for (nth, Term { input, weight }) in
+                [&term].into_iter().chain(&epilogue.adapter).enumerate()
+            {
+                let input = input.view().rows(place.rows.clone());
+                weight.multiply(input, place.columns.clone(), Start::at(nth), &mut out);
+            }
+            let (rows, columns) = (place.rows.clone(), place.columns.clone());
+            // SAFETY: it lies where `out` does, and those blocks are disjoint.
+            let kept = kept.as_ref().map(|kept| unsafe { kept.block(rows, columns) });
+            finish(&epilogue, &place, width, is_int8, kept, out);
+        };
+        let blocks = if is_int8 { Blocks::INT8 } else { Blocks::F32 };
+        self.pool.install(|| blocks.each([rows, width], &mut out.values, block));
+    }
+
+    pub(super) fn backward_product(
+        &self,
+        rows: usize,
+        term: Term<Cpu>,
+        epilogue: GradientEpilogue<Cpu>,
+        out: &mut Tensor,
+    ) {
+        assert_eq!(term.weight.shape.inputs, out.columns);
+        let block = |place: Place, mut out: ViewMut| {
+            for (nth, Term { input, weight }) in
+                [&term].into_iter().chain(&epilogue.adapter).enumerate()
+            {
+                let input = input.view().rows(place.rows.clone());
+                weight.backward().multiply(input, place.columns.clone(), Start::at(nth), &mut out);
+            }
+            finish_gradient(&epilogue, &place, out);
+        };
+        self.pool.install(|| Blocks::F32.each([rows, out.columns], &mut out.values, block));
+    }
+
+    pub(super) fn add_weight_gradient(
+        &self,
+        rows: usize,
+        gradient: &Tensor,
+        input: &Tensor,
+        out: &mut [f32],
+    ) {
+        let (left, right) = (gradient.view().rows(0..rows), input.view().rows(0..rows));
+        self.pool.install(|| add_views(left.transposed(), right, out));
+    }
+}
+
+/// `out += a * b` on the host, for row-major `a[m, depth]`, `b[depth, n]` and `out[m, n]`.
+pub fn add_product(a: &[f32], b: &[f32], depth: usize, out: &mut [f32]) {
+    let (left, right) = (View::new(a, depth), View::new(b, b.len() / depth));
+    multiply(left, right, Start::Output, ViewMut::new(out, b.len() / depth));
+}
+
+fn add_views(left: View, right: View, out: &mut [f32]) {
+    let ([rows, depth], [_, columns]) = (left.shape(), right.shape());
+    Blocks::F32.each([rows, columns], out, |place, mut out| {
+        for pass in runs(0..depth, GRADIENT_PASS) {
+            let left = left.block(place.rows.clone(), pass.clone());
+            let right = right.block(pass, place.columns.clone());
+            let out = out.block(0..place.rows.len(), 0..place.columns.len());
+            multiply(left, right, Start::Output, out);
+        }
+    });
+}
+
+#[multiversion(targets = "simd")]
+fn finish(
+    epilogue: &Epilogue<Cpu>,
+    place: &Place,
+    width: usize,
+    is_int8: bool,
+    mut kept: Option<ViewMut>,
+    mut out: ViewMut,
+) {
+    let first = place.columns.start;
+    for (nth, row) in place.rows.clone().enumerate() {
+        let out = out.row(nth);
+        if let Some(bias) = epilogue.bias {
+            math::add(&bias[first..], out);
+        }
+        if let Some(kept) = &mut kept {
+            kept.row(nth).copy_from_slice(out);
+        }
+        if epilogue.activation == Activation::Gelu && is_int8 {
+            for value in out.iter_mut() {
+                *value = math::rough_gelu(*value);
+            }
+        } else if epilogue.activation == Activation::Gelu {
+            for value in out.iter_mut() {
+                *value = math::gelu(*value);
+            }
+        }
+        if let Some(mask) = epilogue.dropout {
+            drop_out(mask, row * width + first, out);
+        }
+        if let Some(residual) = epilogue.residual {
+            math::add(&residual.row(row)[first..], out);
+        }
+    }
+}
+
+#[multiversion(targets = "simd")]
+fn finish_gradient(epilogue: &GradientEpilogue<Cpu>, place: &Place, mut out: ViewMut) {
+    let first = place.columns.start;
+    for (nth, row) in place.rows.clone().enumerate() {
+        let out = out.row(nth);
+        if let Some(input) = epilogue.gelu_input {
+            for (value, &input) in out.iter_mut().zip(&input.row(row)[first..]) {
+                *value *= math::gelu_slope(input);
+            }
+        }
+        if let Some(residual) = epilogue.residual {
+            math::add(&residual.row(row)[first..], out);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Finds the driver and a card, or says in one line why there is none to use.
+
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUdevice_attribute, CUresult};
+use cudarc::driver::{CudaContext, CudaStream, DriverError};
+use goalsum_base::{Error, Result};
+
+/// A GPU that the portable kernels can run on.
+pub struct Card {
+    pub name: String,
+    pub capability: (i32, i32),
+    /// The newest CUDA that its driver supports.
+    pub driver: (i32, i32),
+    pub multiprocessors: usize,
+    /// Every kernel runs here, in the order of the calls.
+    pub compute: Arc<CudaStream>,
+    pub uploads: Arc<CudaStream>,
+    pub downloads: Arc<CudaStream>,
+}
+
+impl Card {
+    pub fn open(ordinal: usize) -> Result<Self> {
+        let driver = driver_version()?;
+        let count = match CudaContext::device_count() {
+            Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => 0,
+            count => count.map_err(failed)? as usize,
+        };
+        if ordinal >= count {
+            let found = format!("the driver sees {count} GPU{}", if count == 1 { "" } else { "s" });
+            return Err(Error::device(format!("there is no cuda:{ordinal}; {found}")));
+        }
+        let card = Self::describe(ordinal, driver).map_err(failed)?;
+        let Self { name, capability: (major, minor), .. } = &card;
+        if *major < 8 {
+            return Err(Error::device(format!(
+                "{name} has compute capability {major}.{minor}, and goalsum needs 8.0 or later"
+            )));
+        }
+        Ok(card)
+    }
+
+    fn describe(ordinal: usize, driver: (i32, i32)) -> Result<Self, DriverError> {
+        let context = CudaContext::new(ordinal)?;
+        // SAFETY: tracking orders cudarc's own buffers between streams, and we allocate none.
+        unsafe { context.disable_event_tracking() };
+        let multiprocessors = CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+        Ok(Self {
+            name: context.name()?,
+            capability: context.compute_capability()?,
+            driver,
+            multiprocessors: context.attribute(multiprocessors)? as usize,
+            compute: context.new_stream()?,
+            uploads: context.new_stream()?,
+            downloads: context.new_stream()?,
+        })
+    }
+
+    pub fn context(&self) -> &Arc<CudaContext> {
+        self.compute.context()
+    }
+}
+
+/// This comes before any other call, because cudarc panics on a missing library or function.
+fn driver_version() -> Result<(i32, i32)> {
+    // SAFETY: this only loads the system's driver library.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(Error::device("no NVIDIA driver is installed (libcuda was not found)"));
+    }
+    let mut version = 0;
+    // SAFETY: every driver has this function, and it writes one integer.
+    unsafe { sys::cuDriverGetVersion(&mut version) }.result().map_err(failed)?;
+    let (major, minor) = (version / 1000, version % 1000 / 10);
+    if major < 12 {
+        return Err(Error::device(format!(
+            "the NVIDIA driver supports CUDA {major}.{minor}, and goalsum needs 12.0 or later"
+        )));
+    }
+    Ok((major, minor))
+}
+
+/// For `map_err`. A `From` would put cudarc into the crate's public API.
+pub fn failed(error: DriverError) -> Error {
+    let cause = error.error_string().map_or("unknown error".into(), |text| text.to_string_lossy());
+    Error::device(format!("CUDA: {cause} ({:?})", error.0))
+}

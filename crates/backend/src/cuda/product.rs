@@ -1,0 +1,252 @@
+//! A linear layer's three products: which tile each gets, and its launch in either kernel set.
+
+use std::ptr;
+
+use bytemuck::Zeroable;
+use cudarc::driver::sys;
+use goalsum_base::Result;
+
+use super::Cuda;
+use super::arguments::{self, Half, HopperProductArguments, Pointer, ProductArguments, TensorMap};
+use super::card::failed;
+use super::memory::{Buffer, Tensor};
+use super::module::{Kernel, Module};
+use super::settings::{KernelSet, Tile};
+use super::slot::Spans;
+use crate::{Activation, Epilogue, GradientEpilogue, Term};
+
+const MAX_SPLITS: usize = 32;
+/// The depth of one step, and the width of a Hopper copy.
+const STEP: usize = 64;
+
+/// One product, in each [`Tile`].
+pub enum Product {
+    Portable([Kernel<ProductArguments>; 3]),
+    Hopper([Kernel<HopperProductArguments>; 3]),
+}
+
+impl Product {
+    pub fn load(module: &Module, name: &str) -> Result<Self> {
+        fn tiles<A>(module: &Module, name: &str) -> Result<[Kernel<A>; 3]> {
+            let kernel = |tile| module.kernel(&format!("{name}_{tile}"));
+            Ok([kernel("large")?, kernel("medium")?, kernel("small")?])
+        }
+        Ok(match module.set {
+            KernelSet::Portable => Self::Portable(tiles(module, name)?),
+            KernelSet::Hopper => Self::Hopper(tiles(module, &format!("hopper_{name}"))?),
+        })
+    }
+
+    fn extents(&self, tile: Tile) -> [usize; 2] {
+        match self {
+            Self::Portable(kernels) => kernels[tile as usize].tile(),
+            Self::Hopper(kernels) => kernels[tile as usize].tile(),
+        }
+    }
+}
+
+/// One factor of a product, as it is stored.
+#[derive(Clone, Copy)]
+struct Factor {
+    data: Pointer<Half>,
+    rows: usize,
+    columns: usize,
+    /// Whether the sum runs down its columns, or else along its rows.
+    depth_down: bool,
+}
+
+impl Factor {
+    fn along(tensor: &Tensor) -> Self {
+        let Tensor { rows, columns, .. } = *tensor;
+        Self { data: tensor.pointer(), rows, columns, depth_down: false }
+    }
+
+    fn down(tensor: &Tensor, rows: usize) -> Self {
+        Self {
+            data: tensor.shaped(rows, tensor.columns),
+            rows,
+            depth_down: true,
+            ..Self::along(tensor)
+        }
+    }
+
+    /// How many rows or columns of the result it makes, and its depth.
+    fn extents(self) -> [usize; 2] {
+        if self.depth_down { [self.columns, self.rows] } else { [self.rows, self.columns] }
+    }
+
+    /// Describes it to Hopper's copy engine, for tiles that take `extent` of it.
+    fn map(self, extent: usize) -> Result<TensorMap> {
+        let mut map = TensorMap::zeroed();
+        let size = [self.columns as u64, self.rows as u64];
+        let pitch = [(self.columns * size_of::<Half>()) as u64];
+        let copied = [STEP as u32, if self.depth_down { STEP } else { extent } as u32];
+        // SAFETY: `TensorMap` is laid out as the driver's, and each list is as long as rank 2 needs.
+        let status = unsafe {
+            sys::cuTensorMapEncodeTiled(
+                ptr::from_mut(&mut map).cast(),
+                sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                2,
+                ptr::without_provenance_mut(self.data.0 as usize),
+                size.as_ptr(),
+                pitch.as_ptr(),
+                copied.as_ptr(),
+                [1, 1].as_ptr(),
+                sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
+                sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
+                sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+                sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+            )
+        };
+        status.result().map(|()| map).map_err(failed)
+    }
+}
+
+/// How a result is shared among blocks.
+#[derive(Clone, Copy)]
+struct Plan {
+    tile: Tile,
+    /// Tiles across, tiles down, and splits of the depth.
+    grid: [usize; 3],
+}
+
+impl Cuda {
+    pub(super) fn forward_product(
+        &self,
+        spans: &Spans,
+        term: Term<'_, Self>,
+        epilogue: Epilogue<'_, Self>,
+        out: &Tensor,
+    ) -> Result<()> {
+        let like_out = |tensor: &Tensor| tensor.shaped(spans.rows, out.columns);
+        let factors = |term: Term<Self>| [term.input, term.weight].map(Factor::along);
+        let terms = [Some(factors(term)), epilogue.adapter.map(factors)];
+        let epilogue = arguments::Epilogue {
+            bias: epilogue.bias.map(|bias| bias.first(out.columns)).unwrap_or_default(),
+            pre_activation: epilogue.pre_activation.as_deref().map(like_out).unwrap_or_default(),
+            gelu_input: Pointer::default(),
+            residual: epilogue.residual.map(like_out).unwrap_or_default(),
+            out: like_out(out),
+            dropout: epilogue.dropout.into(),
+            gelu: (epilogue.activation == Activation::Gelu).into(),
+        };
+        self.product_by_rows(&self.kernels.product, spans, terms, epilogue, out.columns)
+    }
+
+    pub(super) fn backward_product(
+        &self,
+        spans: &Spans,
+        term: Term<'_, Self>,
+        epilogue: GradientEpilogue<'_, Self>,
+        out: &Tensor,
+    ) -> Result<()> {
+        let like_out = |tensor: &Tensor| tensor.shaped(spans.rows, out.columns);
+        let factors = |Term { input, weight }: Term<Self>| {
+            [Factor::along(input), Factor::down(weight, weight.rows)]
+        };
+        let terms = [Some(factors(term)), epilogue.adapter.map(factors)];
+        let epilogue = arguments::Epilogue {
+            gelu_input: epilogue.gelu_input.map(like_out).unwrap_or_default(),
+            residual: epilogue.residual.map(like_out).unwrap_or_default(),
+            out: like_out(out),
+            ..Zeroable::zeroed()
+        };
+        self.product_by_rows(&self.backward().input_gradient, spans, terms, epilogue, out.columns)
+    }
+
+    /// A product with one row for each of the batch's. Its depth is never split, so that no bit of
+    /// a row depends on the batch's size.
+    fn product_by_rows(
+        &self,
+        product: &Product,
+        spans: &Spans,
+        terms: [Option<[Factor; 2]>; 2],
+        epilogue: arguments::Epilogue,
+        columns: usize,
+    ) -> Result<()> {
+        for [a, b] in terms.into_iter().flatten() {
+            assert!(
+                a.rows >= spans.rows && b.extents() == [columns, a.columns],
+                "a product's shape"
+            );
+        }
+        let (rows, columns) = (spans.rows_there(), columns as u32);
+        let arguments = ProductArguments { rows, columns, epilogue, ..Zeroable::zeroed() };
+        let plan = self.plan(product, [spans.bucket.rows, columns as usize, STEP], 1);
+        self.multiply(product, plan, terms, arguments)
+    }
+
+    pub(super) fn add_weight_gradient(
+        &self,
+        spans: &Spans,
+        gradient: &Tensor,
+        input: &Tensor,
+        total: &Buffer<f32>,
+    ) -> Result<()> {
+        let (backward, outputs, columns) = (self.backward(), gradient.columns, input.columns);
+        let (product, length) = (&backward.weight_gradient, outputs * columns);
+        let max_splits = (backward.scratch.len() / length).clamp(1, MAX_SPLITS);
+        let plan = self.plan(product, [outputs, columns, spans.rows], max_splits);
+        let splits = plan.grid[2];
+        let arguments = ProductArguments {
+            rows: spans.rows_there(),
+            columns: columns as u32,
+            sums: if splits == 1 { total } else { &backward.scratch }.first(splits * length),
+            outputs: outputs as u32,
+            splits: splits as u32,
+            ..Zeroable::zeroed()
+        };
+        let factors = [gradient, input].map(|tensor| Factor::down(tensor, spans.rows));
+        self.multiply(product, plan, [Some(factors), None], arguments)?;
+        if splits == 1 { Ok(()) } else { self.add_partials(arguments.sums, splits, total, length) }
+    }
+
+    /// The plan whose busiest multiprocessor has least to do, by an estimate that no card has yet
+    /// been asked to confirm: a tile costs its sums and its operands, and a split its trip to memory.
+    fn plan(
+        &self,
+        product: &Product,
+        [rows, columns, depth]: [usize; 3],
+        max_splits: usize,
+    ) -> Plan {
+        const OPERAND_COST: usize = 64;
+        const SPLIT_COST: usize = 512;
+        let estimate = |tile, splits: usize| {
+            let [down, across] = product.extents(tile);
+            let grid = [columns.div_ceil(across), rows.div_ceil(down), splits];
+            let turns = grid.iter().product::<usize>().div_ceil(self.card.multiprocessors);
+            let depth = depth.div_ceil(splits).next_multiple_of(STEP) + SPLIT_COST;
+            (turns * depth * (down * across + OPERAND_COST * (down + across)), Plan { tile, grid })
+        };
+        let tiles = Tile::ALL.into_iter().filter(|&tile| self.tile.is_none_or(|only| only == tile));
+        let plans =
+            tiles.flat_map(|tile| (1..=max_splits).map(move |splits| estimate(tile, splits)));
+        plans.min_by_key(|&(cost, _)| cost).expect("there is a tile and a split").1
+    }
+
+    fn multiply(
+        &self,
+        product: &Product,
+        Plan { tile, grid }: Plan,
+        terms: [Option<[Factor; 2]>; 2],
+        mut arguments: ProductArguments,
+    ) -> Result<()> {
+        let terms = terms.into_iter().flatten().enumerate();
+        for (nth, [a, b]) in terms.clone() {
+            let [_, depth] = a.extents();
+            arguments.terms[nth] = arguments::Term { a: a.data, b: b.data, depth: depth as u32 };
+        }
+        let kernel = match product {
+            Product::Portable(kernels) => return kernels[tile as usize].launch(grid, &arguments),
+            Product::Hopper(kernels) => &kernels[tile as usize],
+        };
+        let mut arguments = HopperProductArguments { product: arguments, ..Zeroable::zeroed() };
+        let [down, across] = kernel.tile();
+        self.card.context().bind_to_thread().map_err(failed)?;
+        for (nth, [a, b]) in terms {
+            (arguments.a[nth], arguments.b[nth]) = (a.map(down)?, b.map(across)?);
+        }
+        let blocks = kernel.resident_blocks(&self.card).min(grid.iter().product());
+        kernel.launch([blocks, 1, 1], &arguments)
+    }
+}

@@ -1,0 +1,8 @@
+//! Inference: from sentences to scores, and from a meeting to answers.
+
+pub mod engine;
+pub mod labels;
+pub mod meeting;
+pub mod model;
+pub mod pipeline;
+pub mod window;

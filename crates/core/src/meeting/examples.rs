@@ -1,0 +1,89 @@
+//! Meetings as examples to train on. Each is made when it is wanted, so a run that stops early or
+//! resumes late encodes no query and no turn in vain.
+
+use std::collections::HashMap;
+
+use goalsum_backend::DeviceOptions;
+use goalsum_base::{Error, Result};
+
+use super::history::Similarities;
+use super::input::{Composer, Fit, Subject, lazily};
+use super::{Encoders, Meeting};
+use crate::model::bart::{Bart, Example, Examples, Side};
+
+pub struct MeetingExamples {
+    composer: Composer,
+    /// Whether an example is shown the most similar other query, with its true answer.
+    has_history: fn(usize) -> bool,
+    meetings: Vec<(Subject, Option<Similarities>)>,
+    /// Each example's meeting, query and target.
+    listed: Vec<(usize, usize, Vec<u32>)>,
+    /// The tokens that each truncated example has lost.
+    cut: HashMap<usize, usize>,
+}
+
+impl MeetingExamples {
+    pub fn new(
+        meetings: Vec<Meeting>,
+        bart: &Bart,
+        fit: Fit,
+        has_history: fn(usize) -> bool,
+        encoders: Encoders,
+        device: DeviceOptions,
+    ) -> Result<Self> {
+        let (tokenizer, most) = (&bart.tokenizer, bart.config().sizes(Side::Decoder).positions);
+        let (composer, mut listed) =
+            (Composer::new(tokenizer.clone(), encoders, device), Vec::new());
+        let mut subject = |nth: usize, meeting: Meeting| {
+            for (place, query) in meeting.queries.iter().enumerate() {
+                let words = tokenizer.encode(query.reference()?)?;
+                let target = [&[tokenizer.start], &words[..], &[tokenizer.end]].concat();
+                if target.len() > most {
+                    let cause =
+                        format_args!("the answer to {:?} is over {most} tokens", query.text);
+                    return Err(Error::limit(cause));
+                }
+                listed.push((nth, place, target));
+            }
+            Ok((composer.subject(meeting, fit)?, None))
+        };
+        let meetings = meetings.into_iter().enumerate().map(|(nth, meeting)| {
+            subject(nth, meeting).map_err(|error| error.within(format_args!("meeting {}", nth + 1)))
+        });
+        let meetings = meetings.collect::<Result<_>>()?;
+        Ok(Self { composer, has_history, meetings, listed, cut: HashMap::new() })
+    }
+
+    /// Of the examples made so far: how many were truncated, and the tokens that they lost.
+    pub fn cut(&self) -> (usize, usize) {
+        (self.cut.len(), self.cut.values().sum())
+    }
+}
+
+impl Examples for MeetingExamples {
+    fn count(&self) -> usize {
+        self.listed.len()
+    }
+
+    fn longest_target(&self) -> usize {
+        self.listed.iter().map(|(.., target)| target.len()).max().unwrap_or_default()
+    }
+
+    fn get(&mut self, index: usize) -> Result<Example> {
+        let (meeting, query, target) = self.listed[index].clone();
+        let (subject, similarities) = &mut self.meetings[meeting];
+        let mut related = None;
+        if (self.has_history)(index) {
+            let similarities =
+                lazily(similarities, || self.composer.similarities(&subject.queries))?;
+            if let Some(other) = similarities.most_similar(query) {
+                related = Some((other, subject.queries[other].reference()?.to_owned()));
+            }
+        }
+        let related = related.as_ref().map(|(other, answer)| (*other, answer.as_str()));
+        let input = self.composer.input(subject, query, related);
+        let input = input.map_err(|error| error.within(format_args!("meeting {}", meeting + 1)))?;
+        self.cut.extend((input.cut_tokens > 0).then_some((index, input.cut_tokens)));
+        Ok(Example { source: input.tokens, target })
+    }
+}

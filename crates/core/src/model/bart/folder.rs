@@ -1,0 +1,180 @@
+//! Where BART comes from: a published checkpoint, or a tuned model's files.
+
+use std::path::{Path, PathBuf};
+
+use goalsum_base::files::{read_json, write_json};
+use goalsum_base::{Error, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Bart, Config, MAX_SOURCE_TOKENS, Overrides, Settings, Tokenizer, Weights};
+use crate::model::encoder::{CONFIG, TOKENIZER, WEIGHTS};
+use crate::model::tensors::{self, Storage, TensorFile, Tensors};
+use crate::model::{Location, Place, Source, hub};
+
+const FORMAT_VERSION: u32 = 1;
+const GENERATION_CONFIG: &str = "generation_config.json";
+const ADAPTER: &str = "answers.safetensors";
+
+/// A tuned model's `answers.json`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    format_version: u32,
+    pub checkpoint: Source,
+    /// Whether queries are shown a related one, unless the caller says otherwise.
+    pub history: bool,
+    /// The longest input, unless the caller says otherwise.
+    pub max_tokens: usize,
+    pub generation: Overrides,
+    /// How the model was made. `training.run` names the run.
+    #[serde(default)]
+    pub training: Value,
+}
+
+impl Manifest {
+    pub const FILE: &str = "answers.json";
+
+    /// That of a checkpoint with nothing tuned.
+    pub fn over(checkpoint: Source) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            checkpoint,
+            history: false,
+            max_tokens: MAX_SOURCE_TOKENS,
+            generation: Overrides::default(),
+            training: Value::Null,
+        }
+    }
+
+    pub fn writing_as(self, other: &Self) -> Self {
+        Self { generation: other.generation, ..self }
+    }
+
+    pub fn load(folder: &Path) -> Result<Self> {
+        Location::Folder(folder).json(Self::FILE, Self::parse)
+    }
+
+    fn parse(json: &[u8]) -> Result<Self> {
+        let json: Value = serde_json::from_slice(json).map_err(Error::model)?;
+        if json["format_version"] != FORMAT_VERSION {
+            let found = &json["format_version"];
+            return Err(Error::model(format_args!(
+                "its format is {found}, and goalsum reads {FORMAT_VERSION}"
+            )));
+        }
+        let manifest: Self = serde_path_to_error::deserialize(json).map_err(Error::model)?;
+        manifest.generation.check().map_err(Error::model)?;
+        Ok(manifest)
+    }
+}
+
+impl Bart {
+    /// `model` is a tuned model's folder, or a checkpoint's folder or hub name. `local` is a copy of
+    /// the checkpoint, in place of the one that is named.
+    pub fn named(model: &str, local: Option<&Path>) -> Result<Self> {
+        let home = Path::new(model);
+        if home.join(Manifest::FILE).exists() {
+            return Self::load(Location::Folder(home), local);
+        }
+        let manifest = Manifest::over(Source { place: Place::named(model)?, sha256: None });
+        Self::assemble(home, manifest, Tensors::new(), local)
+    }
+
+    /// A tuned model.
+    pub fn load(location: Location<'_>, local: Option<&Path>) -> Result<Self> {
+        let manifest = location.json(Manifest::FILE, Manifest::parse)?;
+        Self::assemble(location.home(), manifest, location.tensors(ADAPTER)?.tensors()?, local)
+    }
+
+    fn assemble(
+        home: &Path,
+        manifest: Manifest,
+        tuned: Tensors,
+        local: Option<&Path>,
+    ) -> Result<Self> {
+        let place = manifest.checkpoint.place.clone();
+        let folder = local.map_or_else(|| locate(&place, home), |it| Ok(it.into()))?;
+        let bart = Self::open(&folder, manifest)?;
+        // A commit on the hub names its files as well as their hash would, and costs no reading.
+        if local.is_some() || matches!(place, Place::Local { .. }) {
+            bart.check_weights().map_err(|error| error.within(folder.display()))?;
+        }
+        bart.retuned(tuned).map_err(|error| error.within(home.display()))
+    }
+
+    /// Whether the checkpoint is the one that the model was tuned on, if that is recorded.
+    pub fn check_weights(&self) -> Result<()> {
+        let Source { place, sha256: Some(wanted) } = &self.manifest.checkpoint else {
+            return Ok(());
+        };
+        match *wanted == self.weights.base.sha256()? {
+            true => Ok(()),
+            false => Err(Error::model(format_args!(
+                "{WEIGHTS} does not have the SHA-256 of {place}, which the model was made for"
+            ))),
+        }
+    }
+
+    /// Writes all but the checkpoint, which the manifest names.
+    pub fn save(&self, folder: &Path, storage: Storage) -> Result<()> {
+        tensors::save(&folder.join(ADAPTER), self.tuned(), storage, None)?;
+        write_json(&folder.join(Manifest::FILE), &self.manifest)
+    }
+
+    fn open(folder: &Path, manifest: Manifest) -> Result<Self> {
+        let config = parse(&folder.join(CONFIG), |json| Config::parse(&json))?;
+        // Older checkpoints keep their settings in their configuration.
+        let path = Some(folder.join(GENERATION_CONFIG)).filter(|path| path.exists());
+        let settings =
+            parse(&path.unwrap_or(folder.join(CONFIG)), |it| Settings::parse(it, &config))?;
+        let path = folder.join(TOKENIZER);
+        let tokenizer = Tokenizer::parse(&read_json(&path)?, config.vocab_size);
+        let tokenizer = tokenizer.map_err(|error| error.within(path.display()))?;
+        let weights = Weights::new(config, TensorFile::open(&folder.join(WEIGHTS))?)?;
+        Ok(Self { manifest, tokenizer, settings, weights })
+    }
+}
+
+fn parse<T>(path: &Path, parse: impl FnOnce(Value) -> Result<T>) -> Result<T> {
+    let json = serde_json::from_slice(&read_json(path)?).map_err(Error::model);
+    json.and_then(parse).map_err(|error| error.within(path.display()))
+}
+
+fn locate(place: &Place, home: &Path) -> Result<PathBuf> {
+    if let Place::Hub { repository, revision } = place {
+        // The small files first, so that another architecture is refused before its weights come.
+        let config = hub::fetch(repository, revision, &[CONFIG])?.join(CONFIG);
+        let has_settings =
+            parse(&config, |it| Config::parse(&it).map(|_| it["num_beams"].is_u64()))?;
+        if !has_settings {
+            hub::fetch(repository, revision, &[GENERATION_CONFIG])?;
+        }
+    }
+    place.locate(home)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_built_in_adapter_fits_bart_large_and_asks_no_more_of_a_caller_than_the_checkpoint() {
+        let large = json!({"vocab_size": 50264, "d_model": 1024, "max_position_embeddings": 1024,
+            "encoder_layers": 12, "encoder_attention_heads": 16, "encoder_ffn_dim": 4096,
+            "decoder_layers": 12, "decoder_attention_heads": 16, "decoder_ffn_dim": 4096});
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../weights/meetings");
+        let no_weights = TensorFile::from_tensors("none", &Tensors::new()).unwrap();
+        let weights = Weights::new(Config::parse(&large).unwrap(), no_weights).unwrap();
+        let adapter = TensorFile::open(&folder.join(ADAPTER)).unwrap().tensors().unwrap();
+        // Half of an adapter starts as zeros, so an untrained one has no normal number there.
+        let is_trained = |values: &[f32]| values.iter().any(|value| value.is_normal());
+        assert!(!adapter.is_empty() && adapter.values().all(|it| is_trained(&it.values)));
+        weights.with(adapter).unwrap();
+
+        // History would reorder callers' answers, and a shorter input refuse their long queries.
+        let manifest = Manifest::load(&folder).unwrap();
+        assert_eq!((manifest.history, manifest.max_tokens), (false, MAX_SOURCE_TOKENS));
+    }
+}

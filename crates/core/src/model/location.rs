@@ -1,0 +1,46 @@
+//! Where a model's own files are.
+
+use std::path::Path;
+
+use goalsum_base::{Error, Result, files};
+
+use super::tensors::TensorFile;
+
+#[derive(Clone, Copy)]
+pub enum Location<'a> {
+    Folder(&'a Path),
+    /// Files in the binary, by name.
+    Embedded(&'static [(&'static str, &'static [u8])]),
+}
+
+impl<'a> Location<'a> {
+    /// The folder that the manifest's relative paths start from.
+    pub fn home(self) -> &'a Path {
+        match self {
+            Self::Folder(folder) => folder,
+            Self::Embedded(_) => Path::new("."),
+        }
+    }
+
+    /// Parses a JSON file, and names it in any error.
+    pub fn json<T>(self, name: &str, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        let path = self.home().join(name);
+        let parsed = match self {
+            Self::Folder(_) => parse(&files::read_json(&path)?),
+            Self::Embedded(files) => parse(embedded(files, name)?),
+        };
+        parsed.map_err(|error| error.within(path.display()))
+    }
+
+    pub fn tensors(self, name: &str) -> Result<TensorFile> {
+        match self {
+            Self::Folder(folder) => TensorFile::open(&folder.join(name)),
+            Self::Embedded(files) => TensorFile::from_bytes(name, embedded(files, name)?),
+        }
+    }
+}
+
+fn embedded(files: &[(&str, &'static [u8])], name: &str) -> Result<&'static [u8]> {
+    let file = files.iter().find(|(own, _)| *own == name);
+    file.map(|(_, bytes)| *bytes).ok_or_else(|| Error::model(format!("{name} is not built in")))
+}

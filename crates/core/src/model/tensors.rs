@@ -1,0 +1,214 @@
+//! Safetensors files, read a tensor at a time so that a loaded model holds no second copy.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use goalsum_base::files::{hex, write_atomically};
+use goalsum_base::{Error, Result};
+use half::{bf16, f16};
+use safetensors::Dtype;
+use safetensors::tensor::{Metadata, TensorView};
+use sha2::{Digest, Sha256};
+
+/// Tensors on the host, by name.
+pub type Tensors = BTreeMap<String, Tensor>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tensor {
+    pub shape: Vec<usize>,
+    pub values: Vec<f32>,
+}
+
+impl Tensor {
+    pub fn from_fn(shape: &[usize], value: impl FnMut() -> f32) -> Self {
+        let values = std::iter::repeat_with(value).take(shape.iter().product()).collect();
+        Self { shape: shape.to_vec(), values }
+    }
+}
+
+/// How a file stores its numbers.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    strum::EnumMessage,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "lowercase")]
+pub enum Storage {
+    F32,
+    F16,
+}
+
+impl Storage {
+    /// What a number is after a trip through a file.
+    pub fn round(self, value: f32) -> f32 {
+        match self {
+            Self::F32 => value,
+            Self::F16 => f16::from_f32(value).to_f32(),
+        }
+    }
+}
+
+trait Source: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Source for T {}
+
+pub struct TensorFile {
+    /// For errors.
+    place: String,
+    source: Mutex<Box<dyn Source>>,
+    header: Metadata,
+    data_start: u64,
+}
+
+impl TensorFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::new(path.display(), File::open(path).map_err(Error::io(path))?)
+    }
+
+    pub fn from_bytes(
+        place: impl Display,
+        bytes: impl AsRef<[u8]> + Send + 'static,
+    ) -> Result<Self> {
+        Self::new(place, Cursor::new(bytes))
+    }
+
+    pub fn from_tensors(place: impl Display, tensors: &Tensors) -> Result<Self> {
+        Self::from_bytes(place, serialize(tensors, Storage::F32, None)?)
+    }
+
+    fn new(place: impl Display, mut source: impl Source + 'static) -> Result<Self> {
+        let (header, data_start) = read_header(&mut source)
+            .map_err(|cause| Error::model(format_args!("{place} is damaged: {cause}")))?;
+        Ok(Self {
+            place: place.to_string(),
+            source: Mutex::new(Box::new(source)),
+            header,
+            data_start,
+        })
+    }
+
+    pub fn tensors(&self) -> Result<Tensors> {
+        self.header
+            .offset_keys()
+            .iter()
+            .map(|name| Ok((name.clone(), self.tensor(name)?)))
+            .collect()
+    }
+
+    pub fn shape(&self, name: &str) -> Option<&[usize]> {
+        self.header.info(name).map(|info| &info.shape[..])
+    }
+
+    /// The text that was saved beside the tensors.
+    pub fn note(&self) -> Option<&str> {
+        self.header.metadata().as_ref()?.get(NOTE).map(String::as_str)
+    }
+
+    /// A tensor's values, which must be finite and have this shape.
+    pub fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        let info = self.header.info(name).ok_or_else(|| self.fault(name, "is missing"))?;
+        if info.shape != shape {
+            return Err(self.fault(name, format_args!("has shape {:?}, not {shape:?}", info.shape)));
+        }
+        let (start, count) = (info.data_offsets.0, shape.iter().product());
+        let widen =
+            |widen: fn(u16) -> f32| Ok(self.read(start, count)?.into_iter().map(widen).collect());
+        let values: Vec<f32> = match info.dtype {
+            Dtype::F32 => self.read(start, count),
+            Dtype::F16 => widen(|bits| f16::from_bits(bits).to_f32()),
+            Dtype::BF16 => widen(|bits| bf16::from_bits(bits).to_f32()),
+            other => Err(self.fault(name, format_args!("is {other}, not F32, F16 or BF16"))),
+        }?;
+        // A fold, since `all` stops early and so does not vectorise.
+        match values.iter().fold(true, |finite, value| finite & value.is_finite()) {
+            true => Ok(values),
+            false => Err(self.fault(name, "holds a number that is not finite")),
+        }
+    }
+
+    pub fn tensor(&self, name: &str) -> Result<Tensor> {
+        let shape = self.shape(name).unwrap_or_default();
+        Ok(Tensor { values: self.get(name, shape)?, shape: shape.to_vec() })
+    }
+
+    pub fn sha256(&self) -> Result<String> {
+        self.at(0, |source| {
+            let (mut hasher, mut block) = (Sha256::new(), vec![0; 1 << 17]);
+            loop {
+                match source.read(&mut block)? {
+                    0 => return Ok(hex(&hasher.finalize())),
+                    count => hasher.update(&block[..count]),
+                }
+            }
+        })
+    }
+
+    pub fn fault(&self, name: &str, what: impl Display) -> Error {
+        Error::model(format_args!("{}: the tensor {name} {what}", self.place))
+    }
+
+    fn read<T: bytemuck::Pod>(&self, start: usize, count: usize) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); count];
+        let bytes = bytemuck::cast_slice_mut(&mut values);
+        self.at(self.data_start + start as u64, |source| source.read_exact(bytes))?;
+        Ok(values)
+    }
+
+    fn at<T>(&self, offset: u64, read: impl FnOnce(&mut dyn Source) -> io::Result<T>) -> Result<T> {
+        let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
+        let result = source.seek(SeekFrom::Start(offset)).and_then(|_| read(source.as_mut()));
+        result.map_err(Error::io(Path::new(&self.place)))
+    }
+}
+
+fn read_header(source: &mut impl Source) -> io::Result<(Metadata, u64)> {
+    let mut prefix = [0; 8];
+    source.read_exact(&mut prefix)?;
+    let length = u64::from_le_bytes(prefix);
+    let header: Metadata = serde_json::from_reader(io::BufReader::new(source.take(length)))
+        .map_err(|cause| io::Error::other(format!("it has no safetensors header ({cause})")))?;
+    let data_start = length.saturating_add(8);
+    let expected = data_start.saturating_add(header.data_len() as u64);
+    match source.seek(SeekFrom::End(0))? {
+        size if size == expected => Ok((header, data_start)),
+        size => Err(io::Error::other(format!("it has {size} bytes, not {expected}"))),
+    }
+}
+
+/// The only metadata key that goalsum writes; with more, their order would vary from run to run.
+const NOTE: &str = "goalsum";
+
+pub fn save(path: &Path, tensors: &Tensors, storage: Storage, note: Option<String>) -> Result<()> {
+    write_atomically(path, &serialize(tensors, storage, note)?)
+}
+
+fn serialize(tensors: &Tensors, storage: Storage, note: Option<String>) -> Result<Vec<u8>> {
+    let narrow =
+        |tensor: &Tensor| tensor.values.iter().map(|&v| f16::from_f32(v).to_bits()).collect();
+    let halves: Vec<Vec<u16>> = match storage {
+        Storage::F32 => Vec::new(),
+        Storage::F16 => tensors.values().map(narrow).collect(),
+    };
+    let views = tensors.iter().enumerate().map(|(nth, (name, tensor))| {
+        let (dtype, bytes) = match storage {
+            Storage::F32 => (Dtype::F32, bytemuck::cast_slice(&tensor.values)),
+            Storage::F16 => (Dtype::F16, bytemuck::cast_slice(&halves[nth])),
+        };
+        Ok((name, TensorView::new(dtype, tensor.shape.clone(), bytes)?))
+    });
+    // Without a note, the mark that older versions of `transformers` insist on.
+    let metadata = note.map_or(("format".into(), "pt".into()), |note| (NOTE.into(), note));
+    (views.collect::<Result<Vec<_>, _>>())
+        .and_then(|views| safetensors::serialize(views, Some(HashMap::from([metadata]))))
+        .map_err(Error::model)
+}

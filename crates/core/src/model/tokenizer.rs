@@ -1,0 +1,125 @@
+//! Sentences into token ids, with nothing padded, truncated or dropped.
+
+use std::sync::Arc;
+
+use goalsum_backend::Batch;
+use goalsum_base::{Error, Result};
+
+#[derive(Clone)]
+pub struct Tokenizer {
+    inner: Arc<tokenizers::Tokenizer>,
+    cls: u32,
+    sep: u32,
+}
+
+impl Tokenizer {
+    /// Reads a `tokenizer.json` whose ids must index a table of `vocabulary` words.
+    pub fn parse(json: &[u8], vocabulary: usize, [cls, sep]: [&str; 2]) -> Result<Self> {
+        let mut inner = tokenizers::Tokenizer::from_bytes(json).map_err(Error::model)?;
+        // Some files, MiniLM's among them, pad and cut every input to 128 tokens.
+        inner.with_padding(None).with_truncation(None).map_err(Error::model)?;
+        // So that a "[SEP]" in the text is text.
+        inner.set_encode_special_tokens(true);
+        if let Some(id) =
+            inner.get_vocab(true).into_values().max().filter(|&id| id as usize >= vocabulary)
+        {
+            return Err(Error::model(format_args!(
+                "it has id {id}, and the encoder only {vocabulary} words"
+            )));
+        }
+        let marker = |name| {
+            inner.token_to_id(name).ok_or_else(|| Error::model(format_args!("it has no {name}")))
+        };
+        Ok(Self { cls: marker(cls)?, sep: marker(sep)?, inner: Arc::new(inner) })
+    }
+
+    /// A sentence as `[CLS] pieces [SEP]`, cut into equal parts if that passes `max_tokens`.
+    pub fn parts(&self, sentence: &str, max_tokens: usize) -> Result<Vec<Vec<u32>>> {
+        let encoding = self.inner.encode_fast(sentence, false).map_err(Error::model)?;
+        let mut pieces = encoding.get_ids();
+        let count = pieces.len().div_ceil(max_tokens - Batch::MIN_SENTENCE_TOKENS).max(1);
+        let parts = (1..=count).rev().map(|parts_left| {
+            // Where the lengths differ, the earlier parts are the longer.
+            let (part, rest) = pieces.split_at(pieces.len().div_ceil(parts_left));
+            pieces = rest;
+            [&[self.cls], part, &[self.sep]].concat()
+        });
+        Ok(parts.collect())
+    }
+
+    /// The thesis's `[L1]`, which opens a query: an entry that BERT's vocabularies leave free.
+    pub fn query_marker(&self) -> u32 {
+        self.inner.token_to_id("[unused0]").unwrap_or(self.cls)
+    }
+
+    /// The tokenizer as it runs, as a `tokenizer.json`.
+    pub fn to_json(&self) -> Result<String> {
+        self.inner.to_string(false).map_err(Error::model)
+    }
+}
+
+/// A `tokenizer.json` with a piece for each printable ASCII character, for random encoders.
+pub fn character_level() -> serde_json::Value {
+    let markers = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"];
+    let characters = ('!'..='~').flat_map(|c| [c.to_string(), format!("##{c}")]);
+    let pieces = markers.iter().map(ToString::to_string).chain(characters);
+    // MPNet's markers.
+    let pieces = pieces.chain(["<s>", "</s>"].map(String::from));
+    let added = markers.iter().enumerate().map(|(id, content)| {
+        serde_json::json!({"id": id, "content": content, "special": true, "normalized": false,
+            "single_word": false, "lstrip": false, "rstrip": false})
+    });
+    serde_json::json!({
+        "added_tokens": added.collect::<Vec<_>>(),
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "model": {
+            "type": "WordPiece",
+            "unk_token": "[UNK]",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+            "vocab": pieces.zip(0..).map(|(piece, id)| (piece, id.into())).collect::<serde_json::Map<_, _>>(),
+        },
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(json: &serde_json::Value) -> Tokenizer {
+        Tokenizer::parse(json.to_string().as_bytes(), 200, ["[CLS]", "[SEP]"]).unwrap()
+    }
+
+    #[test]
+    fn a_files_own_truncation_and_padding_are_ignored() {
+        let mut fixed = character_level();
+        fixed["truncation"] =
+            serde_json::json!({"max_length": 8, "strategy": "LongestFirst", "stride": 0});
+        fixed["padding"] = serde_json::json!({"strategy": {"Fixed": 8}, "direction": "Right",
+            "pad_id": 0, "pad_type_id": 0, "pad_token": "[PAD]"});
+        for (text, tokens) in [("ab", 4), ("abcdefghijkl", 14)] {
+            let parts = parse(&fixed).parts(text, 64).unwrap();
+            assert_eq!(parts[0].len(), tokens);
+            assert_eq!(parts, parse(&character_level()).parts(text, 64).unwrap());
+        }
+    }
+
+    #[test]
+    fn typed_markers_are_text() {
+        let ids = &parse(&character_level()).parts("a [SEP] b [CLS]", 64).unwrap()[0];
+        assert_eq!((ids.len(), ids[0], ids[13]), (14, 2, 3));
+        assert!(ids[1..13].iter().all(|&id| id > 3));
+    }
+
+    #[test]
+    fn a_long_sentence_becomes_equal_parts_that_lose_nothing() {
+        let tokenizer = parse(&character_level());
+        let whole = &tokenizer.parts("abcdefghijk", 13).unwrap()[0];
+        let parts = tokenizer.parts("abcdefghijk", 7).unwrap();
+        assert_eq!(parts.iter().map(Vec::len).collect::<Vec<_>>(), [6, 6, 5]);
+        let pieces: Vec<u32> =
+            parts.iter().flat_map(|part| &part[1..part.len() - 1]).copied().collect();
+        assert_eq!(pieces, whole[1..12]);
+        assert_eq!(tokenizer.parts(" ", 7).unwrap(), [[2, 3]]);
+    }
+}

@@ -1,0 +1,175 @@
+//! Sentences in, scores out: the one path that the command line and the service share.
+//! May import `engine`, `model`, `window` and `document`.
+//!
+//! ```text
+//! input -> source -> tokenizing -> windows -> engine lane -> windows -> scores
+//!          (split)   (in parallel)  (plan)     (batched)      (merge)
+//! ```
+//!
+//! Every stage is bounded, and pulls from the one before only when it has room. So a document of
+//! any length takes the same memory, and a slow reader slows its own input and nothing else.
+
+mod embedder;
+mod scoring;
+mod selection;
+mod source;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+mod tokenizing;
+mod windows;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use embedder::Embedder;
+pub use scoring::{Event, Scoring};
+pub use selection::{Extract, Selection, Summary};
+pub use source::Input;
+pub use windows::{Resume, Totals};
+
+use crate::engine::{Caller, Engine};
+use crate::labels::Labels;
+use crate::model::Model;
+use crate::window::{Alignment, Stride};
+use goalsum_backend::DeviceOptions;
+use goalsum_base::Result;
+use goalsum_document::{Kind, Page, Unit};
+use tokenizing::Tokenize;
+
+/// What a caller may need to know of the running model.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub labels: Labels,
+    pub thresholds: Vec<f32>,
+    pub alignments: Vec<Alignment>,
+    /// What a window's sentences may take.
+    pub max_tokens: usize,
+    pub stride: Stride,
+    /// How many times an encoder reads each window.
+    pub passes: usize,
+    pub fingerprint: String,
+    pub description: String,
+}
+
+/// A sentence with its scores.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ScoredSentence {
+    /// Its place in the document, from 0.
+    pub index: usize,
+    /// Its words, with wrapped lines joined.
+    pub text: String,
+    /// Its bytes in the document, if that came as raw text.
+    pub span: Option<Range<usize>>,
+    /// From 0 to 1, one for each of the model's labels in their order.
+    pub scores: Vec<f32>,
+    /// Whether it was too long for a window, and has the greatest scores of its parts.
+    pub split: bool,
+    #[doc(hidden)]
+    pub kind: Kind,
+    #[doc(hidden)]
+    pub page: Option<Page>,
+}
+
+impl ScoredSentence {
+    #[doc(hidden)]
+    pub fn new(index: usize, Unit { text, kind, page }: Unit, scores: Vec<f32>) -> Self {
+        Self { index, text, span: None, scores, split: false, kind, page }
+    }
+
+    /// Whether it may stand in a summary, as the lines of a contents page or an index may not.
+    #[doc(hidden)]
+    pub fn is_selectable(&self) -> bool {
+        self.kind != Kind::Contents
+    }
+}
+
+/// A model on a device, which any number of documents may use at once.
+#[derive(Clone)]
+pub struct Pipeline {
+    settings: Settings,
+    engine: Arc<Engine>,
+    tokenize: Tokenize,
+}
+
+impl Pipeline {
+    /// Puts the model on a device. A stride given here replaces the model's.
+    pub fn start(model: Model, stride: Option<Stride>, device: DeviceOptions) -> Result<Self> {
+        let (manifest, max_tokens) = (model.manifest(), model.queries().window_tokens);
+        let settings = Settings {
+            labels: manifest.labels.clone(),
+            thresholds: manifest.thresholds.clone(),
+            alignments: manifest.alignments.clone(),
+            max_tokens,
+            stride: stride.unwrap_or(manifest.stride),
+            passes: model.passes(),
+            fingerprint: model.fingerprint().into(),
+            description: model.describe(),
+        };
+        let tokenizer = model.tokenizer().clone();
+        Ok(Self {
+            settings,
+            engine: Arc::new(Engine::start(move || model.scorer(device))?),
+            tokenize: Arc::new(move |sentence| tokenizer.parts(sentence, max_tokens)),
+        })
+    }
+
+    /// The same model and device, for another caller.
+    pub fn for_caller(&self, caller: Caller) -> Self {
+        Self { engine: Arc::new(self.engine.for_caller(caller)), ..self.clone() }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// Scores a document as it arrives, from a resume point on. The default one is its start.
+    pub fn score<I>(&self, input: I, from: Resume) -> Scoring<I> {
+        Scoring::new(self, input, from, &self.settings.alignments)
+    }
+
+    /// Blocks for a whole document's `[sentence][column]` scores.
+    pub fn score_sentences(&self, sentences: &[String]) -> Result<Vec<f32>> {
+        let scored = self.score_whole(Input::Sentences(sentences.to_vec()))?;
+        Ok(scored.into_iter().flat_map(|sentence| sentence.scores).collect())
+    }
+
+    /// As [`Self::score_sentences`] under each of [`Alignment::ALL`], for the cost of one.
+    pub fn score_alignments(&self, sentences: &[String]) -> Result<([Vec<f32>; 3], Totals)> {
+        let labels = self.settings.labels.count();
+        let alignments = Alignment::ALL.map(|alignment| vec![alignment; labels]).concat();
+        let (scored, totals) = self.collect(Input::Sentences(sentences.to_vec()), &alignments)?;
+        let scores = std::array::from_fn(|nth| {
+            let rows = scored.iter().map(|sentence| &sentence.scores[nth * labels..][..labels]);
+            rows.flatten().copied().collect()
+        });
+        Ok((scores, totals))
+    }
+
+    /// Blocks for a whole document's sentences.
+    pub fn score_whole(&self, document: Input) -> Result<Vec<ScoredSentence>> {
+        Ok(self.collect(document, &self.settings.alignments)?.0)
+    }
+
+    fn collect(
+        &self,
+        document: Input,
+        alignments: &[Alignment],
+    ) -> Result<(Vec<ScoredSentence>, Totals)> {
+        let input = tokio_stream::once(Ok(document));
+        let mut scoring = Scoring::new(self, input, Resume::default(), alignments);
+        Ok((block_on(scoring.rest())?, scoring.totals()))
+    }
+}
+
+/// Runs a pipeline's future on this thread. It needs no runtime, and does not mind one.
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    // Within a task, Tokio's channels would otherwise wait for it to yield, which it cannot.
+    pollster::block_on(tokio::task::coop::unconstrained(future))
+}

@@ -1,0 +1,148 @@
+//! Reads each PDF in a process of its own, so that a file which makes the library crash, hang or
+//! fill the memory fails alone.
+//!
+//! The child is this program again. It takes the file on standard input, and writes an empty line
+//! for each page that it gets through and then one line of JSON.
+
+use std::io::{Read, Write};
+use std::process::Stdio;
+use std::time::Duration;
+
+use goalsum_base::{Error, ErrorKind, Result};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::Command;
+use tokio::time::timeout;
+
+use super::file;
+use crate::{Document, Pages};
+
+/// The hidden subcommand that calls [`serve_parent`].
+pub const SUBCOMMAND: &str = "read-pdf";
+/// The longest that one page may take. A real one takes milliseconds.
+const PAGE_TIME: Duration = Duration::from_secs(30);
+/// The most processor time for a file, which also ends a child whose parent was killed.
+const FILE_SECONDS: u64 = 300;
+const MEMORY_GIB: u64 = 2;
+#[cfg(unix)]
+const SIGINT: i32 = 2;
+#[cfg(unix)]
+const SIGTERM: i32 = 15;
+
+#[derive(Serialize, Deserialize)]
+enum Reply {
+    Read(Document),
+    Unreadable(String),
+    TooLarge(String),
+}
+
+/// The chosen pages of a PDF. Dropping the future ends the work.
+pub async fn read(bytes: Vec<u8>, pages: &Pages) -> Result<Document> {
+    file::check(&bytes)?;
+    // The link still leads to this program after an upgrade has replaced its file.
+    let program = match cfg!(target_os = "linux") {
+        true => "/proc/self/exe".into(),
+        false => std::env::current_exe().map_err(cannot_start)?,
+    };
+    let mut command = Command::new(program);
+    command.args([SUBCOMMAND, &pages.to_string()]).env_remove("GOALSUM_LOG");
+    supervise(command, bytes, PAGE_TIME).await
+}
+
+fn cannot_start(cause: std::io::Error) -> Error {
+    Error::new(ErrorKind::Io, cause).within("cannot start the PDF reader")
+}
+
+async fn supervise(mut command: Command, bytes: Vec<u8>, patience: Duration) -> Result<Document> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.kill_on_drop(true).spawn().map_err(cannot_start)?;
+    let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+    let ((mut input, output), mut log) = pipes.expect("all three are piped");
+    let hung = |_| {
+        let seconds = patience.as_secs();
+        Error::input(format_args!("the PDF reader hung: one page took over {seconds} seconds"))
+    };
+    // A child that dies early breaks the pipe, and its last words say why.
+    let _ = timeout(patience, input.write_all(&bytes)).await.map_err(hung)?;
+    drop((input, bytes));
+    let mut lines = BufReader::new(output).lines();
+    while let Ok(Some(line)) = timeout(patience, lines.next_line()).await.map_err(hung)? {
+        let Ok(reply) = serde_json::from_str(&line) else { continue };
+        let _ = timeout(patience, child.wait()).await;
+        return match reply {
+            Reply::Read(document) => Ok(document),
+            Reply::Unreadable(cause) => Err(Error::input(cause)),
+            Reply::TooLarge(cause) => Err(Error::limit(cause)),
+        };
+    }
+    let mut last_words = String::new();
+    let _ = timeout(patience, log.read_to_string(&mut last_words)).await;
+    let status = timeout(patience, child.wait()).await.map_err(hung)?.map_err(cannot_start)?;
+    // Ctrl-C and service managers signal the whole group. The file is not at fault.
+    #[cfg(unix)]
+    if matches!(std::os::unix::process::ExitStatusExt::signal(&status), Some(SIGINT | SIGTERM)) {
+        return Err(Error::device("the PDF reader was stopped"));
+    }
+    Err(match last_words.contains("memory allocation") {
+        true => Error::limit(format_args!(
+            "the PDF needs more than the limit of {MEMORY_GIB} GiB of memory"
+        )),
+        false => Error::input(format_args!("the PDF reader crashed on this file ({status})")),
+    })
+}
+
+/// The child's side of [`read`].
+pub fn serve_parent(pages: &Pages) -> Result<()> {
+    limit_resources();
+    // A page that panics is reported as damaged, and nobody reads the log until the end.
+    std::panic::set_hook(Box::new(|_| {}));
+    let closed = |cause| Error::new(ErrorKind::Closed, cause);
+    let (mut bytes, mut output) = (Vec::new(), std::io::stdout().lock());
+    std::io::stdin().read_to_end(&mut bytes).map_err(closed)?;
+    let reply = match file::extract(bytes, pages, || drop(output.write_all(b"\n"))) {
+        Ok(document) => Reply::Read(document),
+        Err(error) if error.kind() == ErrorKind::Limit => Reply::TooLarge(error.to_string()),
+        Err(error) => Reply::Unreadable(error.to_string()),
+    };
+    let line = serde_json::to_string(&reply).expect("a reply is plain data");
+    writeln!(output, "{line}").map_err(closed)
+}
+
+fn limit_resources() {
+    #[cfg(unix)]
+    for (resource, limit) in [
+        (rlimit::Resource::DATA, MEMORY_GIB << 30),
+        (rlimit::Resource::CPU, FILE_SECONDS),
+        (rlimit::Resource::CORE, 0),
+    ] {
+        // This fails only where a lower limit holds already.
+        let _ = resource.set(limit, limit);
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    async fn failure_of(script: &str, patience: Duration) -> Error {
+        let mut command = Command::new("sh");
+        command.args(["-c", script]);
+        supervise(command, vec![0; 1 << 20], patience).await.unwrap_err()
+    }
+
+    #[tokio::test]
+    async fn a_child_that_dies_is_a_named_error() {
+        let crash = failure_of("echo; echo '{\"Read\":'; kill -KILL $$", PAGE_TIME).await;
+        assert!(crash.to_string().starts_with("the PDF reader crashed"), "{crash}");
+        let full = failure_of("echo 'memory allocation of 9 bytes failed' >&2", PAGE_TIME).await;
+        assert_eq!(full.kind(), ErrorKind::Limit, "{full}");
+        let stopped = failure_of("kill -TERM $$", PAGE_TIME).await;
+        assert_eq!(stopped.kind(), ErrorKind::Device, "{stopped}");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_child_that_hangs_is_given_up() {
+        let error = failure_of("exec sleep 600", PAGE_TIME).await;
+        assert_eq!(error.to_string(), "the PDF reader hung: one page took over 30 seconds");
+    }
+}

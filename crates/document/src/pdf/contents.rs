@@ -1,0 +1,166 @@
+//! Contents pages and indexes, which name every topic and say nothing of any.
+
+use super::numbering::page_number;
+use super::paragraphs::Block;
+use super::wording::{has_letters, has_stop, is_figure, word_count};
+use super::words::LEADER;
+use crate::Kind;
+
+const TITLES: [&str; 8] = [
+    "content",
+    "contents",
+    "in this report",
+    "index",
+    "inside this report",
+    "list of figures",
+    "table of contents",
+    "what’s inside",
+];
+/// The reporting standards whose indexes say where a report meets them.
+const STANDARDS: [&str; 8] = ["content", "esrs", "gri", "issb", "sasb", "sdg", "tcfd", "ungc"];
+/// Fewer entries than this make no contents page.
+const FEWEST_ENTRIES: usize = 5;
+
+const LONGEST_ENTRY: usize = 25;
+
+/// Marks the entries of contents pages and indexes, which may run over several pages.
+#[derive(Default)]
+pub struct Marker {
+    in_index: bool,
+}
+
+impl Marker {
+    /// Takes each page's blocks in turn, in reading order.
+    pub fn mark(&mut self, blocks: &mut [Block]) {
+        mark_contents(blocks);
+        let lines = || blocks.iter().flat_map(|block| block.text.lines());
+        let listed =
+            blocks.iter().filter(|block| !has_data(block)).flat_map(|block| block.text.lines());
+        let keywords = listed.filter(|line| is_keyword(line)).count();
+        let lists_keywords = keywords >= FEWEST_ENTRIES && 3 * keywords > lines().count();
+        let is_coded = |block: &&Block| starts_with_disclosure(&block.text) && !has_data(block);
+        let has_codes = blocks.iter().filter(is_coded).count() >= 3;
+        let tabled = blocks.iter().filter(|block| block.in_table).count();
+        self.in_index = has_codes || (self.in_index && 2 * tabled >= blocks.len());
+        for block in blocks {
+            self.in_index |=
+                block.kind == Kind::Heading && !block.in_table && names_an_index(&block.text);
+            let is_entry = block.in_table || !is_sentence(block);
+            if (self.in_index && is_entry && !has_data(block))
+                || leads_to_page(block)
+                || (lists_keywords && !is_sentence(block))
+            {
+                block.kind = Kind::Contents;
+            }
+        }
+    }
+}
+
+fn is_sentence(block: &Block) -> bool {
+    let (words, text) = (word_count(&block.text), &block.text);
+    has_stop(text) && if page_of(text).is_some() { words > LONGEST_ENTRY } else { words >= 8 }
+}
+
+fn leads_to_page(block: &Block) -> bool {
+    let after =
+        block.text.rsplit_once(LEADER).map(|(_, after)| after.trim_start_matches([' ', '|']));
+    after.and_then(page_number).is_some_and(|page| page < 1000) && !has_data(block)
+}
+
+/// As in an index at the back of a book: "water, 12, 40" or "water … 12".
+fn is_keyword(line: &str) -> bool {
+    let last = line.rsplit_once(", ").and_then(|(_, pages)| pages.rsplit(['-', '–']).next());
+    line.contains(LEADER) || last.and_then(page_number).is_some_and(|page| page < 1000)
+}
+
+/// Short entries with page numbers that rise, or that stand under the title of a contents page.
+fn mark_contents(blocks: &mut [Block]) {
+    let is_title = |block: &Block| {
+        block.kind == Kind::Heading
+            && TITLES.contains(&block.text.replace('\n', " ").to_lowercase().as_str())
+    };
+    let entries = |(at, block): (usize, &Block)| {
+        let parts = match block.in_table {
+            true => vec![&*block.text],
+            false => block.text.lines().collect(),
+        };
+        let pages = parts.into_iter().filter_map(page_of).filter(|_| !has_data(block));
+        pages.map(|page| (at, page)).collect::<Vec<_>>()
+    };
+    let listed = blocks.iter().enumerate().filter(|(_, block)| !is_sentence(block));
+    let entries: Vec<(usize, u32)> =
+        listed.filter(|(_, b)| b.kind != Kind::Footnote).flat_map(entries).collect();
+    let ([(first, lowest), .., (last, highest)], title) =
+        (&entries[..], blocks.iter().position(is_title))
+    else {
+        return;
+    };
+    let rises = entries.windows(2).filter(|pair| pair[0].1 <= pair[1].1).count();
+    // Numbered steps and chart axes rise too, but evenly.
+    let mut steps: Vec<u32> =
+        entries.windows(2).map(|pair| pair[1].1.abs_diff(pair[0].1)).collect();
+    steps.sort_unstable();
+    steps.dedup();
+    let worded = entries.iter().filter(|(at, _)| has_letters(&blocks[*at].text)).count();
+    let is_list = worded >= FEWEST_ENTRIES
+        && 5 * rises >= 4 * (entries.len() - 1)
+        && lowest < highest
+        && (steps.len() >= 3 || (steps == [0, 1] && worded >= 3 * FEWEST_ENTRIES))
+        && 3 * entries.len() > last - first
+        && 2 * entries.len() > blocks.len().min(2 * FEWEST_ENTRIES + 4);
+    let range = match title {
+        Some(_) if entries.len() >= 3 => 0..blocks.len(),
+        _ if is_list => *first..last + 1,
+        _ => return,
+    };
+    for block in blocks[range].iter_mut().filter(|block| !is_sentence(block)) {
+        block.kind = Kind::Contents;
+    }
+}
+
+/// The page that an entry points to, from its end or else its start.
+fn page_of(entry: &str) -> Option<u32> {
+    let mut words = entry.split([' ', '\n', '|']).filter(|word| !word.is_empty());
+    let (last, first) = (words.next_back()?, words.next());
+    let last = last.trim_start_matches(['p', 'P', '.']);
+    let page = |word: &str| page_number(word).filter(|page| (1..1000).contains(page));
+    page(last).or_else(|| page(first?.trim_end_matches('.')))
+}
+
+fn names_an_index(heading: &str) -> bool {
+    let heading = heading.to_lowercase();
+    let words: Vec<&str> = heading.split(|c: char| !c.is_alphabetic()).collect();
+    words.iter().any(|word| matches!(*word, "index" | "indices" | "indexes"))
+        && words.iter().any(|word| STANDARDS.contains(word))
+}
+
+/// As GRI's "305-1" and "GRI 2-7", ESRS's "E1-6" and SASB's "HC-BP-240a.1".
+fn starts_with_disclosure(text: &str) -> bool {
+    let text = text.trim_start_matches("GRI").trim_start_matches("ESRS").trim_start();
+    let code = text.split([' ', '\n', ':']).next().unwrap_or_default();
+    let is_number = |part: &str, digits| part.len() <= digits && part.parse::<u32>().is_ok();
+    match code.split('-').collect::<Vec<_>>()[..] {
+        [standard, item] => {
+            let is_standard =
+                matches!(standard.as_bytes(), [b'2' | b'3'] | [b'E' | b'S' | b'G', _])
+                    || (standard.len() == 3 && is_number(standard, 3));
+            is_standard && is_number(item, 2)
+        }
+        [sector, industry, item] => sector.len() == 2 && industry.len() == 2 && item.contains('.'),
+        _ => false,
+    }
+}
+
+/// Whether a row reports figures, which an index does not: it has at most a page's number.
+fn has_data(block: &Block) -> bool {
+    let cells = block.text.split(" | ").skip(1).filter(|cell| is_figure(cell));
+    let figures: Vec<&str> = cells.filter(|cell| !starts_with_disclosure(cell)).collect();
+    let is_amount = |cell: &&str| {
+        cell.contains(['%', '$', '€', '£'])
+            || cell
+                .as_bytes()
+                .windows(3)
+                .any(|three| matches!(three, [b'0'..=b'9', b'.' | b',', b'0'..=b'9']))
+    };
+    figures.len() >= 3 || figures.iter().any(is_amount)
+}

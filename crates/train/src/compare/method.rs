@@ -1,0 +1,54 @@
+//! The rows of the comparison, in the thesis's order.
+
+use clap::ValueEnum;
+use goalsum_core::model;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Method {
+    /// The first L sentences
+    Lead,
+    /// Maximal marginal relevance over TF-IDF cosines
+    Mmr,
+    /// The cosine of a sentence's and the query's embeddings, fine-tuned
+    SentenceBert,
+    /// The thesis's "BERT-Base": the query joined to each window
+    QueryBert,
+    /// Multi-BERTSum with the inter-sentence Transformer
+    Transformer,
+    /// Multi-BERTSum with the linear classifier
+    Simple,
+    /// Multi-Span-Selector
+    Span,
+    /// transformer, one-vs-rest: an encoder for each goal
+    TransformerOvr,
+    /// simple, one-vs-rest
+    SimpleOvr,
+    /// span, one-vs-rest
+    SpanOvr,
+}
+
+impl Method {
+    pub fn name(self) -> String {
+        self.to_possible_value().expect("no method is hidden").get_name().into()
+    }
+
+    /// What is trained, if anything is.
+    pub fn learned(self) -> Option<model::Method> {
+        match self {
+            Self::Lead | Self::Mmr => None,
+            Self::SentenceBert => Some(model::Method::SentenceBert),
+            Self::QueryBert => Some(model::Method::QueryBert),
+            Self::Transformer | Self::TransformerOvr => Some(model::Method::Transformer),
+            Self::Simple | Self::SimpleOvr => Some(model::Method::Simple),
+            Self::Span | Self::SpanOvr => Some(model::Method::Span),
+        }
+    }
+
+    pub fn is_baseline(self) -> bool {
+        self <= Self::QueryBert
+    }
+
+    pub fn is_one_vs_rest(self) -> bool {
+        self >= Self::TransformerOvr
+    }
+}

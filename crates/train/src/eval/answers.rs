@@ -1,0 +1,218 @@
+//! The ROUGE of answers to meetings' queries, with intervals, and the gaps between runs.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use goalsum_base::Result;
+use goalsum_core::meeting::{Answer, Answerer, History, Meeting, Options, Spans};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::metrics::rouge::Rouge;
+use crate::metrics::{Interval, Resampled};
+
+/// The fewest evenly spaced meetings with this many queries. They are whole, so that each query
+/// has the history that it would have in the whole set.
+pub fn subset(meetings: Vec<Meeting>, queries: usize) -> Vec<Meeting> {
+    let all = &meetings;
+    let spaced =
+        |count: usize| (0..count).map(move |nth| &all[(2 * nth + 1) * all.len() / (2 * count)]);
+    let is_enough =
+        |&count: &usize| spaced(count).map(|it| it.queries.len()).sum::<usize>() >= queries;
+    spaced((1..all.len()).find(is_enough).unwrap_or(all.len())).cloned().collect()
+}
+
+#[derive(Clone, Copy, Serialize)]
+struct Condition {
+    tuned: bool,
+    history: History,
+    spans: Spans,
+}
+
+#[derive(Serialize)]
+struct Judged {
+    /// Its place among those evaluated, from 0.
+    meeting: usize,
+    #[serde(flatten)]
+    answer: Answer,
+    reference: String,
+    #[serde(flatten)]
+    rouge: Rouge,
+    /// The share of the relevant turns that the model read, where those are known.
+    span_recall: Option<f64>,
+}
+
+/// All queries, answered under one condition.
+pub struct Run {
+    condition: Condition,
+    judged: Vec<Judged>,
+}
+
+impl Run {
+    pub fn new(answerer: &mut Answerer, meetings: &[Meeting], options: &Options) -> Result<Self> {
+        let condition = Condition {
+            tuned: answerer.is_tuned(),
+            history: answerer.history(options),
+            spans: options.spans,
+        };
+        let in_meeting = |nth: usize| {
+            move |error: goalsum_base::Error| error.within(format_args!("meeting {}", nth + 1))
+        };
+        let mut places = HashMap::new();
+        for (nth, meeting) in meetings.iter().enumerate() {
+            places
+                .insert(answerer.submit(meeting.clone(), options).map_err(in_meeting(nth))?.0, nth);
+        }
+        let (total, mut judged) =
+            (meetings.iter().map(|it| it.queries.len()).sum::<usize>(), Vec::new());
+        while !answerer.is_idle() {
+            for (job, answer) in answerer.advance()? {
+                let meeting = places[&job];
+                let answer = answer.map_err(in_meeting(meeting))?;
+                judged.push(Judged::new(meeting, &meetings[meeting], answer)?);
+                if judged.len() % 20 == 0 || judged.len() == total {
+                    tracing::info!("{condition}: {} of {total} answers", judged.len());
+                }
+            }
+        }
+        judged.sort_by_key(|it| (it.meeting, it.answer.index));
+        Ok(Self { condition, judged })
+    }
+
+    /// One for each answer.
+    pub fn records(&self) -> impl Iterator<Item = Value> {
+        self.judged.iter().map(|judged| {
+            let mut record = json!(judged);
+            record["run"] = json!(self.condition);
+            record
+        })
+    }
+
+    /// Over the queries of the meetings drawn, whose answers err together.
+    fn mean(&self, kind: usize, drawn: &[usize]) -> f64 {
+        let meetings: Vec<&[Judged]> =
+            self.judged.chunk_by(|a, b| a.meeting == b.meeting).collect();
+        let queries = drawn.iter().flat_map(|&at| meetings[at].iter());
+        let scores: Vec<f64> = queries.map(|it| it.rouge.figures()[kind]).collect();
+        scores.iter().sum::<f64>() / scores.len() as f64
+    }
+
+    /// The mean, or how far it is above another run's on the same queries.
+    fn figures(&self, other: Option<&Self>) -> Rouge<Figure> {
+        let meetings = self.judged.chunk_by(|a, b| a.meeting == b.meeting).count();
+        let all: Vec<usize> = (0..meetings).collect();
+        Rouge::from_fn(|kind| {
+            let mean = |drawn: &[usize]| {
+                self.mean(kind, drawn) - other.map_or(0.0, |it| it.mean(kind, drawn))
+            };
+            Figure { mean: mean(&all), interval: Resampled::new(meetings, mean).interval() }
+        })
+    }
+}
+
+impl Judged {
+    fn new(place: usize, meeting: &Meeting, answer: Answer) -> Result<Self> {
+        let query = &meeting.queries[answer.index];
+        let (reference, was_read) =
+            (query.reference()?, |turn: &&usize| answer.turns.contains(turn));
+        let recall =
+            |turns: &Vec<usize>| turns.iter().filter(was_read).count() as f64 / turns.len() as f64;
+        Ok(Self {
+            meeting: place,
+            rouge: Rouge::of(&answer.answer, reference)?,
+            reference: reference.into(),
+            span_recall: query.turns.as_ref().map(recall),
+            answer,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Serialize)]
+struct Figure {
+    mean: f64,
+    interval: Interval,
+}
+
+#[derive(Serialize)]
+struct Row {
+    #[serde(flatten)]
+    condition: Condition,
+    #[serde(flatten)]
+    rouge: Rouge<Figure>,
+    /// To the first run.
+    gap: Option<Rouge<Figure>>,
+    /// The inputs whose turns were picked, those that were truncated, and the tokens cut.
+    located: usize,
+    truncated: usize,
+    cut_tokens: usize,
+    span_recall: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    queries: usize,
+    runs: Vec<Row>,
+}
+
+impl Report {
+    /// There is at least one run, and all are of the same queries.
+    pub fn new(runs: &[Run]) -> Self {
+        let row = |(nth, run): (usize, &Run)| {
+            let answers = || run.judged.iter().map(|it| &it.answer);
+            let recalls: Vec<_> = run.judged.iter().filter_map(|it| it.span_recall).collect();
+            Row {
+                condition: run.condition,
+                rouge: run.figures(None),
+                gap: (nth > 0).then(|| run.figures(Some(&runs[0]))),
+                located: answers().filter(|it| it.located).count(),
+                truncated: answers().filter(|it| it.cut_tokens > 0).count(),
+                cut_tokens: answers().map(|it| it.cut_tokens).sum(),
+                span_recall: (!recalls.is_empty())
+                    .then(|| recalls.iter().sum::<f64>() / recalls.len() as f64),
+            }
+        };
+        Self { queries: runs[0].judged.len(), runs: runs.iter().enumerate().map(row).collect() }
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let model = if self.tuned { "tuned" } else { "untuned" };
+        f.write_str(
+            &format!("{model}, history {:?}, {:?} spans", self.history, self.spans).to_lowercase(),
+        )
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = |f: &mut fmt::Formatter<'_>, title: &str, cells: [String; 4]| {
+            writeln!(f, "  {title:<5}{}", cells.map(|cell| format!("{cell:>24}")).concat())
+        };
+        line(f, "", Rouge::<f64>::NAMES.map(String::from))?;
+        for Row { condition, rouge, gap, located, truncated, cut_tokens, span_recall } in &self.runs
+        {
+            write!(
+                f,
+                "{condition}: turns picked for {located}, {cut_tokens} tokens cut from {truncated}"
+            )?;
+            span_recall
+                .iter()
+                .try_for_each(|it| write!(f, ", {:.0}% of relevant turns read", 100.0 * it))?;
+            writeln!(f)?;
+            let plain = |Figure { mean, interval: Interval(low, high) }| {
+                format!("{mean:.2} [{low:.2}, {high:.2}]")
+            };
+            let signed = |Figure { mean, interval: Interval(low, high) }| {
+                format!("{mean:+.2} [{low:+.2}, {high:+.2}]")
+            };
+            line(f, "mean", rouge.figures().map(plain))?;
+            gap.iter().try_for_each(|gap| line(f, "gap", gap.figures().map(signed)))?;
+        }
+        let queries = self.queries;
+        write!(
+            f,
+            "{queries} queries. Brackets are 95% bootstrap intervals by meeting; a gap is to the first run, paired."
+        )
+    }
+}

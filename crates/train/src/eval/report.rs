@@ -1,0 +1,147 @@
+//! The figures of one evaluation, as JSON and as a table.
+
+use std::fmt;
+
+use goalsum_core::labels::{Goal, is_selected};
+use goalsum_core::model::Manifest;
+use goalsum_core::window::Alignment;
+use serde::Serialize;
+
+use crate::metrics::{Counts, Tally};
+
+/// How a model's selections agree with the labels of some sentences or passages.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    /// `sentences` or `passages`.
+    unit: &'static str,
+    /// How many of them were judged for any goal.
+    count: usize,
+    goals: Vec<GoalReport>,
+    /// Over all decisions pooled.
+    pub micro: Figures,
+    /// The mean over the goals.
+    #[serde(rename = "macro")]
+    pub macro_: Figures,
+    /// The share of all true negatives and false positives that are false positives.
+    false_selection_rate: f64,
+    /// The share of the sentences or passages selected for some goal that they do not have.
+    any_false_selection_rate: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct GoalReport {
+    goal: Goal,
+    title: String,
+    threshold: f32,
+    alignment: Alignment,
+    #[serde(flatten)]
+    counts: Counts,
+    #[serde(flatten)]
+    figures: Figures,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Figures {
+    precision: f64,
+    recall: f64,
+    pub f1: f64,
+    accuracy: f64,
+}
+
+impl Figures {
+    fn of(counts: Counts) -> Self {
+        Self {
+            precision: counts.precision(),
+            recall: counts.recall(),
+            f1: counts.f1(),
+            accuracy: counts.accuracy(),
+        }
+    }
+
+    fn mean(tally: &Tally) -> Self {
+        Self {
+            precision: tally.macro_average(Counts::precision),
+            recall: tally.macro_average(Counts::recall),
+            f1: tally.macro_f1(),
+            accuracy: tally.macro_accuracy(),
+        }
+    }
+}
+
+impl Report {
+    /// Scores and targets are `[row][column]`. An unknown target counts for nothing.
+    pub(super) fn new(
+        unit: &'static str,
+        scores: &[f32],
+        targets: &[Option<bool>],
+        manifest: &Manifest,
+    ) -> Self {
+        let Manifest { labels, thresholds, alignments, .. } = manifest;
+        let columns = labels.count();
+        let mut tally = Tally(vec![Counts::default(); columns]);
+        let (mut count, mut falsely_selected) = (0, 0);
+        for (scores, targets) in scores.chunks(columns).zip(targets.chunks(columns)) {
+            let mut row = Counts::default();
+            for (column, target) in targets.iter().enumerate() {
+                let Some(target) = *target else { continue };
+                let selected = is_selected(scores[column], thresholds[column]);
+                tally.0[column].record(selected, target);
+                row.record(selected, target);
+            }
+            count += usize::from(row.total() > 0);
+            falsely_selected += usize::from(row.false_positives > 0);
+        }
+        let goal = |(column, &counts)| GoalReport {
+            goal: labels.goal(column),
+            title: labels.title(column).to_owned(),
+            threshold: thresholds[column],
+            alignment: alignments[column],
+            counts,
+            figures: Figures::of(counts),
+        };
+        Self {
+            unit,
+            count,
+            goals: tally.0.iter().enumerate().map(goal).collect(),
+            micro: Figures::of(tally.pooled()),
+            macro_: Figures::mean(&tally),
+            false_selection_rate: tally.pooled().false_positive_rate(),
+            any_false_selection_rate: falsely_selected as f64 / count.max(1) as f64,
+        }
+    }
+
+    /// The goals of which there was no example, so that their recall and F1 say nothing.
+    pub fn absent_goals(&self) -> Vec<Goal> {
+        self.goals.iter().filter(|row| row.counts.positives() == 0).map(|row| row.goal).collect()
+    }
+}
+
+impl fmt::Display for Figures {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { precision, recall, f1, accuracy } = self;
+        write!(f, "{precision:9.3}  {recall:6.3}  {f1:5.3}  {accuracy:8.3}")
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SETTINGS: &str = "goal  threshold  alignment  positives  selected";
+        writeln!(f, "{SETTINGS}  precision  recall     F1  accuracy")?;
+        for GoalReport { goal, title, threshold, alignment, counts, figures } in &self.goals {
+            let (positives, selected) = (counts.positives(), counts.selected());
+            write!(f, "{goal:4}  {threshold:9.2}  {:>9}", alignment.name())?;
+            writeln!(f, "  {positives:9}  {selected:8}  {figures}  {}", title.escape_debug())?;
+        }
+        let width = SETTINGS.len();
+        writeln!(f, "{:width$}  {}", "micro (all decisions pooled)", self.micro)?;
+        writeln!(f, "{:width$}  {}", "macro (mean of the goals)", self.macro_)?;
+        write!(
+            f,
+            "\n{} {}. Falsely selected: {:.2}% of the negatives; {:.2}% of the {1}, for some goal.",
+            self.count,
+            self.unit,
+            100.0 * self.false_selection_rate,
+            100.0 * self.any_false_selection_rate,
+        )
+    }
+}

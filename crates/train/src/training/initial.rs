@@ -1,0 +1,81 @@
+//! The weights that training adds to an encoder, as they start.
+
+use std::path::Path;
+
+use fastrand::Rng;
+use goalsum_backend::Shape;
+use goalsum_base::{Error, Result};
+use goalsum_core::labels::Labels;
+use goalsum_core::model::tensors::{Tensor, Tensors};
+use goalsum_core::model::{Config, Encoder, Method, Model, names};
+
+use super::epochs::stream;
+use super::{Recipe, Tuning};
+
+/// Most sentences have a given label about one time in twenty.
+const HEAD_BIAS: f32 = -3.0;
+
+pub fn tensors(config: &Config, labels: usize, recipe: &Recipe) -> Tensors {
+    let mut random = stream(recipe.seed, u64::MAX / 2);
+    let (head, labels) = recipe.method.head(labels);
+    let mut tensors = Tensors::new();
+    for (name, shape) in head.tensors(config, labels) {
+        let filled = |value| Tensor::from_fn(&shape, || value);
+        let ends_with = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
+        let tensor = match () {
+            // A softmax over sentences ignores a bias.
+            _ if name == "heads.bias" && recipe.method != Method::Span => filled(HEAD_BIAS),
+            _ if ends_with(&["LayerNorm.weight"]) => filled(1.0),
+            // So a new Transformer layer starts by passing the pretrained vectors on.
+            _ if ends_with(&[".bias", ".output.weight", ".contract.weight"]) => filled(0.0),
+            _ => uniform(&shape, &mut random),
+        };
+        tensors.insert(name, tensor);
+    }
+    if recipe.tune == Tuning::Adapters {
+        for (linear, shape) in names::all_linears(config) {
+            tensors.extend(adapter(&linear, shape, recipe.rank, &mut random));
+        }
+    }
+    tensors
+}
+
+/// It adds nothing yet, so that the first step runs the pretrained network.
+pub fn adapter(linear: &str, shape: Shape, rank: usize, random: &mut Rng) -> [(String, Tensor); 2] {
+    let [down, up] = names::adapter(linear);
+    [
+        (down, uniform(&[rank, shape.inputs], random)),
+        (up, Tensor::from_fn(&[shape.outputs, rank], || 0.0)),
+    ]
+}
+
+/// As PyTorch starts a linear.
+fn uniform(shape: &[usize], random: &mut Rng) -> Tensor {
+    Tensor::from_fn(shape, || (2.0 * random.f32() - 1.0) / (shape[1] as f32).sqrt())
+}
+
+/// A model that a run with these labels can go on from, without losing any of its tensors.
+pub fn earlier_model(
+    folder: &Path,
+    (found, encoder): (&Path, &Encoder),
+    labels: &Labels,
+    recipe: &Recipe,
+) -> Result<Model> {
+    let model = Model::load_over(folder, found, encoder)?;
+    let (manifest, members) = (model.manifest(), model.manifest().members());
+    let is_exported = members[0].encoder.sha256.is_none();
+    let cause = if is_exported && !same_file::is_same_file(folder, found).unwrap_or(false) {
+        "holds its own encoder; give it as --encoder too"
+    } else if manifest.labels != *labels {
+        "has other labels than the corpus"
+    } else if manifest.method != recipe.method {
+        &format!("needs --method {}", manifest.method.name())
+    } else if members.len() != if recipe.one_vs_rest { labels.count() } else { 1 } {
+        "has another number of encoders than this run; see --one-vs-rest"
+    } else if !model.tuned().flat_map(Tensors::keys).all(|name| recipe.tune.trains(name)) {
+        "has tuned more than this --tune would"
+    } else {
+        return Ok(model);
+    };
+    Err(Error::usage(format_args!("the model in {} {cause}", folder.display())))
+}

@@ -1,0 +1,31 @@
+//! The models that the binary holds, and that a caller gets by naming none.
+
+use std::path::Path;
+
+use goalsum_base::Result;
+use goalsum_core::model::bart::Bart;
+use goalsum_core::model::{Location, Model};
+
+static GOALS: [(&str, &[u8]); 3] = [
+    ("model.json", include_bytes!("../weights/model.json")),
+    ("adapter.safetensors", include_bytes!("../weights/adapter.safetensors")),
+    ("heads.safetensors", include_bytes!("../weights/heads.safetensors")),
+];
+
+static MEETINGS: [(&str, &[u8]); 2] = [
+    ("answers.json", include_bytes!("../weights/meetings/answers.json")),
+    ("answers.safetensors", include_bytes!("../weights/meetings/answers.safetensors")),
+];
+
+/// The model in `folder`, or the built-in one. `encoder` is a local copy of its base encoder.
+pub fn goal_model(folder: Option<&Path>, encoder: Option<&Path>) -> Result<Model> {
+    Model::load(folder.map_or(Location::Embedded(&GOALS), Location::Folder), encoder)
+}
+
+/// The BART that `model` names, or the built-in one. `local` is a copy of its checkpoint.
+pub fn answer_model(model: Option<&str>, local: Option<&Path>) -> Result<Bart> {
+    match model {
+        Some(model) => Bart::named(model, local),
+        None => Bart::load(Location::Embedded(&MEETINGS), local),
+    }
+}
