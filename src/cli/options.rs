@@ -16,7 +16,7 @@ use crate::service::Access;
 
 #[derive(Clone, Copy, Debug, clap::Args)]
 pub struct DeviceArgs {
-    /// Where the model runs: auto, cpu, cuda or cuda:N
+    /// Where the model runs: auto, cpu, cuda, cuda:N, or for several GPUs cuda:0,1 or cuda:all
     #[arg(long, env = "GOALSUM_DEVICE", default_value = "auto", help_heading = "Device")]
     pub device: Device,
     /// The number format [default: the device's own]

@@ -18,6 +18,33 @@ pub enum Device {
     Cpu,
     /// The GPU with this ordinal.
     Cuda(usize),
+    /// Every GPU that the driver sees: `cuda:all`.
+    AllCuda,
+    /// Several GPUs. It comes from parsing a list, such as `cuda:0,1`.
+    CudaSet(Ordinals),
+}
+
+/// A set of two or more GPU ordinals, each below 64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ordinals(u64);
+
+impl Ordinals {
+    /// In rising order.
+    pub fn iter(self) -> impl Iterator<Item = usize> {
+        (0..u64::BITS as usize).filter(move |ordinal| self.0 >> ordinal & 1 == 1)
+    }
+
+    fn new(ordinals: &[usize]) -> Result<Self> {
+        ordinals.iter().try_fold(Self(0), |Self(set), &ordinal| {
+            if ordinal >= u64::BITS as usize {
+                Err(Error::usage("a list of GPUs takes cuda:0 to cuda:63"))
+            } else if set >> ordinal & 1 == 1 {
+                Err(Error::usage(format!("cuda:{ordinal} is named twice")))
+            } else {
+                Ok(Self(set | 1 << ordinal))
+            }
+        })
+    }
 }
 
 impl FromStr for Device {
@@ -28,9 +55,18 @@ impl FromStr for Device {
             "auto" => Ok(Self::Auto),
             "cpu" => Ok(Self::Cpu),
             "cuda" => Ok(Self::Cuda(0)),
-            _ => (text.strip_prefix("cuda:").and_then(|ordinal| ordinal.parse().ok()))
-                .map(Self::Cuda)
-                .ok_or_else(|| Error::usage("a device is auto, cpu, cuda or cuda:N")),
+            "cuda:all" => Ok(Self::AllCuda),
+            _ => {
+                let ordinals: Option<Vec<usize>> = (text.strip_prefix("cuda:"))
+                    .and_then(|list| list.split(',').map(|it| it.trim().parse().ok()).collect());
+                match ordinals.as_deref() {
+                    Some(&[ordinal]) => Ok(Self::Cuda(ordinal)),
+                    Some(several) => Ordinals::new(several).map(Self::CudaSet),
+                    None => Err(Error::usage(
+                        "a device is auto, cpu, cuda, cuda:N, a list such as cuda:0,1, or cuda:all",
+                    )),
+                }
+            }
         }
     }
 }
@@ -81,6 +117,20 @@ pub struct DeviceOptions {
     pub threads: Option<NonZeroUsize>,
 }
 
+impl DeviceOptions {
+    /// The options of each device that these name, which is one unless they name several GPUs.
+    /// The list is never empty.
+    pub fn each(self) -> Result<Vec<Self>> {
+        let ordinals: Vec<_> = match self.device {
+            // With no GPU, opening the first says why there is none.
+            Device::AllCuda => (0..crate::cuda::device_count()?.max(1)).collect(),
+            Device::CudaSet(ordinals) => ordinals.iter().collect(),
+            Device::Auto | Device::Cpu | Device::Cuda(_) => return Ok(vec![self]),
+        };
+        Ok(ordinals.into_iter().map(|it| Self { device: Device::Cuda(it), ..self }).collect())
+    }
+}
+
 /// An opened device.
 #[derive(Clone, Debug, Serialize)]
 pub struct DeviceInfo {
@@ -101,5 +151,29 @@ impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({}), {}", self.device, self.description, self.precision)?;
         self.fallback.iter().try_for_each(|reason| write!(f, "; no GPU: {reason}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_of_gpus_gives_each_once() {
+        let each = |text: &str| {
+            let each = DeviceOptions { device: text.parse()?, ..Default::default() }.each()?;
+            Ok::<Vec<_>, Error>(each.iter().map(|options| options.device).collect())
+        };
+        assert_eq!(each("cuda:63, 0,2").unwrap(), [0, 2, 63].map(Device::Cuda));
+        assert_eq!(each("cuda:70").unwrap(), [Device::Cuda(70)]);
+        assert_eq!(each("auto").unwrap(), [Device::Auto]);
+        for (text, cause) in [
+            ("cuda:1,1", "twice"),
+            ("cuda:0,64", "cuda:63"),
+            ("cuda:0,", "a list"),
+            ("0,1", "a list"),
+        ] {
+            assert!(each(text).unwrap_err().to_string().contains(cause), "{text}");
+        }
     }
 }

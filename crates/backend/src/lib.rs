@@ -21,7 +21,7 @@ mod tests;
 mod training;
 
 pub use batch::Batch;
-pub use device::{Device, DeviceInfo, DeviceOptions, Precision};
+pub use device::{Device, DeviceInfo, DeviceOptions, Ordinals, Precision};
 pub use generation::{Generation, LOGITS_TAIL};
 pub use operands::{
     Activation, Attention, Columns, Dropout, Embeddings, Epilogue, Heads, Norm, Pooled, Pooling,

@@ -58,6 +58,13 @@ pub fn open_for_training(options: DeviceOptions) -> Result<Opened> {
 fn open_for(purpose: Purpose, options: DeviceOptions) -> Result<Opened> {
     let on_cpu = |precision| matches!(precision, Precision::F32 | Precision::Int8);
     match (options.device, options.precision) {
+        (Device::AllCuda | Device::CudaSet(_), _) => {
+            let each = options.each()?;
+            if let [DeviceOptions { device: Device::Cuda(first), .. }, _, ..] = each[..] {
+                tracing::warn!("this work runs on one GPU, and takes cuda:{first} of those named");
+            }
+            open_for(purpose, each[0])
+        }
         (Device::Cpu, Some(precision)) if !on_cpu(precision) => {
             Err(Error::usage(format!("{precision} needs a GPU; the CPU runs f32 or int8")))
         }

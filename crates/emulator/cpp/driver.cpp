@@ -43,6 +43,8 @@ struct Context {
   std::deque<Stream> streams;
   std::deque<Function> functions;
   std::string fault;
+  int device = 0;
+  long graph_launches = 0;
 };
 
 struct LaunchConfig {
@@ -133,9 +135,9 @@ Status cuGetErrorString(Status status, const char** text) {
   }
 }
 
-Status cuDevicePrimaryCtxRetain(Context** context, int) {
+Status cuDevicePrimaryCtxRetain(Context** context, int device) {
   const std::lock_guard lock(one_call_at_a_time);
-  return *context = &contexts.emplace_back(), SUCCESS;
+  return *context = &contexts.emplace_back(Context{.device = device}), SUCCESS;
 }
 Status cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
 Status cuCtxGetCurrent(Context** context) { return *context = current, SUCCESS; }
@@ -210,6 +212,10 @@ Status cuGraphDestroy(Graph* graph) { return delete graph, SUCCESS; }
 Status cuGraphExecDestroy(Graph* graph) { return delete graph, SUCCESS; }
 Status cuGraphLaunch(Graph* graph, Stream* stream) {
   return in_context([&] {
+    // Scoring launches one graph a batch. The fault shows when the host next waits for the stream.
+    if (current->device == setting("EMULATED_FAILING_GPU", -1) &&
+        current->graph_launches++ >= setting("EMULATED_FAILS_AFTER", 0))
+      stream->push({[context = current] { context->fault = "the GPU has fallen off the bus"; }});
     for (const Job& job : *graph) stream->push(job);
     return SUCCESS;
   });

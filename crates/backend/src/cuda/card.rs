@@ -22,10 +22,7 @@ pub struct Card {
 impl Card {
     pub fn open(ordinal: usize) -> Result<Self> {
         let driver = driver_version()?;
-        let count = match CudaContext::device_count() {
-            Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => 0,
-            count => count.map_err(failed)? as usize,
-        };
+        let count = device_count()?;
         if ordinal >= count {
             let found = format!("the driver sees {count} GPU{}", if count == 1 { "" } else { "s" });
             return Err(Error::device(format!("there is no cuda:{ordinal}; {found}")));
@@ -58,6 +55,15 @@ impl Card {
 
     pub fn context(&self) -> &Arc<CudaContext> {
         self.compute.context()
+    }
+}
+
+/// How many GPUs the driver sees.
+pub fn device_count() -> Result<usize> {
+    driver_version()?;
+    match CudaContext::device_count() {
+        Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(0),
+        count => Ok(count.map_err(failed)? as usize),
     }
 }
 

@@ -22,6 +22,7 @@ mod training;
 #[cfg(test)]
 pub use arguments::layout_assertions;
 use arguments::{EmbedArguments, Pointer, PositionsArguments};
+pub(crate) use card::device_count;
 use card::{Card, failed};
 use kernels::{Backward, Forward};
 use memory::{Buffer, Tensor};
