@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use goalsum_backend::Pooling;
 use goalsum_base::files::read_json;
 use goalsum_base::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,13 @@ pub struct Source {
     /// Of `model.safetensors`. An adapter is worthless on any other weights.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
+}
+
+impl Source {
+    /// Whatever weights are found there.
+    pub fn unpinned(place: Place) -> Self {
+        Self { place, sha256: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,6 +99,11 @@ pub struct Encoder {
 }
 
 impl Encoder {
+    /// A folder, or `REPOSITORY[@REVISION]` on the hub.
+    pub fn named(name: impl AsRef<Path>) -> Result<Self> {
+        Self::open(&Place::named(&name.as_ref().to_string_lossy())?.locate(Path::new("."))?)
+    }
+
     pub fn open(folder: &Path) -> Result<Self> {
         let (config, tokenizer) = (read_json(&folder.join(CONFIG))?, folder.join(TOKENIZER));
         let config = Config::parse(&config).map_err(|e| e.within(folder.join(CONFIG).display()))?;
@@ -107,6 +120,16 @@ impl Encoder {
         let weights = Weights::new(config, weights)?;
         let (digest, vocabulary) = (digest.finalize().into(), Sha256::digest(json).into());
         Ok(Self { weights, tokenizer, sha256, digest, vocabulary })
+    }
+
+    /// How a model that is trained on this encoder, found at `place`, names it.
+    pub fn source(&self, place: Place) -> Source {
+        Source { place, sha256: Some(self.sha256.clone()) }
+    }
+
+    /// How its makers turn a sentence's rows into one vector.
+    pub fn pooling(&self) -> Result<Pooling> {
+        Ok(Pooling::Mean)
     }
 
     /// Whether one batch, and one set of buffers, will do for both.
