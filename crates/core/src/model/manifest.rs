@@ -18,6 +18,7 @@ const FORMAT_VERSION: u32 = 1;
 const QUERIES: &str = "queries";
 const LANGUAGES: &str = "languages";
 const UNTRAINED: &str = "untrained";
+const CONTEXT: &str = "context";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -102,7 +103,7 @@ impl Manifest {
     /// The same settings for a folder that holds its whole encoder.
     pub fn self_contained(self) -> Self {
         // No hash, so that the weights may be replaced by hand.
-        self.over(Source { place: Place::Local { folder: ".".into() }, sha256: None }, false)
+        self.over(Source::unpinned(Place::Local { folder: ".".into() }), false)
     }
 
     /// The same settings over another encoder.
@@ -167,6 +168,39 @@ impl Manifest {
     pub fn untrained(&self) -> Vec<usize> {
         let (untrained, names) = (self.names(UNTRAINED), self.labels.names());
         (0..names.len()).filter(|&column| untrained.contains(&names[column])).collect()
+    }
+
+    /// The thresholds to select by. No score reaches that of an untrained label.
+    pub fn selection_thresholds(&self) -> Vec<f32> {
+        let mut thresholds = self.thresholds.clone();
+        self.untrained().into_iter().for_each(|column| thresholds[column] = f32::INFINITY);
+        thresholds
+    }
+
+    /// Whether a window holds a sentence's neighbours too, as it does unless the model says no.
+    pub fn has_context(&self) -> bool {
+        self.others.get(CONTEXT) != Some(&Value::Bool(false))
+    }
+
+    pub fn set_languages(&mut self, languages: Vec<String>) {
+        self.state(LANGUAGES, (!languages.is_empty()).then(|| languages.into()));
+    }
+
+    pub fn set_untrained(&mut self, columns: &[usize]) {
+        let names = columns.iter().map(|&column| self.labels.names()[column].clone());
+        self.state(UNTRAINED, (!columns.is_empty()).then(|| names.collect()));
+    }
+
+    pub fn set_context(&mut self, context: bool) {
+        self.state(CONTEXT, (!context).then_some(context.into()));
+    }
+
+    /// A field at its default is left out.
+    fn state(&mut self, field: &str, value: Option<Value>) {
+        match value {
+            Some(value) => self.others.insert(field.into(), value),
+            None => self.others.shift_remove(field),
+        };
     }
 
     /// A list of texts among the owner's fields. Anything else under its name is the owner's own.

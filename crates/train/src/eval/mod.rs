@@ -91,10 +91,7 @@ pub fn judge_passages(
     manifest: &Manifest,
 ) -> Result<Report> {
     let split = |passage: &Passage| {
-        document::passage_sentences(&passage.text)
-            .into_iter()
-            .map(|sentence| sentence.text)
-            .collect()
+        document::sentences(&passage.text).into_iter().map(|sentence| sentence.text).collect()
     };
     let documents: Vec<Vec<_>> = passages.iter().map(split).collect();
     let scores = Scores::new(pipeline, &documents)?.aligned(&manifest.alignments);

@@ -41,7 +41,7 @@ impl Reader<'_> {
 
     /// A passage is split into sentences, and each takes its labels.
     pub fn passage(&self, passage: &Passage) -> Result<Run> {
-        let sentences = document::passage_sentences(&passage.text);
+        let sentences = document::sentences(&passage.text);
         // One judgement of many sentences is worth more than one sentence's, and less than many.
         let weight = (sentences.len() as f32).sqrt().recip();
         let unjudged = if passage.exhaustive { weight } else { weight * UNJUDGED_WEIGHT };

@@ -57,7 +57,7 @@ impl Job {
         let tables: Vec<_> = tables.collect::<Result<_>>()?;
         let encoder_folder = place.locate(Path::new("."))?;
         let encoder = Encoder::open(&encoder_folder)?;
-        let source = Source { place, sha256: Some(encoder.sha256.clone()) };
+        let source = encoder.source(place);
         let mut manifest = manifest(&recipe, labels, source);
 
         let queries = Queries::new(&manifest, &encoder.tokenizer)?;
