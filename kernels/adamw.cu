@@ -1,5 +1,9 @@
 // AdamW with clipping over many parameters a launch: the gradients' squares, their norm, the step.
 // The norm never leaves the device, so the host does not wait between the three.
+//
+// Shapes  Up to 64 parameters, each four flat f32 arrays and an optional bf16 copy of the values.
+// Tile    8,192 numbers of one parameter.
+// Grid    (the tiles of all parameters, end to end).
 #include "row.cuh"
 
 constexpr int ADAMW_PIECE = 32 * ROW_THREADS;  // the numbers that one block takes

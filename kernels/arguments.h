@@ -28,8 +28,8 @@ struct DropoutMask {
   float kept;  // 1 / (1 - rate)
 };
 
-// Run i is offsets[i]..offsets[i + 1].
-struct Runs {
+// Range i is offsets[i]..offsets[i + 1].
+struct Ranges {
   const int* count;
   const int* offsets;
 };
@@ -57,7 +57,7 @@ struct EmbedArguments {
 };
 
 struct TableGradientArguments {
-  Runs groups;        // of `tokens`, one for each entry that was looked up
+  Ranges groups;        // of `tokens`, one for each entry that was looked up
   const int* tokens;  // sorted by id
   const int* ids;
   const Half* gradient;
@@ -65,14 +65,14 @@ struct TableGradientArguments {
   int columns;
 };
 
-struct RememberArguments {
+struct AppendKvArguments {
   const int* rows;
   Strided keys_and_values;
   const int* entries;  // one for each row
   Strided cache;
 };
 
-struct RecallArguments {
+struct DecodeAttentionArguments {
   const int* rows;
   Strided queries;
   const int* lists;  // each row's start and end in this same list, then the entries
@@ -111,7 +111,7 @@ struct NormBackwardArguments {
   float* partial_sums;  // optional: [scale or shift][block][column]
 };
 
-struct ElementArguments {
+struct ElementwiseArguments {
   const int* rows;
   const Half* input;
   Half* out;
@@ -132,10 +132,10 @@ struct AddPartialsArguments {
   int parts, columns;
 };
 
-struct Term {
+struct OperandPair {
   const Half* a;
   const Half* b;
-  int depth;  // 0 for no term
+  int k;  // 0 for no pair
 };
 
 // Every pointer but `out` is optional.
@@ -149,14 +149,14 @@ struct Epilogue {
   int gelu;
 };
 
-struct ProductArguments {
+struct GemmArguments {
   const int* rows;
-  Term terms[2];  // the product and its adapter
+  OperandPair pairs[2];  // the GEMM and its adapter
   int columns;
   Epilogue epilogue;
-  // A weight gradient is [outputs][columns], and its depth is the batch's rows. In one split it is
-  // added to `sums`; in more, each split overwrites its own copy there.
-  float* sums;
+  // A weight gradient is [outputs][columns], and its K is the batch's rows. In one split it is
+  // added to `gradient`; in more, each split overwrites its own copy there.
+  float* gradient;
   int outputs, splits;
 };
 
@@ -165,17 +165,17 @@ struct alignas(64) TensorMap {
   uint64_t bits[16];
 };
 
-struct HopperProductArguments {
+struct HopperGemmArguments {
   TensorMap a[2], b[2];  // for each term
-  ProductArguments product;
+  GemmArguments gemm;
 };
 
-// Grids are (tile of the span, head, span); spans past the batch's last are empty.
+// Grids are (tile of the sequence, head, sequence); sequences past the batch's last are empty.
 struct AttentionArguments {
-  const int* query_offsets;
-  const int* key_offsets;
+  const int* cu_seqlens_q;
+  const int* cu_seqlens_k;
   Strided queries, keys, values, out;
-  float* log_sums;  // optional: [span][head][query], to base 2
+  float* logsumexp;  // optional: [sequence][head][query], to base 2
   DropoutMask dropout;
   // Only the general kernels read these.
   const float* bias;  // optional: [bucket][head]
@@ -185,12 +185,12 @@ struct AttentionArguments {
 struct AttentionBackwardArguments {
   AttentionArguments forward;
   Strided gradient, query_gradient, key_gradient, value_gradient;
-  float* deltas;  // scratch, laid out as `log_sums`
-  float* bias_sums;  // optional: [span][tile][bucket][head]
+  float* deltas;  // scratch, laid out as `logsumexp`
+  float* bias_sums;  // optional: [sequence][tile][bucket][head]
 };
 
 struct Pooling {
-  Runs sentences;  // without offsets, each is one row
+  Ranges sentences;  // without offsets, each is one row
   int columns;
   int mean;  // or else the first row
 };
@@ -229,7 +229,7 @@ struct HeadsLossArguments {
   int columns;
 };
 
-// Blocks take a span each; spans past the batch's last are empty.
+// Blocks take a sequence each; sequences past the batch's last are empty.
 struct PositionsArguments {
   const int* offsets;
   const float* vectors;

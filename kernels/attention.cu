@@ -1,43 +1,51 @@
-// Fused attention over unpadded spans. No probability is ever stored: the forward pass keeps a
-// running softmax, and the backward pass recomputes from each row's log-sum.
+// FlashAttention over unpadded sequences, on mma.sync. No probability is ever stored: the forward pass
+// keeps an online softmax, and the backward pass recomputes from each row's logsumexp.
+//
+// Shapes  Q, K, V and O are [token][head][D], as columns of wider tensors, in f16 or bf16. Sequence i
+//         is rows cu_seqlens[i]..cu_seqlens[i + 1]. D is 32 or 64, or in the general kernels any
+//         multiple of 8 up to 96. The logsumexp is f32 [sequence][head][query], to base 2.
+// Tile    64 or 128 queries against KV tiles of 64 keys, on four warps. For dK and dV, 64 keys
+//         against tiles of 64 queries.
+// Memory  The block's own rows, and a double buffer of K and V tiles, XOR-swizzled (tile.cuh).
+// Grid    (tile of the sequence, head, sequence).
 #include "attention.cuh"
 
 // A block takes 64 * M queries. Two fragments a warp halve the reads of keys and values, but leave
 // no registers for dropout.
 template <Format F, int D, int M, Kind K = PLAIN> struct Attention {
   using Queries = Tile<64 * M, D>;
-  static constexpr int TILE_BYTES = Queries::BYTES + Walk<D>::BYTES;
+  static constexpr int TILE_BYTES = Queries::BYTES + DoubleBuffer<D>::BYTES;
   static constexpr Geometry GEOMETRY = {ATTENTION_THREADS, M * D > 64 ? 2 : 3,
                                         TILE_BYTES + Pairs<D, K>::BYTES, 64 * M, D};
 
-  HeadSums<F, D, M> out;
-  float top[M][2];       // of each row's unscaled scores so far
-  float sum[M][2] = {};  // of this lane's columns alone, until the end
+  HeadAccumulators<F, D, M> out;
+  float row_max[M][2];       // of each row's unscaled scores so far
+  float row_sum[M][2] = {};  // of this lane's columns alone, until the end
 
-  // Turns scores into unnormalised probabilities, and rescales what came before to the new top.
+  // Turns scores into unnormalised probabilities, and rescales what came before to the new row max.
   DEVICE void softmax(Scores<M>& s, float scale) {
     UNROLL for (int m = 0; m < M; m++)
       UNROLL for (int h = 0; h < 2; h++) {
-        float next = top[m][h];
-        UNROLL for (int j = 0; j < WALK / 8; j++)
+        float next = row_max[m][h];
+        UNROLL for (int j = 0; j < KV_TILE / 8; j++)
           next = fmaxf(next, fmaxf(s.at[m][j][2 * h], s.at[m][j][2 * h + 1]));
         next = fmaxf(next, shuffle_xor(next, 1));
         next = fmaxf(next, shuffle_xor(next, 2));
-        const float shrink = fast_exp2((top[m][h] - next) * scale), shift = -next * scale;
-        top[m][h] = next;
-        sum[m][h] *= shrink;
+        const float shrink = fast_exp2((row_max[m][h] - next) * scale), shift = -next * scale;
+        row_max[m][h] = next;
+        row_sum[m][h] *= shrink;
         out.scale_row(m, h, shrink);
-        UNROLL for (int j = 0; j < WALK / 8; j++)
+        UNROLL for (int j = 0; j < KV_TILE / 8; j++)
           UNROLL for (int e = 2 * h; e < 2 * h + 2; e++)
-            sum[m][h] += s.at[m][j][e] = fast_exp2(fmaf(s.at[m][j][e], scale, shift));
+            row_sum[m][h] += s.at[m][j][e] = fast_exp2(fmaf(s.at[m][j][e], scale, shift));
       }
   }
 
-  DEVICE void walk(const AttentionArguments& p, const Pairs<D, K>& pairs, int first) {
-    const Span &queries = pairs.queries, &keys = pairs.keys;
+  DEVICE void mainloop(const AttentionArguments& p, const Pairs<D, K>& pairs, int first) {
+    const Sequence &queries = pairs.queries, &keys = pairs.keys;
     const float scale = pairs.scale * LOG2_E;
     const Queries query_tile{shared_memory()};
-    const Walk<D> tiles{shared_memory() + Queries::BYTES};
+    const DoubleBuffer<D> tiles{shared_memory() + Queries::BYTES};
     queries.fetch(query_tile, p.queries, first);
     tiles.fetch(keys, p.keys, p.values, 0);
     pairs.fill(p.bias);
@@ -51,7 +59,7 @@ template <Format F, int D, int M, Kind K = PLAIN> struct Attention {
       if (ragged) s.mask(keys.length - key, -INFINITY);
       softmax(s, scale);
       if (M == 1 && p.dropout.cutoff)
-        UNROLL for (int j = 0; j < WALK / 8; j++)
+        UNROLL for (int j = 0; j < KV_TILE / 8; j++)
           UNROLL for (int e = 0; e < 4; e++)
             s.at[0][j][e] *= dropout_factor(
                 p.dropout,
@@ -59,10 +67,10 @@ template <Format F, int D, int M, Kind K = PLAIN> struct Attention {
       out.add(s, tiles.right(key));
     };
 
-    UNROLL for (int m = 0; m < M; m++) top[m][0] = top[m][1] = -INFINITY;
+    UNROLL for (int m = 0; m < M; m++) row_max[m][0] = row_max[m][1] = -INFINITY;
     int key = 0;
-    for (const int end = pairs.keys_end(first); key + WALK < end; key += WALK) {
-      tiles.fetch(keys, p.keys, p.values, key + WALK);
+    for (const int end = pairs.keys_end(first); key + KV_TILE < end; key += KV_TILE) {
+      tiles.fetch(keys, p.keys, p.values, key + KV_TILE);
       attend(key, false);
       finish_fetching();
     }
@@ -70,11 +78,11 @@ template <Format F, int D, int M, Kind K = PLAIN> struct Attention {
 
     UNROLL for (int m = 0; m < M; m++)
       UNROLL for (int h = 0; h < 2; h++) {
-        const float total = lane_sum<4>(sum[m][h]);
+        const float total = lane_sum<4>(row_sum[m][h]);
         out.scale_row(m, h, fast_reciprocal(total));
         const int query = warp_query + 16 * m + fragment_row(2 * h);
-        if (p.log_sums && lane() % 4 == 0 && query < queries.length)
-          store(p.log_sums + queries.statistic(query), fmaf(top[m][h], scale, log2f(total)));
+        if (p.logsumexp && lane() % 4 == 0 && query < queries.length)
+          store(p.logsumexp + queries.statistic(query), fmaf(row_max[m][h], scale, log2f(total)));
       }
     out.write(query_tile, queries, p.out, first);
   }
@@ -82,7 +90,7 @@ template <Format F, int D, int M, Kind K = PLAIN> struct Attention {
   DEVICE static void run(const AttentionArguments& p) {
     const Pairs<D, K> pairs(p, shared_memory() + TILE_BYTES);
     const int first = blockIdx.x * 64 * M;
-    if (first < pairs.queries.length) Attention().walk(p, pairs, first);
+    if (first < pairs.queries.length) Attention().mainloop(p, pairs, first);
   }
 };
 
@@ -95,7 +103,7 @@ template <int D, Kind K = PLAIN> struct QueryGradient {
   using Own = Tile<64, D>;
   // Wider heads leave no shared memory for the bias's gradient.
   static constexpr bool SUMS_BIAS = K == GENERAL && D == 64;
-  static constexpr int BUCKETS = Pairs<D, K>::BUCKETS, TILE_BYTES = 3 * Own::BYTES + Walk<D>::BYTES;
+  static constexpr int BUCKETS = Pairs<D, K>::BUCKETS, TILE_BYTES = 3 * Own::BYTES + DoubleBuffer<D>::BYTES;
   static constexpr int SUMS = TILE_BYTES + Pairs<D, K>::BYTES;
   static constexpr Geometry GEOMETRY = {ATTENTION_THREADS, BACKWARD_BLOCKS<D>,
                                         SUMS + SUMS_BIAS * BUCKETS * ATTENTION_THREADS * 4, 64, D};
@@ -106,7 +114,7 @@ template <int D, Kind K = PLAIN> struct QueryGradient {
   }
 
   DEVICE static void add_to_bias_sums(const Pairs<D, K>& pairs, const Scores<1>& d_s, int query, int key) {
-    UNROLL for (int j = 0; j < WALK / 8; j++)
+    UNROLL for (int j = 0; j < KV_TILE / 8; j++)
       UNROLL for (int e = 0; e < 4; e++) {
         const uint32_t sum = bias_sum(pairs.bucket(query + fragment_row(e), key + fragment_column(j, e)));
         store_shared(sum, load_shared<float>(sum) + d_s.at[0][j][e]);
@@ -141,7 +149,7 @@ template <int D, Kind K = PLAIN> struct QueryGradient {
   DEVICE static void run(const AttentionBackwardArguments& p) {
     const AttentionArguments& f = p.forward;
     const Pairs<D, K> pairs(f, shared_memory() + TILE_BYTES);
-    const Span &queries = pairs.queries, &keys = pairs.keys;
+    const Sequence &queries = pairs.queries, &keys = pairs.keys;
     const int first = blockIdx.x * 64, warp_query = first + warp() * 16;
     const bool sums_bias = SUMS_BIAS && p.bias_sums;
     if (first >= queries.length) {
@@ -150,7 +158,7 @@ template <int D, Kind K = PLAIN> struct QueryGradient {
     }
 
     const auto own = [](int i) { return Own{shared_memory() + i * Own::BYTES}; };
-    const Walk<D> tiles{own(3).base};
+    const DoubleBuffer<D> tiles{own(3).base};
     queries.fetch(own(0), f.queries, first);
     queries.fetch(own(1), p.gradient, first);
     queries.fetch(own(2), f.out, first);
@@ -160,31 +168,31 @@ template <int D, Kind K = PLAIN> struct QueryGradient {
     finish_fetching();
 
     const HeadRows<BF16, D, 1> q(own(0)), d_out(own(1)), out(own(2));
-    float log_sum[2] = {}, delta[2];
+    float logsumexp[2] = {}, delta[2];
     UNROLL for (int h = 0; h < 2; h++) {
       delta[h] = row_dot(d_out, out, h);
       const int query = warp_query + fragment_row(2 * h);
       if (query >= queries.length) continue;
-      log_sum[h] = load(f.log_sums + queries.statistic(query));
+      logsumexp[h] = load(f.logsumexp + queries.statistic(query));
       if (lane() % 4 == 0) store(p.deltas + queries.statistic(query), delta[h]);
     }
 
-    HeadSums<BF16, D, 1> d_q;
-    for (int key = 0, end = pairs.keys_end(first); key < end; key += WALK) {
-      if (key + WALK < end) tiles.fetch(keys, f.keys, f.values, key + WALK);
+    HeadAccumulators<BF16, D, 1> d_q;
+    for (int key = 0, end = pairs.keys_end(first); key < end; key += KV_TILE) {
+      if (key + KV_TILE < end) tiles.fetch(keys, f.keys, f.values, key + KV_TILE);
       Scores<1> s = q.dot(tiles.left(key)), d_p = d_out.dot(tiles.right(key));
       pairs.adjust(s, warp_query, key);
       if (f.dropout.cutoff)
-        UNROLL for (int j = 0; j < WALK / 8; j++)
+        UNROLL for (int j = 0; j < KV_TILE / 8; j++)
           UNROLL for (int e = 0; e < 4; e++)
             d_p.at[0][j][e] *= dropout_factor(
                 f.dropout,
                 queries.dropout_index(warp_query + fragment_row(e), key + fragment_column(j, e)));
-      if (key + WALK > keys.length) s.mask(keys.length - key, -INFINITY);
-      UNROLL for (int j = 0; j < WALK / 8; j++)
+      if (key + KV_TILE > keys.length) s.mask(keys.length - key, -INFINITY);
+      UNROLL for (int j = 0; j < KV_TILE / 8; j++)
         UNROLL for (int e = 0; e < 4; e++) {
           float& score = s.at[0][j][e];
-          const float probability = fast_exp2(fmaf(score, pairs.scale * LOG2_E, -log_sum[e / 2]));
+          const float probability = fast_exp2(fmaf(score, pairs.scale * LOG2_E, -logsumexp[e / 2]));
           score = probability * (d_p.at[0][j][e] - delta[e / 2]);
         }
       if (sums_bias) add_to_bias_sums(pairs, s, warp_query, key);
@@ -197,32 +205,32 @@ template <int D, Kind K = PLAIN> struct QueryGradient {
   }
 };
 
-// Here a row is a key and a column a query. Queries past the span arrive as zeros and add nothing.
+// Here a row is a key and a column a query. Queries past the sequence arrive as zeros and add nothing.
 template <int D, Kind K = PLAIN> struct KeyValueGradient {
   using Own = Tile<64, D>;
-  static constexpr int TILE_BYTES = 2 * Own::BYTES + Walk<D>::BYTES, STATISTICS_BYTES = 2 * WALK * 4;
+  static constexpr int TILE_BYTES = 2 * Own::BYTES + DoubleBuffer<D>::BYTES, STATISTICS_BYTES = 2 * KV_TILE * 4;
   static constexpr int PAIRS = TILE_BYTES + 2 * STATISTICS_BYTES;
   static constexpr Geometry GEOMETRY = {ATTENTION_THREADS, BACKWARD_BLOCKS<D>,
                                         PAIRS + Pairs<D, K>::BYTES, 64, D};
 
-  // The log-sums, then the deltas, of the 64 queries from `query` on.
+  // The logsumexp, then the deltas, of the 64 queries from `query` on.
   DEVICE static uint32_t statistics(int query) {
-    return shared_memory() + TILE_BYTES + (query & WALK ? STATISTICS_BYTES : 0);
+    return shared_memory() + TILE_BYTES + (query & KV_TILE ? STATISTICS_BYTES : 0);
   }
 
   DEVICE static void run(const AttentionBackwardArguments& p) {
     const AttentionArguments& f = p.forward;
     const Pairs<D, K> pairs(f, shared_memory() + PAIRS);
-    const Span &queries = pairs.queries, &keys = pairs.keys;
+    const Sequence &queries = pairs.queries, &keys = pairs.keys;
     const int first = blockIdx.x * 64, warp_key = first + warp() * 16;
     if (first >= keys.length) return;
 
     const auto own = [](int i) { return Own{shared_memory() + i * Own::BYTES}; };
-    const Walk<D> tiles{own(2).base};
+    const DoubleBuffer<D> tiles{own(2).base};
     const auto fetch_queries = [&](int query) {
       tiles.fetch(queries, f.queries, p.gradient, query);
-      const int mine = query + threadIdx.x % WALK;
-      const float* from = (threadIdx.x < WALK ? f.log_sums : p.deltas) + queries.statistic(mine);
+      const int mine = query + threadIdx.x % KV_TILE;
+      const float* from = (threadIdx.x < KV_TILE ? f.logsumexp : p.deltas) + queries.statistic(mine);
       copy_async<4>(statistics(query) + threadIdx.x * 4, from, mine < queries.length);
     };
     keys.fetch(own(0), f.keys, first);
@@ -232,16 +240,16 @@ template <int D, Kind K = PLAIN> struct KeyValueGradient {
     finish_fetching();
 
     HeadRows<BF16, D, 1> k(own(0)), v(own(1));
-    HeadSums<BF16, D, 1> d_k, d_v;
-    for (int query = pairs.queries_first(first); query < queries.length; query += WALK) {
-      if (query + WALK < queries.length) fetch_queries(query + WALK);
+    HeadAccumulators<BF16, D, 1> d_k, d_v;
+    for (int query = pairs.queries_first(first); query < queries.length; query += KV_TILE) {
+      if (query + KV_TILE < queries.length) fetch_queries(query + KV_TILE);
       // The widest heads leave no registers to keep these in.
       if (D > 64) k = HeadRows<BF16, D, 1>(own(0)), v = HeadRows<BF16, D, 1>(own(1));
       Scores<1> s = k.dot(tiles.left(query)), d_s = v.dot(tiles.right(query));
       pairs.template adjust<true>(s, query, warp_key);
-      UNROLL for (int j = 0; j < WALK / 8; j++) {
+      UNROLL for (int j = 0; j < KV_TILE / 8; j++) {
         const uint32_t pair = statistics(query) + fragment_column(j, 0) * 4;
-        const auto log_sum = load_shared<Float2>(pair), delta = load_shared<Float2>(pair + WALK * 4);
+        const auto logsumexp = load_shared<Float2>(pair), delta = load_shared<Float2>(pair + KV_TILE * 4);
         float factors[4] = {1, 1, 1, 1};
         if (f.dropout.cutoff)
           UNROLL for (int e = 0; e < 4; e++)
@@ -250,7 +258,7 @@ template <int D, Kind K = PLAIN> struct KeyValueGradient {
                 queries.dropout_index(query + fragment_column(j, e), warp_key + fragment_row(e)));
         UNROLL for (int e = 0; e < 4; e++) {
           const float probability =
-              fast_exp2(fmaf(s.at[0][j][e], pairs.scale * LOG2_E, -log_sum.at[e % 2]));
+              fast_exp2(fmaf(s.at[0][j][e], pairs.scale * LOG2_E, -logsumexp.at[e % 2]));
           s.at[0][j][e] = probability * factors[e];
           d_s.at[0][j][e] = probability * fmaf(d_s.at[0][j][e], factors[e], -delta.at[e % 2]);
         }

@@ -13,7 +13,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let status = Command::new(&nvcc)
         .args(["-std=c++17", "-O3", "-fatbin", "-Xfatbin=-compress-all", "--threads=2"])
-        // Cards after Hopper compile the PTX when they load it.
+        // GPUs after Hopper compile the PTX when they load it.
         .arg("-gencode=arch=compute_80,code=[sm_80,compute_80]")
         .arg("-gencode=arch=compute_90a,code=sm_90a")
         .args(["-I.", "module.cu", "-o"])

@@ -1,5 +1,8 @@
-// Sentence-BERT's loss, on the cosines of sentences and queries. Blocks take vectors in turn;
-// within one, the warps share those that it is compared with.
+// Sentence-BERT's loss, on the cosines of sentences and queries.
+//
+// Shapes  f32 vectors [sentence][hidden], the queries first, and targets [sentence][label].
+// Tile    A vector, and the eight warps share those that it is compared with.
+// Grid    Blocks take vectors in turn.
 #include "row.cuh"
 
 // A vector with the reciprocal of its length. As in PyTorch, one of zeros has cosines of 0.

@@ -1,4 +1,9 @@
-// An encoder's lookups and their norm in one pass, the gradient of a table, and sentence positions.
+// An encoder's lookups and their LayerNorm in one pass, a table's gradient, and sentence positions.
+//
+// Shapes  Ids [token] and f32 tables [entry][hidden] give [token][hidden] in f16 or bf16. The hidden
+//         size is at most 1,024.
+// Tile    A row in each warp's registers; for the gradient, 256 columns of one id's tokens.
+// Grid    (8 rows); for the gradient, (ids in turn, strip); for positions, (window).
 #include "row.cuh"
 
 template <Format F> DEVICE void embed(const EmbedArguments& p) {

@@ -1,39 +1,42 @@
-// The three products of a linear layer, and what becomes of their sums. Both kernel sets use it.
+// The three GEMMs of a linear layer, and the epilogue of their accumulators. Both kernel sets use it.
 #pragma once
 #include "tile.cuh"
 
-//                  out[m][n]   A               B
-// FORWARD          Y  = X W^T  X  depth along  W  depth along
-// INPUT_GRADIENT   dX = dY W   dY depth along  W  depth down
-// WEIGHT_GRADIENT  dW = dY^T X dY depth down   X  depth down
+//                  out[m][n]    A            B
+// FORWARD          Y  = X W^T   X  K-major   W  K-major
+// INPUT_GRADIENT   dX = dY W    dY K-major   W  MN-major
+// WEIGHT_GRADIENT  dW = dY^T X  dY MN-major  X  MN-major
 // So none needs a transposed copy.
 enum Pass { FORWARD, INPUT_GRADIENT, WEIGHT_GRADIENT };
 
-template <Pass P> constexpr Layout A_LAYOUT = P == WEIGHT_GRADIENT ? DEPTH_DOWN : DEPTH_ALONG;
-template <Pass P> constexpr Layout B_LAYOUT = P == FORWARD ? DEPTH_ALONG : DEPTH_DOWN;
+template <Pass P> constexpr Layout A_LAYOUT = P == WEIGHT_GRADIENT ? MN_MAJOR : K_MAJOR;
+template <Pass P> constexpr Layout B_LAYOUT = P == FORWARD ? K_MAJOR : MN_MAJOR;
 
-// The part of a term's depth that one split sums, in whole steps. It may be empty.
-struct Depth {
+// The part of a pair's K that one split takes. It may be empty.
+struct KRange {
   int first, end;
 };
 
-template <Pass P, int STEP> DEVICE Depth depth_of(const ProductArguments& p, int term, int rows, int split) {
-  if constexpr (P != WEIGHT_GRADIENT) return {0, p.terms[term].depth};
-  const int share = ceil_div(rows, STEP * p.splits) * STEP;
+// Splits start at a multiple of every tile's K, so that all tiles add the same numbers together.
+constexpr int SPLIT_K_GRAIN = 64;
+
+template <Pass P> DEVICE KRange k_range(const GemmArguments& p, int pair, int rows, int split) {
+  if constexpr (P != WEIGHT_GRADIENT) return {0, p.pairs[pair].k};
+  const int share = ceil_div(rows, SPLIT_K_GRAIN * p.splits) * SPLIT_K_GRAIN;
   return {min(split * share, rows), min(split * share + share, rows)};
 }
 
-// Asks L2 for what the epilogue will read of one row's next 64 columns, while the sums are made.
-template <Pass P> DEVICE void prefetch_epilogue(const ProductArguments& p, int row, int column, int rows) {
+// Asks L2 for what the epilogue will read of one row's next 64 columns, during the mainloop.
+template <Pass P> DEVICE void prefetch_epilogue(const GemmArguments& p, int row, int column, int rows) {
   if (P == WEIGHT_GRADIENT || row >= rows || column >= p.columns) return;
   const Epilogue& e = p.epilogue;
   if (e.residual) prefetch(e.residual + (row * p.columns + column));
   if (P == INPUT_GRADIENT && e.gelu_input) prefetch(e.gelu_input + (row * p.columns + column));
 }
 
-// One warp's 16x64 sums, on their way through shared memory. Fragments scatter a row over lanes two
+// One warp's 16x64 accumulators, on their way through shared memory. Fragments scatter a row over lanes two
 // columns at a time; here each lane takes 8 neighbouring columns, and a warp moves whole lines.
-// The sums stay f32, so a result is rounded once.
+// They stay f32, so a result is rounded once.
 struct Slab {
   static constexpr int BYTES = 16 * 64 * 4;
 
@@ -62,7 +65,7 @@ struct Slab {
 
   // Writes the slab whose corner is (row, column) of an output with `rows` rows.
   template <Format F, Pass P>
-  DEVICE void finish(const ProductArguments& p, int row, int column, int rows, int split) const {
+  DEVICE void finish(const GemmArguments& p, int row, int column, int rows, int split) const {
     row += lane() / 8, column += lane() % 8 * 8;
     const int rows_left = column < p.columns ? rows - row : 0, first = row * p.columns + column;
     if (rows_left <= 0) return;
@@ -101,13 +104,13 @@ struct Slab {
     }
   }
 
-  DEVICE void accumulate(const ProductArguments& p, int first, int rows_left) const {
+  DEVICE void accumulate(const GemmArguments& p, int first, int rows_left) const {
     UNROLL for (int i = 0; i < 4; i++) {
       if (4 * i >= rows_left) break;
-      float* sums = p.sums + (first + 4 * i * p.columns);
+      float* total = p.gradient + (first + 4 * i * p.columns);
       Chunk sum = take(i);
-      if (p.splits == 1) sum += load_chunk(sums);
-      store_chunk(sums, sum);
+      if (p.splits == 1) sum += load_chunk(total);
+      store_chunk(total, sum);
     }
   }
 };

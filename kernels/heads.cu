@@ -1,5 +1,9 @@
-// Pooling, the heads and their loss. Blocks take sentences in turn; within one, the warps share
-// its rows and then its labels.
+// Pooling, the sigmoid heads and their loss.
+//
+// Shapes  Hidden states [token][hidden] in f16 or bf16, to f32 vectors [sentence][hidden], and through
+//         heads [label][hidden] to [sentence][label]. The hidden size is at most 1,024.
+// Tile    A sentence, whose rows and then labels the eight warps share.
+// Grid    Blocks take sentences in turn; for the heads' gradient, (label, strip of 256 columns).
 #include "row.cuh"
 
 // The rows of a sentence that its vector is the mean of.

@@ -1,4 +1,8 @@
-// A vocabulary's logits, a block to a row: their way to the host, and their cross-entropy.
+// A vocabulary's logits: their way to the host with their logsumexp, and their cross-entropy.
+//
+// Shapes  Logits are [row][vocabulary] in f16 or bf16; the host's copy is f32 [row][vocabulary + 8].
+// Tile    A row for each block, 2,048 columns at a time.
+// Grid    (row).
 #include "row.cuh"
 
 constexpr Geometry BLOCK_A_ROW = {ROW_THREADS, 4, 4 * ROW_WARPS, 1, 8 * ROW_THREADS};
@@ -11,16 +15,16 @@ template <Format F, class Visit> DEVICE void each_chunk(const Half* row, int col
 }
 
 // ln(sum(exp(row))), in every thread.
-template <Format F> DEVICE float log_sum(const Half* row, int columns) {
-  float peak = LOWEST, total = 0;
+template <Format F> DEVICE float logsumexp(const Half* row, int columns) {
+  float row_max = LOWEST, total = 0;
   each_chunk<F>(row, columns, [&](const Chunk& chunk, int) {
-    UNROLL for (int i = 0; i < 8; i++) peak = fmaxf(peak, chunk.at[i]);
+    UNROLL for (int i = 0; i < 8; i++) row_max = fmaxf(row_max, chunk.at[i]);
   });
-  peak = block_max(peak);
+  row_max = block_max(row_max);
   each_chunk<F>(row, columns, [&](const Chunk& chunk, int) {
-    UNROLL for (int i = 0; i < 8; i++) total += fast_exp2((chunk.at[i] - peak) * LOG2_E);
+    UNROLL for (int i = 0; i < 8; i++) total += fast_exp2((chunk.at[i] - row_max) * LOG2_E);
   });
-  return peak + logf(block_sum(total));
+  return row_max + logf(block_sum(total));
 }
 
 template <Format F> DEVICE void logits(const LogitsArguments& p) {
@@ -28,20 +32,20 @@ template <Format F> DEVICE void logits(const LogitsArguments& p) {
   const Half* row = p.logits + blockIdx.x * p.columns;
   float* out = p.out + blockIdx.x * (p.columns + LOGITS_TAIL);
   each_chunk<F>(row, p.columns, [&](const Chunk& chunk, int column) { store_chunk(out + column, chunk); });
-  const float sum = log_sum<F>(row, p.columns);
-  if (threadIdx.x == 0) store(out + p.columns, sum);
+  const float lse = logsumexp<F>(row, p.columns);
+  if (threadIdx.x == 0) store(out + p.columns, lse);
 }
 
 template <Format F> DEVICE void token_loss(const TokenLossArguments& p) {
   if (int(blockIdx.x) >= load(p.rows)) return;
   Half* row = p.logits + blockIdx.x * p.columns;
   const int target = load(p.targets + blockIdx.x);
-  const float sum = log_sum<F>(row, p.columns);
+  const float lse = logsumexp<F>(row, p.columns);
   each_chunk<F>(row, p.columns, [&](Chunk chunk, int column) {
     UNROLL for (int i = 0; i < 8; i++) {
       const bool is_target = column + i == target;
-      if (is_target) store(p.losses + blockIdx.x, sum - chunk.at[i]);
-      chunk.at[i] = p.weight * (fast_exp2((chunk.at[i] - sum) * LOG2_E) - is_target);
+      if (is_target) store(p.losses + blockIdx.x, lse - chunk.at[i]);
+      chunk.at[i] = p.weight * (fast_exp2((chunk.at[i] - lse) * LOG2_E) - is_target);
     }
     store_chunk<F>(row + column, chunk);
   });

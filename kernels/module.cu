@@ -1,17 +1,17 @@
 // Every kernel, as the one module that the binary embeds.
 #include "adamw.cu"
 #include "attention.cu"
-#include "cache.cu"
 #include "cosine.cu"
-#include "elements.cu"
+#include "elementwise.cu"
 #include "embed.cu"
+#include "gemm.cu"
 #include "heads.cu"
+#include "kv_cache.cu"
 #include "logits.cu"
 #include "norm.cu"
-#include "product.cu"
+#include "reduce.cu"
 #include "spans.cu"
-#include "sums.cu"
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-#include "product_sm90.cu"
+#include "gemm_sm90.cu"
 #endif

@@ -1,4 +1,9 @@
-// Layer normalisation, a warp to a row.
+// LayerNorm, forward and backward.
+//
+// Shapes  [token][hidden] in f16 or bf16, with f32 weights and statistics. The hidden size is at most
+//         1,024. The weights' gradients leave as f32 [scale or shift][block][hidden], for reduce.cu.
+// Tile    A row in each warp's registers, read once.
+// Grid    (8 rows); backward, blocks take rows in turn.
 #include "row.cuh"
 
 template <Format F> DEVICE void layer_norm(const NormArguments& p) {

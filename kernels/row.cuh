@@ -129,9 +129,9 @@ DEVICE float block_max(float x) { return across_block(x, [](float a, float b) { 
 constexpr float LOWEST = -1e30f;
 
 // Adds `count` numbers that lie `stride` apart to a total.
-DEVICE void add_up(float* total, const float* terms, int count, int stride) {
+DEVICE void add_up(float* total, const float* pairs, int count, int stride) {
   float sum = 0;
-  for (int i = threadIdx.x; i < count; i += ROW_THREADS) sum += load(terms + i * stride);
+  for (int i = threadIdx.x; i < count; i += ROW_THREADS) sum += load(pairs + i * stride);
   sum = block_sum(sum);
   if (threadIdx.x == 0) store(total, load(total) + sum);
 }

@@ -1,5 +1,8 @@
-// The span selector's softmax over a window's sentences, and its loss. A block takes a window and
-// a warp a head. Each sentence belongs to one lane, which alone keeps and rereads its logit.
+// The span selector's softmax over a window's sentences, and its loss.
+//
+// Shapes  f32 vectors [sentence][hidden] and heads [head][hidden] give [sentence][head].
+// Tile    A head for each warp. A sentence belongs to one lane, which alone keeps and rereads its logit.
+// Grid    (window).
 #include "row.cuh"
 
 DEVICE void span_softmax(const SpanArguments& p) {
@@ -9,20 +12,20 @@ DEVICE void span_softmax(const SpanArguments& p) {
     const auto each_own = [&](auto visit) {
       for (int s = first + lane(); s < end; s += 32) visit(s * heads + head);
     };
-    float top = -INFINITY;
+    float max_logit = -INFINITY;
     for (int s = first; s < end; s++) {
       const float z = logit(p.heads, head, Row::read(p.vectors + s * p.columns, p.columns), p.columns);
-      top = fmaxf(top, z);
+      max_logit = fmaxf(max_logit, z);
       if ((s - first) % 32 == lane()) store(p.out + s * heads + head, z);
     }
 
     const auto due = [&](int at) { return p.targets ? load(p.weights + at) * load(p.targets + at) : 0; };
     float sum = 0, all_due = 0;
-    each_own([&](int at) { sum += expf(load(p.out + at) - top), all_due += due(at); });
-    const float log_sum = logf(lane_sum(sum));
+    each_own([&](int at) { sum += expf(load(p.out + at) - max_logit), all_due += due(at); });
+    const float logsumexp = logf(lane_sum(sum));
     all_due = lane_sum(all_due);
     each_own([&](int at) {
-      const float log_score = load(p.out + at) - top - log_sum, score = expf(log_score);
+      const float log_score = load(p.out + at) - max_logit - logsumexp, score = expf(log_score);
       store(p.out + at, p.targets ? all_due * score - due(at) : score);
       if (p.targets) store(p.losses + at, -due(at) * log_score);
     });

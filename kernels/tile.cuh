@@ -2,8 +2,8 @@
 #pragma once
 #include "common.cuh"
 
-// A product's operand is stored [m or n][k], with its depth along a row, or transposed.
-enum Layout { DEPTH_ALONG, DEPTH_DOWN };
+// A GEMM's operand is stored [m or n][k], which is K-major, or [k][m or n].
+enum Layout { K_MAJOR, MN_MAJOR };
 
 template <int ROWS, int COLUMNS> struct Tile {
   static_assert(ROWS % 16 == 0 && COLUMNS % 32 == 0);
@@ -37,13 +37,13 @@ template <int ROWS, int COLUMNS> struct Tile {
 
   // The A fragment of the 16x16 block at (m, k).
   template <Layout L> DEVICE void load_a(uint32_t (&a)[4], int m, int k) const {
-    if constexpr (L == DEPTH_ALONG) ldmatrix<false>(a, down_first(m, k));
+    if constexpr (L == K_MAJOR) ldmatrix<false>(a, down_first(m, k));
     else ldmatrix<true>(a, across_first(k, m));
   }
 
   // The B fragments of the 16x16 block at (n, k): b[0..2] for 8 of its n, and b[2..4] for the rest.
   template <Layout L> DEVICE void load_b(uint32_t (&b)[4], int n, int k) const {
-    if constexpr (L == DEPTH_ALONG) ldmatrix<false>(b, across_first(n, k));
+    if constexpr (L == K_MAJOR) ldmatrix<false>(b, across_first(n, k));
     else ldmatrix<true>(b, down_first(k, n));
   }
 

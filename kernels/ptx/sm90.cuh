@@ -70,7 +70,7 @@ DEVICE void tma_load(uint32_t to, const TensorMap& map, int column, int row, uin
                "r"(barrier) : "memory");
 }
 
-// ---- Warpgroup products
+// ---- Warpgroup MMA
 
 DEVICE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
@@ -80,9 +80,9 @@ template <int PENDING> DEVICE void wgmma_wait() {
 // Stops the compiler from moving uses of an accumulator across this point.
 DEVICE void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 
-#define SUMS_4(j) "+f"(d[j][0]), "+f"(d[j][1]), "+f"(d[j][2]), "+f"(d[j][3])
-#define SUMS_16(j) SUMS_4(j), SUMS_4(j + 1), SUMS_4(j + 2), SUMS_4(j + 3)
-#define SUMS_32(j) SUMS_16(j), SUMS_16(j + 4)
+#define ACC_4(j) "+f"(d[j][0]), "+f"(d[j][1]), "+f"(d[j][2]), "+f"(d[j][3])
+#define ACC_16(j) ACC_4(j), ACC_4(j + 1), ACC_4(j + 2), ACC_4(j + 3)
+#define ACC_32(j) ACC_16(j), ACC_16(j + 4)
 #define FIVE(t, a, b, c, d, e) "%" #t #a ",%" #t #b ",%" #t #c ",%" #t #d ",%" #t #e ","
 #define TEN(t) FIVE(t, 0, 1, 2, 3, 4) FIVE(t, 5, 6, 7, 8, 9)
 #define FIRST_30 TEN() TEN(1) TEN(2)
@@ -101,11 +101,11 @@ DEVICE void wgmma(float (&d)[N / 8][4], uint64_t a, uint64_t b) {
   static_assert(N == 64 || N == 128 || N == 192);
   // After the descriptors come: accumulate, the signs of a and b, and their transposes.
   if constexpr (N == 64)
-    WGMMA("m64n64k16", "{" FIRST_30 "%30,%31}, %32, %33, 1, 1, 1, %34, %35;", SUMS_32(0))
+    WGMMA("m64n64k16", "{" FIRST_30 "%30,%31}, %32, %33, 1, 1, 1, %34, %35;", ACC_32(0))
   if constexpr (N == 128)
-    WGMMA("m64n128k16", "{" FIRST_60 "%60,%61,%62,%63}, %64, %65, 1, 1, 1, %66, %67;", SUMS_32(0),
-          SUMS_32(8))
+    WGMMA("m64n128k16", "{" FIRST_60 "%60,%61,%62,%63}, %64, %65, 1, 1, 1, %66, %67;", ACC_32(0),
+          ACC_32(8))
   if constexpr (N == 192)
     WGMMA("m64n192k16", "{" FIRST_90 "%90,%91,%92,%93,%94,%95}, %96, %97, 1, 1, 1, %98, %99;",
-          SUMS_32(0), SUMS_32(8), SUMS_32(16))
+          ACC_32(0), ACC_32(8), ACC_32(16))
 }

@@ -93,7 +93,7 @@ pub enum Precision {
     F16,
     /// Brain floats with f32 sums and master weights: training on a GPU.
     Bf16,
-    /// Products in 8-bit integers and the rest in f32: inference on the CPU.
+    /// GEMMs in 8-bit integers and the rest in f32: inference on the CPU.
     Int8,
 }
 
@@ -136,7 +136,7 @@ impl DeviceOptions {
 pub struct DeviceInfo {
     /// As `--device` takes it: `cpu` or `cuda:0`.
     pub device: String,
-    /// The card and its kernel set, or the threads and their instruction set.
+    /// The GPU and its kernel set, or the threads and their instruction set.
     pub description: String,
     pub precision: Precision,
     /// Why `auto` took no GPU.

@@ -1,4 +1,4 @@
-//! What writing text takes: a cache of keys and values, and operations on a vocabulary's logits.
+//! What writing text takes: a KV cache, and operations on a vocabulary's logits.
 
 use goalsum_base::Result;
 
@@ -9,7 +9,7 @@ pub const LOGITS_TAIL: usize = 8;
 
 /// Decoding, one token of each row at a time, and the loss that trains it.
 ///
-/// A cache is a pool of numbered entries, each the key and the value of one token. A row lists the
+/// A KV cache is a pool of numbered entries, each the key and the value of one token. A row lists the
 /// entries that it attends to. So beams share their source and their common past, nothing is copied
 /// when they swap places, and one text can start while others are under way.
 pub trait Generation: Backend {
@@ -24,29 +24,29 @@ pub trait Generation: Backend {
     fn write_indices(&self, values: &[u32], indices: &mut Self::Indices) -> Result<()>;
 
     /// Copies each row's key, and the value that follows it, to the entry `entries[row]`.
-    fn remember(
+    fn append_kv(
         &self,
-        rows: &Self::Spans,
+        rows: &Self::Sequences,
         keys_and_values: Columns<'_, Self>,
         entries: &Self::Indices,
         cache: &mut Self::Cache,
     ) -> Result<()>;
 
     /// Attention of each row to the entries `lists[lists[2 * row]..lists[2 * row + 1]]`.
-    /// The rows of a span are a text's beams: their lists are equally long, and not empty.
-    fn recall(
+    /// The rows of a sequence are a text's beams: their lists are equally long, and not empty.
+    fn decode_attention(
         &self,
-        rows: &Self::Spans,
+        rows: &Self::Sequences,
         queries: Columns<'_, Self>,
         lists: &Self::Indices,
         cache: &Self::Cache,
         out: &mut Self::Tensor,
     ) -> Result<()>;
 
-    /// Copies each row to `out`, followed by a tail that starts with `ln(sum(exp(row)))`.
+    /// Copies each row to `out`, followed by a tail that starts with its logsumexp.
     fn logits(
         &self,
-        rows: &Self::Spans,
+        rows: &Self::Sequences,
         logits: &Self::Tensor,
         out: &mut Self::Floats,
     ) -> Result<()>;
@@ -55,7 +55,7 @@ pub trait Generation: Backend {
     /// the gradient of `weight` times that.
     fn token_loss(
         &self,
-        rows: &Self::Spans,
+        rows: &Self::Sequences,
         targets: &Self::Indices,
         weight: f32,
         logits: &mut Self::Tensor,

@@ -3,7 +3,7 @@
 //! Networks are written once against [`Backend`] and [`Training`]. Every implementation keeps
 //! these rules:
 //!
-//! - An operation touches only the rows that its spans cover. Rows past them may hold anything,
+//! - An operation touches only the rows that its sequences cover. Rows past them may hold anything,
 //!   NaN included, and never reach a result.
 //! - Operations neither allocate nor wait for the device; constructors and copies may.
 //! - Sums run in a fixed order, so results repeat.
@@ -24,8 +24,8 @@ pub use batch::Batch;
 pub use device::{Device, DeviceInfo, DeviceOptions, Ordinals, Precision};
 pub use generation::{Generation, LOGITS_TAIL};
 pub use operands::{
-    Activation, Attention, Columns, Dropout, Embeddings, Epilogue, Heads, Norm, Pooled, Pooling,
-    RelativeBias, Shape, Term,
+    Activation, Attention, Columns, Dropout, Embeddings, Epilogue, Heads, Norm, OperandPair,
+    Pooled, Pooling, RelativeBias, Shape,
 };
 pub use select::{Opened, open, open_for_training, open_with};
 pub use training::{
@@ -38,12 +38,12 @@ use goalsum_base::Result;
 pub trait Backend: Sized + Send + Sync + 'static {
     /// Activations, row by row, in the backend's precision.
     type Tensor: Send + Sync;
-    /// A weight matrix, prepared for products.
+    /// A weight matrix, prepared for GEMMs.
     type Matrix: Send + Sync;
     /// A buffer of f32: biases, tables, scores, master weights and gradients.
     type Floats: Send + Sync;
-    /// Consecutive runs of rows from row 0, with their lengths on the device.
-    type Spans: Send + Sync;
+    /// Sequences of rows, end to end from row 0, with their offsets (`cu_seqlens`) on the device.
+    type Sequences: Send + Sync;
     /// The device's copy of one [`Batch`], and the way back for its results.
     type Slot: Send + Sync;
 
@@ -71,9 +71,9 @@ pub trait Backend: Sized + Send + Sync + 'static {
     /// Starts copying a batch, which is not empty, into a slot.
     fn load(&self, batch: &Batch, slot: &mut Self::Slot) -> Result<()>;
     /// The loaded batch's tokens, window by window.
-    fn windows(slot: &Self::Slot) -> &Self::Spans;
+    fn windows(slot: &Self::Slot) -> &Self::Sequences;
     /// The loaded batch's sentences, a row each, window by window.
-    fn sentences(slot: &Self::Slot) -> &Self::Spans;
+    fn sentences(slot: &Self::Slot) -> &Self::Sequences;
     /// Runs `operations`, or replays what they did for an earlier batch of like size in this
     /// slot. So a slot must always be given the same operations on the same buffers.
     fn replay(
@@ -97,39 +97,39 @@ pub trait Backend: Sized + Send + Sync + 'static {
     ) -> Result<()>;
 
     /// `out = epilogue(input * weight^T)`.
-    fn product(
+    fn gemm(
         &self,
-        rows: &Self::Spans,
-        term: Term<'_, Self>,
+        rows: &Self::Sequences,
+        pair: OperandPair<'_, Self>,
         epilogue: Epilogue<'_, Self>,
         out: &mut Self::Tensor,
     ) -> Result<()>;
 
-    /// `out = dropout(softmax(Q K^T / sqrt(head size) + bias)) V`, span by span and head by head.
+    /// `out = dropout(softmax(Q K^T / sqrt(head size) + bias)) V`, for each sequence and head.
     ///
-    /// Training also keeps each softmax's `log_sums`: one number for each query row and head, in
+    /// Training also keeps each softmax's `logsumexp`: one number for each query row and head, in
     /// an order and a base that only this backend's `attention_backward` reads.
     fn attention(
         &self,
         attention: Attention<'_, Self>,
-        log_sums: Option<&mut Self::Floats>,
+        logsumexp: Option<&mut Self::Floats>,
         out: &mut Self::Tensor,
     ) -> Result<()>;
 
     /// Layer normalisation of each row.
     fn norm(
         &self,
-        rows: &Self::Spans,
+        rows: &Self::Sequences,
         input: &Self::Tensor,
         norm: Norm<'_, Self>,
         out: &mut Self::Tensor,
     ) -> Result<()>;
 
-    /// `out = dropout(gelu(input))`, with the tanh approximation of GELU. It is no product's
-    /// epilogue, so that the encoder's products do not pay for it.
+    /// `out = dropout(gelu(input))`, with the tanh approximation of GELU. It is no GEMM's
+    /// epilogue, so that the encoder's GEMMs do not pay for it.
     fn tanh_gelu(
         &self,
-        rows: &Self::Spans,
+        rows: &Self::Sequences,
         input: &Self::Tensor,
         dropout: Option<Dropout>,
         out: &mut Self::Tensor,
@@ -144,10 +144,10 @@ pub trait Backend: Sized + Send + Sync + 'static {
         vectors: &mut Self::Floats,
     ) -> Result<()>;
 
-    /// `out[row] = vectors[row] + positions[the row's place in its span]`.
+    /// `out[row] = vectors[row] + positions[the row's place in its sequence]`.
     fn add_positions(
         &self,
-        rows: &Self::Spans,
+        rows: &Self::Sequences,
         vectors: &Self::Floats,
         positions: &Self::Floats,
         out: &mut Self::Tensor,

@@ -11,8 +11,8 @@ pub struct Shape {
     pub inputs: usize,
 }
 
-/// The two factors of a product.
-pub struct Term<'a, B: Backend> {
+/// The two operands of a GEMM.
+pub struct OperandPair<'a, B: Backend> {
     pub input: &'a B::Tensor,
     pub weight: &'a B::Matrix,
 }
@@ -25,11 +25,11 @@ pub enum Activation {
     Gelu,
 }
 
-/// What becomes of a product: with `z = product + adapter + bias`,
+/// What becomes of a GEMM: with `z = input * weight^T + adapter + bias`,
 /// `out = residual + dropout(activation(z))`.
 pub struct Epilogue<'a, B: Backend> {
-    /// A second, low-rank product into the same sum.
-    pub adapter: Option<Term<'a, B>>,
+    /// A second, low-rank GEMM into the same accumulators.
+    pub adapter: Option<OperandPair<'a, B>>,
     pub bias: Option<&'a B::Floats>,
     /// Where training keeps `z`.
     pub pre_activation: Option<&'a mut B::Tensor>,
@@ -55,7 +55,7 @@ impl<B: Backend> Default for Epilogue<'_, B> {
 /// pass recomputes it and every backend draws the same one.
 ///
 /// A tensor's element has index `row * columns + column`. An attention probability has
-/// `(query row * heads + head) * KEY_STRIDE + the key's place in its span`. Both wrap at 2^32.
+/// `(query row * heads + head) * KEY_STRIDE + the key's place in its sequence`. Both wrap at 2^32.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Dropout {
     pub rate: f32,
@@ -104,16 +104,16 @@ pub struct Columns<'a, B: Backend> {
     pub first: usize,
 }
 
-/// Attention's inputs. The i-th query span attends to the i-th key span.
+/// Attention's inputs. The i-th query sequence attends to the i-th key sequence.
 pub struct Attention<'a, B: Backend> {
     pub queries: Columns<'a, B>,
     pub keys: Columns<'a, B>,
     pub values: Columns<'a, B>,
-    pub query_spans: &'a B::Spans,
-    pub key_spans: &'a B::Spans,
+    pub query_sequences: &'a B::Sequences,
+    pub key_sequences: &'a B::Sequences,
     pub heads: usize,
     pub head_size: usize,
-    /// Whether a query sees no key past its own place. Places are counted so that a span's last
+    /// Whether a query sees no key past its own place. Places are counted so that a sequence's last
     /// query and last key share one, and there are no fewer keys than queries.
     pub causal: bool,
     /// `[RelativeBias::BUCKETS, heads]`.

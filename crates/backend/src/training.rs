@@ -5,12 +5,12 @@
 
 use goalsum_base::Result;
 
-use super::{Attention, Backend, Dropout, Heads, Norm, Pooled, Term};
+use super::{Attention, Backend, Dropout, Heads, Norm, OperandPair, Pooled};
 
-/// What becomes of an input gradient: `out = residual + (product + adapter) * gelu'(gelu_input)`.
+/// What becomes of an input gradient: `out = residual + (GEMM + adapter) * gelu'(gelu_input)`.
 pub struct GradientEpilogue<'a, B: Backend> {
-    /// A second, low-rank product into the same sum, also without a transpose.
-    pub adapter: Option<Term<'a, B>>,
+    /// A second, low-rank GEMM into the same accumulators, also without a transpose.
+    pub adapter: Option<OperandPair<'a, B>>,
     pub gelu_input: Option<&'a B::Tensor>,
     pub residual: Option<&'a B::Tensor>,
 }
@@ -98,13 +98,18 @@ pub trait Training: Backend {
     fn write(&self, values: &[f32], floats: &mut Self::Floats) -> Result<()>;
 
     /// Applies a dropout mask in place, to an activation or to its gradient.
-    fn dropout(&self, rows: &Self::Spans, mask: Dropout, tensor: &mut Self::Tensor) -> Result<()>;
+    fn dropout(
+        &self,
+        rows: &Self::Sequences,
+        mask: Dropout,
+        tensor: &mut Self::Tensor,
+    ) -> Result<()>;
 
-    /// `out = epilogue(input * weight)`, where `input` is the gradient of a product's sum.
+    /// `out = epilogue(input * weight)`, where `input` is the gradient of a GEMM's result.
     fn input_gradient(
         &self,
-        rows: &Self::Spans,
-        term: Term<'_, Self>,
+        rows: &Self::Sequences,
+        pair: OperandPair<'_, Self>,
         epilogue: GradientEpilogue<'_, Self>,
         out: &mut Self::Tensor,
     ) -> Result<()>;
@@ -112,7 +117,7 @@ pub trait Training: Backend {
     /// `weight_gradient += gradient^T * input`.
     fn weight_gradient(
         &self,
-        rows: &Self::Spans,
+        rows: &Self::Sequences,
         gradient: &Self::Tensor,
         input: &Self::Tensor,
         weight_gradient: &mut Self::Floats,
@@ -121,16 +126,16 @@ pub trait Training: Backend {
     /// `bias_gradient += the sum of gradient's rows`.
     fn bias_gradient(
         &self,
-        rows: &Self::Spans,
+        rows: &Self::Sequences,
         gradient: &Self::Tensor,
         bias_gradient: &mut Self::Floats,
     ) -> Result<()>;
 
-    /// Probabilities are recomputed from `log_sums`.
+    /// Probabilities are recomputed from `logsumexp`.
     fn attention_backward(
         &self,
         attention: Attention<'_, Self>,
-        log_sums: &Self::Floats,
+        logsumexp: &Self::Floats,
         output: &Self::Tensor,
         gradient: &Self::Tensor,
         out: AttentionGradients<'_, Self>,
@@ -139,19 +144,24 @@ pub trait Training: Backend {
     /// Turns `gradient` from that of [`Backend::tanh_gelu`]'s result into that of its `input`.
     fn tanh_gelu_backward(
         &self,
-        rows: &Self::Spans,
+        rows: &Self::Sequences,
         input: &Self::Tensor,
         dropout: Option<Dropout>,
         gradient: &mut Self::Tensor,
     ) -> Result<()>;
 
     /// `out += input`.
-    fn add(&self, rows: &Self::Spans, input: &Self::Tensor, out: &mut Self::Tensor) -> Result<()>;
+    fn add(
+        &self,
+        rows: &Self::Sequences,
+        input: &Self::Tensor,
+        out: &mut Self::Tensor,
+    ) -> Result<()>;
 
     /// The gradient of a norm's `input`; and of its scale and shift, if they are trained.
     fn norm_backward(
         &self,
-        rows: &Self::Spans,
+        rows: &Self::Sequences,
         input: &Self::Tensor,
         norm: Norm<'_, Self>,
         gradient: &Self::Tensor,
@@ -162,7 +172,7 @@ pub trait Training: Backend {
     /// `out = dropout(input)`: the gradient of a branch, beside that of its residual.
     fn dropout_copy(
         &self,
-        rows: &Self::Spans,
+        rows: &Self::Sequences,
         mask: Dropout,
         input: &Self::Tensor,
         out: &mut Self::Tensor,

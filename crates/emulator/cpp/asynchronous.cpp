@@ -116,9 +116,9 @@ void tma_load(uint32_t to, const TensorLayout& tensor, int column, int row, uint
   wake_sleepers();
 }
 
-void wgmma(Wgmma wgmma, float* sums) {
-  if (!gather("wgmma", sums)) return;
-  for (int lane = 0; lane < 32; lane++) wgmma.sums[lane] = &block.warp().of_lane<float>(lane);
+void wgmma(Wgmma wgmma, float* acc) {
+  if (!gather("wgmma", acc)) return;
+  for (int lane = 0; lane < 32; lane++) wgmma.acc[lane] = &block.warp().of_lane<float>(lane);
   wgmmas[block.thread / 32].add(wgmma);
 }
 

@@ -23,7 +23,7 @@ struct TensorLayout {
 };
 void tma_load(uint32_t to, const TensorLayout& tensor, int column, int row, uint32_t barrier);
 
-void wgmma(Wgmma wgmma, float* sums);
+void wgmma(Wgmma wgmma, float* acc);
 void wgmma_commit();
 void wgmma_wait(int pending);
 

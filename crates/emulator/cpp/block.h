@@ -22,6 +22,7 @@ struct Launch {
   unsigned threads, shared_bytes;
   // A call in the kernels' source that does nothing, as "file:line", for the tests of the emulator.
   std::string removed_call;
+  bool is_wrong;  // whether its tensor-core instructions lose the last of their 16 k
 };
 
 // Runs every block, and returns the first fault, or an empty string.

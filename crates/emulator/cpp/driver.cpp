@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "allocations.h"
@@ -44,7 +45,7 @@ struct Context {
   std::deque<Function> functions;
   std::string fault;
   int device = 0;
-  long graph_launches = 0;
+  long batches = 0;
 };
 
 struct LaunchConfig {
@@ -61,6 +62,8 @@ thread_local int allocations;
 
 // Tests describe other machines through the environment.
 long setting(const char* name, long usual) { return getenv(name) ? atol(getenv(name)) : usual; }
+// Whether the variable holds the start of this kernel's name.
+bool is_named_by(const char* name, const Function& kernel) { return getenv(name) && kernel.name.starts_with(getenv(name)); }
 int capability() { return setting("EMULATED_CAPABILITY", 90); }
 
 // A call that needs a context, and that reports a kernel's fault once there has been one.
@@ -116,6 +119,7 @@ Status cuInit(unsigned) { return setting("EMULATED_GPUS", 1) ? SUCCESS : NO_DEVI
 Status cuDeviceGetCount(int* count) { return *count = setting("EMULATED_GPUS", 1), SUCCESS; }
 Status cuDeviceGet(int* device, int ordinal) { return *device = ordinal, SUCCESS; }
 Status cuDeviceGetName(char* name, int size, int) { return snprintf(name, size, "Emulator"), SUCCESS; }
+Status cuDeviceGetUuid(char* uuid, int device) { return memset(uuid, device, 16), SUCCESS; }
 
 Status cuDeviceGetAttribute(int* value, int attribute, int) {
   switch (attribute) {
@@ -170,6 +174,10 @@ Status cuMemcpyHtoDAsync_v2(void* to, const char* from, size_t size, Stream* str
 Status cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t size, Stream* stream) {
   return in_context([&] {
     if (!device_memory.holds(from, size) && !is_signature(from)) return INVALID_VALUE;
+    // Only a batch's results come back through pinned memory.
+    if (pinned_memory.holds(to, size) && current->device == setting("EMULATED_FAILING_GPU", -1) &&
+        current->batches++ >= setting("EMULATED_FAILS_AFTER", 0))
+      stream->push({[context = current] { context->fault = "the GPU has fallen off the bus"; }});
     return stream->push({[=] { memcpy(to, from, size); }}), SUCCESS;
   });
 }
@@ -212,10 +220,6 @@ Status cuGraphDestroy(Graph* graph) { return delete graph, SUCCESS; }
 Status cuGraphExecDestroy(Graph* graph) { return delete graph, SUCCESS; }
 Status cuGraphLaunch(Graph* graph, Stream* stream) {
   return in_context([&] {
-    // Scoring launches one graph a batch. The fault shows when the host next waits for the stream.
-    if (current->device == setting("EMULATED_FAILING_GPU", -1) &&
-        current->graph_launches++ >= setting("EMULATED_FAILS_AFTER", 0))
-      stream->push({[context = current] { context->fault = "the GPU has fallen off the bus"; }});
     for (const Job& job : *graph) stream->push(job);
     return SUCCESS;
   });
@@ -223,7 +227,7 @@ Status cuGraphLaunch(Graph* graph, Stream* stream) {
 
 // ---- Kernels
 
-// The one image that it takes is the kernels' source, so it is never mistaken for a card.
+// The one image that it takes is the kernels' source, so it is never mistaken for a GPU.
 Status cuModuleLoadData(Context** module, const char* image) {
   return in_context([&] { return *module = current, memcmp(image, "//", 2) ? NO_BINARY_FOR_GPU : SUCCESS; });
 }
@@ -258,8 +262,11 @@ Status cuLaunchKernelEx(const LaunchConfig* config, Function* function, void** a
   // In units of the most aligned argument.
   std::vector<TensorMap> copy(argument_bytes / sizeof(TensorMap) + 1);
   memcpy(copy.data(), arguments[0], argument_bytes);
-  const Launch launch = {function->kernel, nullptr, grid, threads.x, shared_bytes, removed_call};
+  const Launch launch = {function->kernel, nullptr, grid, threads.x, shared_bytes, removed_call,
+                         is_named_by("EMULATED_WRONG_KERNELS", *function)};
   auto work = [function, copy, launch = launch, context = current]() mutable {
+    while (is_named_by("EMULATED_HANGING_KERNELS", *function)) std::this_thread::sleep_for(std::chrono::seconds(1));
+    if (is_named_by("EMULATED_FAULTING_KERNELS", *function)) context->fault = "an illegal instruction";
     if (!context->fault.empty()) return;
     launch.arguments = copy.data();
     if (const std::string fault = run(launch); !fault.empty()) context->fault = function->name + ", " + fault;

@@ -7,12 +7,13 @@ namespace emulator {
 namespace {
 
 // d[16x8] += a[16x16] * b[16x8], where lane l holds rows l/4 and l/4 + 8 of columns 2(l%4) and the
-// next. `sums(l)` gives those four numbers.
-template <class Sums> void accumulate(const float (&a)[16][16], const float (&b)[16][8], Sums sums) {
+// next. `acc(l)` gives those four numbers.
+template <class Accumulators> void accumulate(const float (&a)[16][16], float (&b)[16][8], Accumulators acc) {
   using Quad = float __attribute__((vector_size(16), aligned(4)));
+  if (block.launch->is_wrong) memset(b[15], 0, sizeof b[15]);
   for (int row = 0; row < 16; row++) {
     float d[8];
-    const auto pair = [&](int nth) { return sums(row % 8 * 4 + nth) + row / 8 * 2; };
+    const auto pair = [&](int nth) { return acc(row % 8 * 4 + nth) + row / 8 * 2; };
     for (int nth = 0; nth < 4; nth++) memcpy(d + 2 * nth, pair(nth), 8);
     for (int k = 0; k < 16; k++)
       for (int half = 0; half < 8; half += 4)
@@ -86,7 +87,7 @@ void execute(const Wgmma& wgmma) {
   }
   for (int j = 0; j < wgmma.n / 8; j++) {
     read_operand(b, wgmma.b, 8 * j, wgmma.transpose_b, wgmma.bf16);
-    accumulate(a, b, [&](int lane) { return wgmma.sums[lane] + 4 * j; });
+    accumulate(a, b, [&](int lane) { return wgmma.acc[lane] + 4 * j; });
   }
 }
 

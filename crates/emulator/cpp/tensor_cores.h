@@ -1,5 +1,5 @@
 // The matrix instructions, with their operands laid out as the PTX manual draws them.
-// Sums are plain f32 in the order of k; a card's differ in their last bits.
+// Accumulators are plain f32 in the order of k; a GPU's differ in their last bits.
 #pragma once
 #include <cstdint>
 
@@ -18,7 +18,7 @@ struct Wgmma {
   uint64_t a, b;
   int n;
   bool transpose_a, transpose_b, bf16;
-  float* sums[32];  // each lane's
+  float* acc[32];  // each lane's
 };
 void execute(const Wgmma& wgmma);
 

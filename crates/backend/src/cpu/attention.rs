@@ -1,4 +1,4 @@
-//! Attention, forward and backward: one task for each head of each span.
+//! Attention, forward and backward: one task for each head of each sequence.
 //!
 //! Scores are kept transposed, a row for each key with a group of queries across it. The softmax
 //! then runs down the lanes and needs no horizontal sums, and the scores stay in cache.
@@ -10,8 +10,8 @@ use multiversion::multiversion;
 use rayon::prelude::*;
 
 use super::bias::{self, Diagonals};
-use super::memory::{Shared, Tensor, View, ViewMut, runs, with_scratch};
-use super::multiply::{Start, multiply};
+use super::memory::{Shared, Tensor, View, ViewMut, chunks_of, with_scratch};
+use super::microkernel::{Start, multiply};
 use super::{Cpu, math};
 use crate::{Attention, AttentionGradients, Columns, Dropout, RelativeBias};
 
@@ -21,40 +21,40 @@ const GROUP: usize = 32;
 /// One number for each query of a group.
 type Lanes = [f32; GROUP];
 
-/// One head of one span.
+/// One head of one sequence.
 struct Head<'a> {
     attention: &'a Attention<'a, Cpu>,
-    span: usize,
+    sequence: usize,
     index: usize,
     query_rows: Range<usize>,
     key_rows: Range<usize>,
 }
 
 impl Cpu {
-    /// `log_sums` is `[row, head]`, in base 2.
+    /// `logsumexp` is `[row, head]`, in base 2.
     pub(super) fn attend(
         &self,
         attention: &Attention<Cpu>,
-        log_sums: Option<&mut Vec<f32>>,
+        logsumexp: Option<&mut Vec<f32>>,
         out: &mut Tensor,
     ) {
-        let log_sums = log_sums.map(|log_sums| Shared::new(log_sums, attention.heads));
+        let logsumexp = logsumexp.map(|logsumexp| Shared::new(logsumexp, attention.heads));
         let out = out.shared();
         self.each_head(attention, |head| {
             let (rows, index) = (|| head.query_rows.clone(), head.index);
-            // SAFETY: spans have rows of their own, and heads have columns of their own.
-            let (log_sums, out) = unsafe {
-                let log_sums = log_sums.as_ref().map(|sums| sums.block(rows(), index..index + 1));
-                (log_sums, out.block(rows(), head.columns(0)))
+            // SAFETY: sequences have rows of their own, and heads have columns of their own.
+            let (logsumexp, out) = unsafe {
+                let logsumexp = logsumexp.as_ref().map(|sums| sums.block(rows(), index..index + 1));
+                (logsumexp, out.block(rows(), head.columns(0)))
             };
-            head.forward(log_sums, out);
+            head.forward(logsumexp, out);
         });
     }
 
     pub(super) fn attend_backward(
         &self,
         attention: &Attention<Cpu>,
-        log_sums: &[f32],
+        logsumexp: &[f32],
         output: &Tensor,
         gradient: &Tensor,
         out: AttentionGradients<Cpu>,
@@ -66,19 +66,19 @@ impl Cpu {
         let (queries, others) = (out.queries.shared(), out.keys_and_values.map(Tensor::shared));
         let others = others.as_ref().unwrap_or(&queries);
 
-        // The bias's gradient, `[span, head, bucket]`.
+        // The bias's gradient, `[sequence, head, bucket]`.
         let mut partials = std::mem::take(&mut *self.partial_sums.lock().unwrap());
-        let tasks = attention.query_spans.count() * attention.heads;
+        let tasks = attention.query_sequences.count() * attention.heads;
         partials.clear();
         partials.resize(out.bias.as_ref().map_or(0, |_| tasks * RelativeBias::BUCKETS), 0.0);
         let sums = out.bias.as_ref().map(|_| Shared::new(&mut partials, RelativeBias::BUCKETS));
         self.each_head(attention, |head| {
             let (rows, task) =
-                (|| head.query_rows.clone(), head.span * attention.heads + head.index);
+                (|| head.query_rows.clone(), head.sequence * attention.heads + head.index);
             let [output, gradient] =
                 [output, gradient].map(|tensor| tensor.view().block(rows(), head.columns(0)));
-            let log_sums = View::new(log_sums, attention.heads).rows(rows());
-            // SAFETY: spans have rows of their own, and heads have columns of their own in each
+            let logsumexp = View::new(logsumexp, attention.heads).rows(rows());
+            // SAFETY: sequences have rows of their own, and heads have columns of their own in each
             // of the three parts, which lie apart. Each task has its own row of sums.
             let (out, sums) = unsafe {
                 let other = |first| others.block(head.key_rows.clone(), head.columns(first));
@@ -91,7 +91,7 @@ impl Cpu {
                     sums.as_ref().map(|sums| sums.block(task..task + 1, 0..RelativeBias::BUCKETS)),
                 )
             };
-            head.backward(log_sums, output, gradient, out, sums);
+            head.backward(logsumexp, output, gradient, out, sums);
         });
         if let Some(table) = out.bias {
             for (task, sums) in partials.chunks(RelativeBias::BUCKETS).enumerate() {
@@ -103,13 +103,13 @@ impl Cpu {
     }
 
     fn each_head(&self, attention: &Attention<Cpu>, work: impl Fn(Head) + Sync) {
-        let tasks = (0..attention.query_spans.count() * attention.heads).into_par_iter();
+        let tasks = (0..attention.query_sequences.count() * attention.heads).into_par_iter();
         self.pool.install(|| {
             tasks.with_max_len(1).for_each(|task| {
-                let (span, index) = (task / attention.heads, task % attention.heads);
-                let query_rows = attention.query_spans.span(span);
-                let key_rows = attention.key_spans.span(span);
-                work(Head { attention, span, index, query_rows, key_rows });
+                let (sequence, index) = (task / attention.heads, task % attention.heads);
+                let query_rows = attention.query_sequences.sequence(sequence);
+                let key_rows = attention.key_sequences.sequence(sequence);
+                work(Head { attention, sequence, index, query_rows, key_rows });
             });
         });
     }
@@ -168,7 +168,7 @@ impl Head<'_> {
         hidden.zip(1..).for_each(|(lanes, blind)| lanes[..blind].fill(f32::NEG_INFINITY));
     }
 
-    fn forward(&self, mut log_sums: Option<ViewMut>, mut out: ViewMut) {
+    fn forward(&self, mut logsumexp: Option<ViewMut>, mut out: ViewMut) {
         let (size, length) = (self.attention.head_size, self.key_rows.len());
         let queries = self.part(&self.attention.queries, &self.query_rows);
         let part = length * size;
@@ -177,7 +177,7 @@ impl Head<'_> {
             let keys = gather(self.part(&self.attention.keys, &self.key_rows), keys);
             let values = gather(self.part(&self.attention.values, &self.key_rows), values);
             let bias = self.bias(bias);
-            for group in runs(0..self.query_rows.len(), GROUP) {
+            for group in chunks_of(0..self.query_rows.len(), GROUP) {
                 let seen = self.seen_by(group.end - 1);
                 let (keys, values) = (keys.rows(0..seen), values.rows(0..seen));
                 let scores = &mut scores[..seen * GROUP];
@@ -185,16 +185,16 @@ impl Head<'_> {
                 queries.rows(group.end..self.query_rows.len().min(group.end + GROUP)).prefetch();
                 multiply(keys, across, Start::Zero, ViewMut::new(scores, GROUP));
                 self.adjust(&group, bias.as_ref(), scores);
-                let (peaks, sums) = exponentiate(scores.as_chunks_mut().0);
+                let (row_max, sums) = exponentiate(scores.as_chunks_mut().0);
                 if let Some(mask) = self.mask(&group) {
                     drop_out(&mask, scores.as_chunks_mut().0);
                 }
                 let weights = View::new(scores, GROUP).columns(0..group.len()).transposed();
                 multiply(weights, values, Start::Zero, out.block(group.clone(), 0..size));
                 divide_rows(&sums, out.block(group.clone(), 0..size));
-                if let Some(log_sums) = &mut log_sums {
+                if let Some(logsumexp) = &mut logsumexp {
                     for (lane, row) in group.enumerate() {
-                        log_sums.row(row)[0] = peaks[lane] + sums[lane].log2();
+                        logsumexp.row(row)[0] = row_max[lane] + sums[lane].log2();
                     }
                 }
             }
@@ -203,7 +203,7 @@ impl Head<'_> {
 
     fn backward(
         &self,
-        log_sums: View,
+        logsumexp: View,
         output: View,
         gradient: View,
         out: [ViewMut; 3],
@@ -221,7 +221,7 @@ impl Head<'_> {
             let (bias, mut bias_sums) = (self.bias(bias), self.diagonals(bias_sums));
             let keys = gather(self.part(&self.attention.keys, &self.key_rows), keys);
             let values = gather(self.part(&self.attention.values, &self.key_rows), values);
-            for group in runs(0..self.query_rows.len(), GROUP) {
+            for group in chunks_of(0..self.query_rows.len(), GROUP) {
                 let seen = self.seen_by(group.end - 1);
                 let (keys, values) = (keys.rows(0..seen), values.rows(0..seen));
                 let (weights, slopes) = (&mut weights[..seen * GROUP], &mut slopes[..seen * GROUP]);
@@ -233,9 +233,9 @@ impl Head<'_> {
                 let upstream = transpose(gradient, 1.0, across);
                 multiply(values, upstream, Start::Zero, ViewMut::new(slopes, GROUP));
 
-                let mut softmax = Softmax { log_sums: [0.0; GROUP], means: [0.0; GROUP] };
+                let mut softmax = Softmax { logsumexp: [0.0; GROUP], means: [0.0; GROUP] };
                 for (lane, row) in group.clone().enumerate() {
-                    softmax.log_sums[lane] = log_sums.row(row)[self.index];
+                    softmax.logsumexp[lane] = logsumexp.row(row)[self.index];
                     softmax.means[lane] = math::dot(output.row(row), gradient.row(lane));
                 }
                 let lanes = (weights.as_chunks_mut().0, slopes.as_chunks_mut().0);
@@ -293,20 +293,20 @@ fn transpose<'a>(group: View, scale: f32, out: &'a mut [f32]) -> View<'a> {
 /// Turns scores into `2^(score - peak)`, and returns each query's peak and sum.
 #[multiversion(targets = "simd")]
 fn exponentiate(scores: &mut [Lanes]) -> (Lanes, Lanes) {
-    let mut peaks = [f32::MIN; GROUP];
+    let mut row_max = [f32::MIN; GROUP];
     for scores in &*scores {
         for lane in 0..GROUP {
-            peaks[lane] = math::larger(peaks[lane], scores[lane]);
+            row_max[lane] = math::larger(row_max[lane], scores[lane]);
         }
     }
     let mut sums = [0.0; GROUP];
     for scores in scores {
         for lane in 0..GROUP {
-            scores[lane] = math::exp2(scores[lane] - peaks[lane]);
+            scores[lane] = math::exp2(scores[lane] - row_max[lane]);
             sums[lane] += scores[lane];
         }
     }
-    (peaks, sums)
+    (row_max, sums)
 }
 
 #[multiversion(targets = "simd")]
@@ -335,7 +335,7 @@ fn drop_out(mask: &Mask, keys: &mut [Lanes]) {
 
 /// What the backward pass needs to know of each query's softmax.
 struct Softmax {
-    log_sums: Lanes,
+    logsumexp: Lanes,
     /// The mean of the probabilities' gradients, weighted by the probabilities.
     means: Lanes,
 }
@@ -353,7 +353,7 @@ fn softmax_backward(
     mask.iter().for_each(|mask| drop_out(mask, slopes));
     for (scores, slopes) in scores.iter_mut().zip(slopes) {
         for lane in 0..GROUP {
-            scores[lane] = math::exp2(scores[lane] - softmax.log_sums[lane]);
+            scores[lane] = math::exp2(scores[lane] - softmax.logsumexp[lane]);
             slopes[lane] = scores[lane] * (slopes[lane] - softmax.means[lane]) * scale;
         }
     }

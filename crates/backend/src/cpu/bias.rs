@@ -1,4 +1,4 @@
-//! The relative bias of one head of one span, with a number for each diagonal of its scores.
+//! The relative bias of one head of one sequence, with a number for each diagonal of its scores.
 //!
 //! Query `q` and key `k` lie on diagonal `q + (the last key - k)`, so that the queries of a group
 //! have neighbouring numbers.

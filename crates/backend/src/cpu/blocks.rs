@@ -1,4 +1,4 @@
-//! How a product's output is shared out among threads.
+//! How a GEMM's output is shared out among threads.
 
 use std::ops::Range;
 

@@ -7,7 +7,7 @@ use multiversion::multiversion;
 use rayon::prelude::*;
 
 use super::memory::{Aligned, Tensor, View, ViewMut, prefetch, with_scratch};
-use super::rows::Spans;
+use super::rows::Sequences;
 use super::{Cpu, math};
 use crate::{Columns, Generation, LOGITS_TAIL};
 
@@ -52,9 +52,9 @@ impl Generation for Cpu {
         Ok(())
     }
 
-    fn remember(
+    fn append_kv(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         Columns { tensor, first }: Columns<'_, Self>,
         entries: &Vec<u32>,
         cache: &mut Cache,
@@ -70,9 +70,9 @@ impl Generation for Cpu {
         Ok(())
     }
 
-    fn recall(
+    fn decode_attention(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         queries: Columns<'_, Self>,
         lists: &Vec<u32>,
         cache: &Cache,
@@ -80,11 +80,11 @@ impl Generation for Cpu {
     ) -> Result<()> {
         let (out, size) = (out.shared(), cache.head_size);
         let task = |task: usize| {
-            let (beams, head) = (rows.span(task / cache.heads), task % cache.heads);
+            let (beams, head) = (rows.sequence(task / cache.heads), task % cache.heads);
             let columns = |first: usize| first + head * size..first + (head + 1) * size;
             let bounds = lists[2 * beams.start..2 * beams.end].as_chunks().0;
             let queries = queries.tensor.view().block(beams.clone(), columns(queries.first));
-            // SAFETY: spans have rows of their own, and heads have columns of their own.
+            // SAFETY: sequences have rows of their own, and heads have columns of their own.
             let out = unsafe { out.block(beams.clone(), columns(0)) };
             let length = (bounds[0][1] - bounds[0][0]) as usize;
             with_scratch([beams.len() * length], |[weights]| {
@@ -96,7 +96,7 @@ impl Generation for Cpu {
         Ok(())
     }
 
-    fn logits(&self, rows: &Spans, logits: &Tensor, out: &mut Vec<f32>) -> Result<()> {
+    fn logits(&self, rows: &Sequences, logits: &Tensor, out: &mut Vec<f32>) -> Result<()> {
         let out = out.par_chunks_mut(logits.columns + LOGITS_TAIL).take(rows.rows()).enumerate();
         self.pool.install(|| {
             out.for_each(|(row, out)| {
@@ -111,7 +111,7 @@ impl Generation for Cpu {
 
     fn token_loss(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         targets: &Vec<u32>,
         weight: f32,
         logits: &mut Tensor,

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::memory::{Tensor, with_scratch};
-use super::rows::Spans;
+use super::rows::Sequences;
 use super::{Cpu, Slot, math, pooling};
 use crate::{Heads, HeadsLoss, Pooled};
 
@@ -45,7 +45,7 @@ fn logits(sentences: usize, vectors: &[f32], heads: &Heads<Cpu>, out: &mut [f32]
 
 /// The places in a `[sentence, head]` table of each head's column in each window.
 fn columns(
-    windows: &Spans,
+    windows: &Sequences,
     heads: usize,
 ) -> impl Iterator<Item = impl Iterator<Item = usize> + Clone> {
     windows.iter().flat_map(move |window| {
@@ -53,12 +53,12 @@ fn columns(
     })
 }
 
-pub fn log_softmax(windows: &Spans, vectors: &[f32], heads: &Heads<Cpu>, out: &mut [f32]) {
+pub fn log_softmax(windows: &Sequences, vectors: &[f32], heads: &Heads<Cpu>, out: &mut [f32]) {
     logits(windows.rows(), vectors, heads, out);
     for column in columns(windows, heads.bias.len()) {
         let peak = column.clone().map(|at| out[at]).fold(f32::MIN, f32::max);
-        let log_sum = column.clone().map(|at| (out[at] - peak).exp()).sum::<f32>().ln();
-        column.for_each(|at| out[at] = out[at] - peak - log_sum);
+        let logsumexp = column.clone().map(|at| (out[at] - peak).exp()).sum::<f32>().ln();
+        column.for_each(|at| out[at] = out[at] - peak - logsumexp);
     }
 }
 
@@ -77,7 +77,12 @@ pub fn loss(sentences: usize, vectors: &[f32], loss: HeadsLoss<Cpu>, gradients: 
     backward(sentences, vectors, loss, gradients);
 }
 
-pub fn span_loss(windows: &Spans, vectors: &[f32], loss: HeadsLoss<Cpu>, gradients: &mut [f32]) {
+pub fn span_loss(
+    windows: &Sequences,
+    vectors: &[f32],
+    loss: HeadsLoss<Cpu>,
+    gradients: &mut [f32],
+) {
     log_softmax(windows, vectors, &loss.heads, loss.logit_gradients);
     let due = |at: usize| loss.weights[at] * loss.targets[at];
     let mut total = 0.0;

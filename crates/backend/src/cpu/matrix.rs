@@ -1,10 +1,10 @@
-//! Weight matrices, prepared for products.
+//! Weight matrices, prepared for GEMMs.
 
 use std::ops::Range;
 
 use super::int8::{Kernel, Quantized};
 use super::memory::{View, ViewMut};
-use super::multiply::Start;
+use super::microkernel::Start;
 use super::panels::Panels;
 use crate::Shape;
 

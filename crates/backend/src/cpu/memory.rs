@@ -250,7 +250,7 @@ impl<'a> Shared<'a> {
     }
 }
 
-/// Cuts a range into runs of `size`; the last may be shorter.
-pub fn runs(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+/// Cuts a range into chunks of `size`; the last may be shorter.
+pub fn chunks_of(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     range.clone().step_by(size).map(move |start| start..range.end.min(start + size))
 }

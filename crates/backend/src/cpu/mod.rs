@@ -9,31 +9,31 @@ mod bias;
 mod blocks;
 mod cosine;
 mod embedding;
+mod gemm;
 mod generation;
 mod heads;
 mod int8;
 mod math;
 mod matrix;
 mod memory;
-mod multiply;
+mod microkernel;
 mod norm;
 mod panels;
 mod pooling;
-mod product;
 mod rows;
 mod training;
 
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
+pub use gemm::add_gemm;
 use matrix::{Format, Matrix};
 use memory::{Aligned, Tensor};
-pub use product::add_product;
-use rows::Spans;
+use rows::Sequences;
 
 use super::{
-    Attention, Backend, Batch, DeviceInfo, Dropout, Embeddings, Epilogue, Heads, Norm, Pooled,
-    Precision, Shape, Term,
+    Attention, Backend, Batch, DeviceInfo, Dropout, Embeddings, Epilogue, Heads, Norm, OperandPair,
+    Pooled, Precision, Shape,
 };
 use goalsum_base::{Error, Result};
 
@@ -56,10 +56,10 @@ pub struct Slot {
     ids: Vec<u32>,
     positions: Vec<u32>,
     segments: Vec<u32>,
-    windows: Spans,
-    sentences: Spans,
+    windows: Sequences,
+    sentences: Sequences,
     /// The windows again, with a row for each sentence.
-    sentence_rows: Spans,
+    sentence_rows: Sequences,
     results: Vec<f32>,
 }
 
@@ -75,7 +75,7 @@ impl Cpu {
         Ok(Self { pool, format: Format::F32, fallback: None, partial_sums: Mutex::default() })
     }
 
-    /// For inference with products in int8.
+    /// For inference with GEMMs in int8.
     pub fn int8(threads: Option<NonZeroUsize>) -> Result<Self> {
         Ok(Self { format: Format::Int8(int8::Kernel::fastest()), ..Self::new(threads)? })
     }
@@ -100,7 +100,7 @@ impl Backend for Cpu {
     type Tensor = Tensor;
     type Matrix = Matrix;
     type Floats = Vec<f32>;
-    type Spans = Spans;
+    type Sequences = Sequences;
     type Slot = Slot;
 
     fn info(&self) -> DeviceInfo {
@@ -138,18 +138,18 @@ impl Backend for Cpu {
     }
 
     fn slot(&self, tokens: usize, results: usize) -> Result<Slot> {
-        let spans = || {
+        let sequences = || {
             let mut offsets = Vec::with_capacity(tokens + 1);
             offsets.push(0);
-            Spans { offsets }
+            Sequences { offsets }
         };
         Ok(Slot {
             ids: Vec::with_capacity(tokens),
             positions: Vec::with_capacity(tokens),
             segments: Vec::with_capacity(tokens),
-            windows: spans(),
-            sentences: spans(),
-            sentence_rows: spans(),
+            windows: sequences(),
+            sentences: sequences(),
+            sentence_rows: sequences(),
             results: Vec::with_capacity(results),
         })
     }
@@ -178,11 +178,11 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    fn windows(slot: &Slot) -> &Spans {
+    fn windows(slot: &Slot) -> &Sequences {
         &slot.windows
     }
 
-    fn sentences(slot: &Slot) -> &Spans {
+    fn sentences(slot: &Slot) -> &Sequences {
         &slot.sentence_rows
     }
 
@@ -211,30 +211,30 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    fn product(
+    fn gemm(
         &self,
-        rows: &Spans,
-        term: Term<'_, Self>,
+        rows: &Sequences,
+        pair: OperandPair<'_, Self>,
         epilogue: Epilogue<'_, Self>,
         out: &mut Tensor,
     ) -> Result<()> {
-        self.forward_product(rows.rows(), term, epilogue, out);
+        self.forward_gemm(rows.rows(), pair, epilogue, out);
         Ok(())
     }
 
     fn attention(
         &self,
         attention: Attention<'_, Self>,
-        log_sums: Option<&mut Vec<f32>>,
+        logsumexp: Option<&mut Vec<f32>>,
         out: &mut Tensor,
     ) -> Result<()> {
-        self.attend(&attention, log_sums, out);
+        self.attend(&attention, logsumexp, out);
         Ok(())
     }
 
     fn norm(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         input: &Tensor,
         norm: Norm<'_, Self>,
         out: &mut Tensor,
@@ -245,7 +245,7 @@ impl Backend for Cpu {
 
     fn tanh_gelu(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         input: &Tensor,
         dropout: Option<Dropout>,
         out: &mut Tensor,
@@ -274,13 +274,13 @@ impl Backend for Cpu {
 
     fn add_positions(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         vectors: &Vec<f32>,
         positions: &Vec<f32>,
         out: &mut Tensor,
     ) -> Result<()> {
-        for span in rows.iter() {
-            let values = span.start * out.columns..span.end * out.columns;
+        for sequence in rows.iter() {
+            let values = sequence.start * out.columns..sequence.end * out.columns;
             out.values[values.clone()].copy_from_slice(&vectors[values.clone()]);
             math::add(&positions[..values.len()], &mut out.values[values]);
         }

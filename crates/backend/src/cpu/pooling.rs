@@ -9,7 +9,7 @@ use crate::{Pooled, Pooling};
 impl Slot {
     /// The rows whose mean is a sentence's vector.
     pub(super) fn pooled_rows(&self, sentence: usize, pooled: Pooled) -> Range<usize> {
-        let tokens = self.sentences.span(sentence);
+        let tokens = self.sentences.sequence(sentence);
         match pooled {
             Pooled::Tokens(Pooling::Cls) => tokens.start..tokens.start + 1,
             Pooled::Tokens(Pooling::Mean) => tokens,

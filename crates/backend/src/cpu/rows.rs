@@ -1,4 +1,4 @@
-//! Runs of rows, and work that goes row by row on all threads.
+//! Sequences of rows, and work that goes row by row on all threads.
 
 use std::ops::Range;
 
@@ -12,22 +12,22 @@ use crate::Dropout;
 /// The rows of one task. It is fixed, so that sums over rows do not depend on the thread count.
 const TASK_ROWS: usize = 32;
 
-/// Consecutive runs of rows from row 0.
-pub struct Spans {
+/// Sequences of rows, end to end from row 0.
+pub struct Sequences {
     pub(super) offsets: Vec<u32>,
 }
 
-impl Spans {
+impl Sequences {
     pub(super) fn count(&self) -> usize {
         self.offsets.len() - 1
     }
 
-    pub(super) fn span(&self, index: usize) -> Range<usize> {
+    pub(super) fn sequence(&self, index: usize) -> Range<usize> {
         self.offsets[index] as usize..self.offsets[index + 1] as usize
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = Range<usize>> {
-        (0..self.count()).map(|index| self.span(index))
+        (0..self.count()).map(|index| self.sequence(index))
     }
 
     pub(super) fn rows(&self) -> usize {

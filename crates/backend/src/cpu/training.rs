@@ -3,11 +3,11 @@
 use goalsum_base::Result;
 
 use super::memory::Tensor;
-use super::rows::{Spans, drop_out, tanh_gelu_backward};
+use super::rows::{Sequences, drop_out, tanh_gelu_backward};
 use super::{Cpu, Slot, cosine, embedding, heads, math, pooling};
 use crate::{
     AdamW, Attention, AttentionGradients, CosineLoss, Dropout, GradientEpilogue, HeadsLoss, Lookup,
-    Norm, Optimized, Pooled, Term, Training,
+    Norm, OperandPair, Optimized, Pooled, Training,
 };
 
 impl Training for Cpu {
@@ -16,7 +16,7 @@ impl Training for Cpu {
         Ok(())
     }
 
-    fn dropout(&self, rows: &Spans, mask: Dropout, tensor: &mut Tensor) -> Result<()> {
+    fn dropout(&self, rows: &Sequences, mask: Dropout, tensor: &mut Tensor) -> Result<()> {
         self.each_row(rows.rows(), tensor, |row, values| {
             drop_out(mask, row * values.len(), values)
         });
@@ -25,18 +25,18 @@ impl Training for Cpu {
 
     fn input_gradient(
         &self,
-        rows: &Spans,
-        term: Term<'_, Self>,
+        rows: &Sequences,
+        pair: OperandPair<'_, Self>,
         epilogue: GradientEpilogue<'_, Self>,
         out: &mut Tensor,
     ) -> Result<()> {
-        self.backward_product(rows.rows(), term, epilogue, out);
+        self.backward_gemm(rows.rows(), pair, epilogue, out);
         Ok(())
     }
 
     fn weight_gradient(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         gradient: &Tensor,
         input: &Tensor,
         weight_gradient: &mut Vec<f32>,
@@ -47,7 +47,7 @@ impl Training for Cpu {
 
     fn bias_gradient(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         gradient: &Tensor,
         bias_gradient: &mut Vec<f32>,
     ) -> Result<()> {
@@ -59,18 +59,18 @@ impl Training for Cpu {
     fn attention_backward(
         &self,
         attention: Attention<'_, Self>,
-        log_sums: &Vec<f32>,
+        logsumexp: &Vec<f32>,
         output: &Tensor,
         gradient: &Tensor,
         out: AttentionGradients<'_, Self>,
     ) -> Result<()> {
-        self.attend_backward(&attention, log_sums, output, gradient, out);
+        self.attend_backward(&attention, logsumexp, output, gradient, out);
         Ok(())
     }
 
     fn tanh_gelu_backward(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         input: &Tensor,
         dropout: Option<Dropout>,
         gradient: &mut Tensor,
@@ -82,14 +82,14 @@ impl Training for Cpu {
         Ok(())
     }
 
-    fn add(&self, rows: &Spans, input: &Tensor, out: &mut Tensor) -> Result<()> {
+    fn add(&self, rows: &Sequences, input: &Tensor, out: &mut Tensor) -> Result<()> {
         self.each_row(rows.rows(), out, |row, out| math::add(input.row(row), out));
         Ok(())
     }
 
     fn norm_backward(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         input: &Tensor,
         norm: Norm<'_, Self>,
         gradient: &Tensor,
@@ -102,7 +102,7 @@ impl Training for Cpu {
 
     fn dropout_copy(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         mask: Dropout,
         input: &Tensor,
         out: &mut Tensor,

@@ -74,7 +74,7 @@ shared_with_kernels! {
         cutoff: u32,
         kept: f32,
     }
-    struct Runs {
+    struct Ranges {
         count: Pointer<u32>,
         offsets: Pointer<u32>,
     }
@@ -97,20 +97,20 @@ shared_with_kernels! {
         columns: u32,
     }
     struct TableGradientArguments {
-        groups: Runs,
+        groups: Ranges,
         tokens: Pointer<u32>,
         ids: Pointer<u32>,
         gradient: Pointer<Half>,
         table_gradient: Pointer<f32>,
         columns: u32,
     }
-    struct RememberArguments {
+    struct AppendKvArguments {
         rows: Pointer<u32>,
         keys_and_values: Strided,
         entries: Pointer<u32>,
         cache: Strided,
     }
-    struct RecallArguments {
+    struct DecodeAttentionArguments {
         rows: Pointer<u32>,
         queries: Strided,
         lists: Pointer<u32>,
@@ -144,7 +144,7 @@ shared_with_kernels! {
         gradient: Pointer<Half>,
         partial_sums: Pointer<f32>,
     }
-    struct ElementArguments {
+    struct ElementwiseArguments {
         rows: Pointer<u32>,
         input: Pointer<Half>,
         out: Pointer<Half>,
@@ -163,10 +163,10 @@ shared_with_kernels! {
         parts: u32,
         columns: u32,
     }
-    struct Term {
+    struct OperandPair {
         a: Pointer<Half>,
         b: Pointer<Half>,
-        depth: u32,
+        k: u32,
     }
     struct Epilogue {
         bias: Pointer<f32>,
@@ -177,23 +177,23 @@ shared_with_kernels! {
         dropout: DropoutMask,
         gelu: u32,
     }
-    struct ProductArguments {
+    struct GemmArguments {
         rows: Pointer<u32>,
-        terms: [Term; 2],
+        pairs: [OperandPair; 2],
         columns: u32,
         epilogue: Epilogue,
-        sums: Pointer<f32>,
+        gradient: Pointer<f32>,
         outputs: u32,
         splits: u32,
     }
     struct AttentionArguments {
-        query_offsets: Pointer<u32>,
-        key_offsets: Pointer<u32>,
+        cu_seqlens_q: Pointer<u32>,
+        cu_seqlens_k: Pointer<u32>,
         queries: Strided,
         keys: Strided,
         values: Strided,
         out: Strided,
-        log_sums: Pointer<f32>,
+        logsumexp: Pointer<f32>,
         dropout: DropoutMask,
         bias: Pointer<f32>,
         head_size: u32,
@@ -209,7 +209,7 @@ shared_with_kernels! {
         bias_sums: Pointer<f32>,
     }
     struct Pooling {
-        sentences: Runs,
+        sentences: Ranges,
         columns: u32,
         mean: u32,
     }
@@ -286,10 +286,10 @@ shared_with_kernels! {
         norm: Pointer<f32>,
         count: u32,
     }
-    struct HopperProductArguments {
+    struct HopperGemmArguments {
         a: [TensorMap; 2],
         b: [TensorMap; 2],
-        product: ProductArguments,
+        gemm: GemmArguments,
     }
     struct AdamWArguments {
         parameters: [Parameter; PARAMETERS_A_LAUNCH],

@@ -7,11 +7,11 @@ use super::arguments::{AttentionArguments, AttentionBackwardArguments, Pointer};
 use super::memory::{Buffer, Tensor, unsupported};
 use super::module::{Kernel, Module};
 use super::settings::Tile;
-use super::slot::Spans;
+use super::slot::Sequences;
 use crate::{Attention, AttentionGradients, Columns, RelativeBias};
 
 /// A grid is less than 65,536 deep.
-const SPANS_A_LAUNCH: usize = 1 << 15;
+const SEQUENCES_A_LAUNCH: usize = 1 << 15;
 /// The widest head whose kernel sums the gradient of a relative bias.
 const MAX_BIASED_HEAD: usize = 64;
 
@@ -58,35 +58,39 @@ impl<A> Variants<A> {
     }
 }
 
-/// A block for each tile of each head of each span: the grids, with the first span of each.
+/// A block for each tile of each head of each sequence: the grids, with the first sequence of each.
 fn grids<A>(
     kernel: &Kernel<A>,
     attention: &Attention<Cuda>,
-    tiled: &Spans,
+    tiled: &Sequences,
 ) -> impl Iterator<Item = (usize, [usize; 3])> {
-    // Two slots may round one count of spans up differently.
-    let spans = attention.query_spans.bucket.spans.min(attention.key_spans.bucket.spans);
+    // Two slots may round one count of sequences up differently.
+    let sequences =
+        attention.query_sequences.bucket.sequences.min(attention.key_sequences.bucket.sequences);
     let (tiles, heads) = (kernel.blocks_down(tiled.bucket.longest), attention.heads);
-    let firsts = (0..spans).step_by(SPANS_A_LAUNCH);
-    firsts.map(move |first| (first, [tiles, heads, SPANS_A_LAUNCH.min(spans - first)]))
+    let firsts = (0..sequences).step_by(SEQUENCES_A_LAUNCH);
+    firsts.map(move |first| (first, [tiles, heads, SEQUENCES_A_LAUNCH.min(sequences - first)]))
 }
 
 fn arguments(
     attention: &Attention<Cuda>,
-    first_span: usize,
-    log_sums: Option<&Buffer<f32>>,
+    first_sequence: usize,
+    logsumexp: Option<&Buffer<f32>>,
     out: &Tensor,
 ) -> AttentionArguments {
-    let &Attention { query_spans, key_spans, heads, bias, .. } = attention;
-    let strided = |part: &Columns<Cuda>, spans: &Spans| part.tensor.strided(spans.rows, part.first);
+    let &Attention { query_sequences, key_sequences, heads, bias, .. } = attention;
+    let strided = |part: &Columns<Cuda>, sequences: &Sequences| {
+        part.tensor.strided(sequences.rows, part.first)
+    };
     AttentionArguments {
-        query_offsets: query_spans.offsets().offset(first_span),
-        key_offsets: key_spans.offsets().offset(first_span),
-        queries: strided(&attention.queries, query_spans),
-        keys: strided(&attention.keys, key_spans),
-        values: strided(&attention.values, key_spans),
-        out: out.strided(query_spans.rows, 0),
-        log_sums: log_sums.map_or(Pointer::default(), |sums| sums.first(query_spans.rows * heads)),
+        cu_seqlens_q: query_sequences.cu_seqlens().offset(first_sequence),
+        cu_seqlens_k: key_sequences.cu_seqlens().offset(first_sequence),
+        queries: strided(&attention.queries, query_sequences),
+        keys: strided(&attention.keys, key_sequences),
+        values: strided(&attention.values, key_sequences),
+        out: out.strided(query_sequences.rows, 0),
+        logsumexp: logsumexp
+            .map_or(Pointer::default(), |sums| sums.first(query_sequences.rows * heads)),
         dropout: attention.dropout.into(),
         bias: bias.map_or(Pointer::default(), |table| table.first(RelativeBias::BUCKETS * heads)),
         head_size: attention.head_size as u32,
@@ -98,63 +102,63 @@ impl Cuda {
     pub(super) fn attend(
         &self,
         attention: &Attention<Self>,
-        log_sums: Option<&Buffer<f32>>,
+        logsumexp: Option<&Buffer<f32>>,
         out: &Tensor,
     ) -> Result<()> {
-        let &Attention { query_spans: spans, heads, .. } = attention;
+        let &Attention { query_sequences: sequences, heads, .. } = attention;
         let small = self.kernels.small_attention.of(attention)?;
         let large = self.kernels.large_attention.plain(attention).filter(|large| {
-            let pays = spans.bucket.longest >= large.tile()[0]
-                && large.blocks_down(spans.bucket.rows) * heads
-                    >= large.resident_blocks(&self.card);
+            let pays = sequences.bucket.longest >= large.tile()[0]
+                && large.blocks_down(sequences.bucket.rows) * heads
+                    >= large.resident_blocks(&self.gpu);
             // The large tile has no registers to spare for dropout.
             self.tile.map_or(pays, |only| only == Tile::Large) && attention.dropout.is_none()
         });
         let kernel = large.unwrap_or(small);
-        grids(kernel, attention, spans).try_for_each(|(first, grid)| {
-            kernel.launch(grid, &arguments(attention, first, log_sums, out))
+        grids(kernel, attention, sequences).try_for_each(|(first, grid)| {
+            kernel.launch(grid, &arguments(attention, first, logsumexp, out))
         })
     }
 
     pub(super) fn attend_backward(
         &self,
         attention: &Attention<Self>,
-        log_sums: &Buffer<f32>,
+        logsumexp: &Buffer<f32>,
         output: &Tensor,
         gradient: &Tensor,
         out: AttentionGradients<Self>,
     ) -> Result<()> {
-        let (backward, &Attention { query_spans, key_spans, heads, .. }) =
+        let (backward, &Attention { query_sequences, key_sequences, heads, .. }) =
             (self.backward(), attention);
         let others = out.keys_and_values.as_deref().unwrap_or(out.queries);
         // Scratch holds the deltas, and behind them the parts of the bias's gradient.
         let (deltas, table) =
-            ((query_spans.rows * heads).next_multiple_of(8), RelativeBias::BUCKETS * heads);
-        let arguments = |first_span, bias_sums| -> Result<_> {
+            ((query_sequences.rows * heads).next_multiple_of(8), RelativeBias::BUCKETS * heads);
+        let arguments = |first_sequence, bias_sums| -> Result<_> {
             Ok(AttentionBackwardArguments {
-                forward: arguments(attention, first_span, Some(log_sums), output),
-                gradient: gradient.strided(query_spans.rows, 0),
-                query_gradient: out.queries.strided(query_spans.rows, attention.queries.first),
-                key_gradient: others.strided(key_spans.rows, attention.keys.first),
-                value_gradient: others.strided(key_spans.rows, attention.values.first),
+                forward: arguments(attention, first_sequence, Some(logsumexp), output),
+                gradient: gradient.strided(query_sequences.rows, 0),
+                query_gradient: out.queries.strided(query_sequences.rows, attention.queries.first),
+                key_gradient: others.strided(key_sequences.rows, attention.keys.first),
+                value_gradient: others.strided(key_sequences.rows, attention.values.first),
                 deltas: backward.scratch_for(deltas)?,
                 bias_sums,
             })
         };
 
         let kernel = backward.query_gradient.of(attention)?;
-        for (first, grid @ [tiles, _, spans]) in grids(kernel, attention, query_spans) {
+        for (first, grid @ [tiles, _, sequences]) in grids(kernel, attention, query_sequences) {
             let Some(total) = &out.bias else {
                 kernel.launch(grid, &arguments(first, Pointer::default())?)?;
                 continue;
             };
-            let sums = backward.scratch_for(deltas + tiles * spans * table)?.offset(deltas);
+            let sums = backward.scratch_for(deltas + tiles * sequences * table)?.offset(deltas);
             kernel.launch(grid, &arguments(first, sums)?)?;
-            self.add_partials(sums, tiles * spans, total, table)?;
+            self.add_partials(sums, tiles * sequences, total, table)?;
         }
         // It reads the deltas that the first kernel left.
         let kernel = backward.key_value_gradient.of(attention)?;
-        grids(kernel, attention, key_spans).try_for_each(|(first, grid)| {
+        grids(kernel, attention, key_sequences).try_for_each(|(first, grid)| {
             kernel.launch(grid, &arguments(first, Pointer::default())?)
         })
     }

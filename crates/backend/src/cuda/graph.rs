@@ -6,7 +6,7 @@ use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use cudarc::driver::{CudaGraph, CudaStream};
 use goalsum_base::Result;
 
-use super::card::failed;
+use super::gpu::failed;
 
 /// Holds nothing if nothing was launched.
 pub struct Graph(Option<CudaGraph>);

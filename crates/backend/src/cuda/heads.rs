@@ -6,7 +6,7 @@ use goalsum_base::Result;
 use super::Cuda;
 use super::arguments::{
     self, AddPartialsArguments, CosineLossArguments, HeadsLossArguments, Pointer, PoolArguments,
-    Runs, ScoreArguments, SpanArguments,
+    Ranges, ScoreArguments, SpanArguments,
 };
 use super::memory::{Buffer, Tensor};
 use super::module::Kernel;
@@ -39,7 +39,7 @@ impl Cuda {
         let (sentences, rows) = match pooled {
             Pooled::Tokens(_) => (slot.sentences(), slot.windows.rows),
             Pooled::Sentences => {
-                (Runs { offsets: Pointer::default(), ..slot.sentences() }, slot.sentence_count())
+                (Ranges { offsets: Pointer::default(), ..slot.sentences() }, slot.sentence_count())
             }
         };
         let (columns, mean) = (self.row_width(hidden.columns)?, pooled == Pooling::Mean.into());
@@ -97,7 +97,8 @@ impl Cuda {
     }
 
     fn span_softmax(&self, slot: &Slot, arguments: SpanArguments) -> Result<()> {
-        let (offsets, windows) = (slot.sentence_rows.offsets(), slot.sentence_rows.bucket.spans);
+        let (offsets, windows) =
+            (slot.sentence_rows.cu_seqlens(), slot.sentence_rows.bucket.sequences);
         self.kernels.span_softmax.launch([windows, 1, 1], &SpanArguments { offsets, ..arguments })
     }
 

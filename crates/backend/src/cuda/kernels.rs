@@ -4,11 +4,11 @@ use goalsum_base::{Error, Result};
 
 use super::arguments::*;
 use super::attention::{BySize, Variants};
-use super::card::Card;
+use super::gemm::Gemm;
 use super::generation::Decoding;
+use super::gpu::Gpu;
 use super::memory::Buffer;
 use super::module::{Kernel, Module};
-use super::product::Product;
 
 /// 64 MiB: six splits of BERT-base's largest weight gradient.
 const SCRATCH_FLOATS: usize = 1 << 24;
@@ -16,11 +16,11 @@ const SCRATCH_FLOATS: usize = 1 << 24;
 pub struct Forward {
     pub decoding: Decoding,
     pub embed: Kernel<EmbedArguments>,
-    pub product: Product,
+    pub gemm: Gemm,
     pub large_attention: BySize<AttentionArguments>,
     pub small_attention: Variants<AttentionArguments>,
     pub norm: Kernel<NormArguments>,
-    pub tanh_gelu: Kernel<ElementArguments>,
+    pub tanh_gelu: Kernel<ElementwiseArguments>,
     pub pool: Kernel<PoolArguments>,
     pub add_positions: Kernel<PositionsArguments>,
     pub score: Kernel<ScoreArguments>,
@@ -32,7 +32,7 @@ impl Forward {
         Ok(Self {
             decoding: Decoding::load(module)?,
             embed: module.kernel("embed")?,
-            product: Product::load(module, "product")?,
+            gemm: Gemm::load(module, "gemm")?,
             large_attention: BySize::load(module, "attention_large", [32, 64])?,
             small_attention: Variants::load(module, "attention_small", "attention_general")?,
             norm: module.kernel("norm")?,
@@ -46,11 +46,11 @@ impl Forward {
 }
 
 pub struct Backward {
-    pub dropout: Kernel<ElementArguments>,
-    pub add: Kernel<ElementArguments>,
-    pub tanh_gelu: Kernel<ElementArguments>,
-    pub input_gradient: Product,
-    pub weight_gradient: Product,
+    pub dropout: Kernel<ElementwiseArguments>,
+    pub add: Kernel<ElementwiseArguments>,
+    pub tanh_gelu: Kernel<ElementwiseArguments>,
+    pub input_gradient: Gemm,
+    pub weight_gradient: Gemm,
     pub sum_rows: Kernel<SumRowsArguments>,
     pub add_partials: Kernel<AddPartialsArguments>,
     pub query_gradient: Variants<AttentionBackwardArguments>,
@@ -70,13 +70,13 @@ pub struct Backward {
 }
 
 impl Backward {
-    pub fn load(card: &Card, module: &Module) -> Result<Self> {
+    pub fn load(gpu: &Gpu, module: &Module) -> Result<Self> {
         Ok(Self {
             dropout: module.kernel("dropout")?,
             add: module.kernel("add")?,
             tanh_gelu: module.kernel("tanh_gelu_backward")?,
-            input_gradient: Product::load(module, "input_gradient")?,
-            weight_gradient: Product::load(module, "weight_gradient")?,
+            input_gradient: Gemm::load(module, "input_gradient")?,
+            weight_gradient: Gemm::load(module, "weight_gradient")?,
             sum_rows: module.kernel("sum_rows")?,
             add_partials: module.f32_kernel("add_partials")?,
             query_gradient: Variants::load(module, "query_gradient", "query_gradient_general")?,
@@ -95,7 +95,7 @@ impl Backward {
             gradient_squares: module.f32_kernel("gradient_squares")?,
             gradient_norm: module.f32_kernel("gradient_norm")?,
             adamw: module.f32_kernel("adamw")?,
-            scratch: Buffer::new(card, SCRATCH_FLOATS)?,
+            scratch: Buffer::new(gpu, SCRATCH_FLOATS)?,
         })
     }
 

@@ -12,7 +12,7 @@ use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 use half::{bf16, f16};
 
 use super::arguments::{Half, Pointer, Strided};
-use super::card::{Card, failed};
+use super::gpu::{Gpu, failed};
 use crate::Precision;
 
 /// Device memory that frees itself.
@@ -26,18 +26,18 @@ pub struct Buffer<T> {
 
 impl<T: Pod> Buffer<T> {
     /// With unspecified contents.
-    pub fn new(card: &Card, length: usize) -> Result<Self> {
+    pub fn new(gpu: &Gpu, length: usize) -> Result<Self> {
         // Kernels index with 32 bits, and look up to a tile past the end.
         const MOST: usize = 1 << 30;
         if length > MOST {
             let cause = format!("a buffer of {length} numbers is over a GPU's limit of {MOST}");
             return Err(Error::limit(cause));
         }
-        card.context().bind_to_thread().map_err(failed)?;
+        gpu.context().bind_to_thread().map_err(failed)?;
         // SAFETY: the memory is the device's, and any bits are a valid `T`.
         let address = unsafe { result::malloc_sync(length.max(1) * size_of::<T>()) };
         let pointer = Pointer::new(address.map_err(failed)?);
-        Ok(Self { pointer, length, compute: card.compute.clone() })
+        Ok(Self { pointer, length, compute: gpu.compute.clone() })
     }
 
     pub fn len(&self) -> usize {
@@ -94,11 +94,11 @@ pub struct Pinned<T> {
 }
 
 impl<T: Pod + DeviceRepr + ValidAsZeroBits> Pinned<T> {
-    pub fn new(card: &Card, length: usize) -> Result<Self, DriverError> {
+    pub fn new(gpu: &Gpu, length: usize) -> Result<Self, DriverError> {
         // SAFETY: it is zeroed before anything reads it. Without flags it is cached memory.
-        let mut memory = unsafe { card.context().alloc_pinned_with_flags(length.max(1), 0) }?;
+        let mut memory = unsafe { gpu.context().alloc_pinned_with_flags(length.max(1), 0) }?;
         memory.as_mut_slice()?.fill(T::zeroed());
-        let copied = card.context().new_event(Some(CUevent_flags::CU_EVENT_DISABLE_TIMING))?;
+        let copied = gpu.context().new_event(Some(CUevent_flags::CU_EVENT_DISABLE_TIMING))?;
         Ok(Self { memory, copied })
     }
 
@@ -150,12 +150,12 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    pub fn new(card: &Card, rows: usize, columns: usize) -> Result<Self> {
+    pub fn new(gpu: &Gpu, rows: usize, columns: usize) -> Result<Self> {
         // Kernels move 16 bytes at a time.
         if !columns.is_multiple_of(8) {
             return Err(unsupported(format_args!("widths that are multiples of 8, not {columns}")));
         }
-        Ok(Self { halves: Buffer::new(card, rows * columns)?, rows, columns })
+        Ok(Self { halves: Buffer::new(gpu, rows * columns)?, rows, columns })
     }
 
     pub fn pointer(&self) -> Pointer<Half> {

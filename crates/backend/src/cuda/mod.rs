@@ -6,14 +6,14 @@
 mod adamw;
 mod arguments;
 mod attention;
-mod card;
+mod gemm;
 mod generation;
+mod gpu;
 mod graph;
 mod heads;
 mod kernels;
 mod memory;
 mod module;
-mod product;
 mod rows;
 mod settings;
 mod slot;
@@ -22,28 +22,28 @@ mod training;
 #[cfg(test)]
 pub use arguments::layout_assertions;
 use arguments::{EmbedArguments, Pointer, PositionsArguments};
-pub(crate) use card::device_count;
-use card::{Card, failed};
+pub(crate) use gpu::device_count;
+use gpu::{Gpu, failed};
 use kernels::{Backward, Forward};
 use memory::{Buffer, Tensor};
 use module::Module;
 pub use module::embedded_kernels;
 pub use settings::{KernelSet, Settings, Tile};
-use slot::{Slot, Spans};
+use slot::{Sequences, Slot};
 
 use super::{
-    Attention, Backend, Batch, DeviceInfo, Dropout, Embeddings, Epilogue, Heads, Norm, Pooled,
-    Precision, Shape, Term,
+    Attention, Backend, Batch, DeviceInfo, Dropout, Embeddings, Epilogue, Heads, Norm, OperandPair,
+    Pooled, Precision, Shape,
 };
 use goalsum_base::Result;
 
-/// One large tile of rows for each multiprocessor, so that every product fills whole waves.
+/// One large tile of rows for each multiprocessor, so that every GEMM fills whole waves.
 const BATCH_TOKENS_PER_MULTIPROCESSOR: usize = 128;
 const MIN_BATCH_TOKENS: usize = 512;
 
 /// One GPU at one precision.
 pub struct Cuda {
-    card: Card,
+    gpu: Gpu,
     precision: Precision,
     set: KernelSet,
     tile: Option<Tile>,
@@ -60,14 +60,14 @@ impl Cuda {
     /// For training, in bf16.
     pub fn for_training(settings: &Settings) -> Result<Self> {
         let (cuda, module) = Self::open(settings, Precision::Bf16)?;
-        Ok(Self { backward: Some(Box::new(Backward::load(&cuda.card, &module)?)), ..cuda })
+        Ok(Self { backward: Some(Box::new(Backward::load(&cuda.gpu, &module)?)), ..cuda })
     }
 
     fn open(settings: &Settings, precision: Precision) -> Result<(Self, Module)> {
-        let card = Card::open(settings.ordinal)?;
-        let module = Module::load(&card, settings, precision)?;
+        let gpu = Gpu::open(settings.ordinal)?;
+        let module = Module::load(&gpu, settings, precision)?;
         let (kernels, &Settings { set, tile, .. }) = (Box::new(Forward::load(&module)?), settings);
-        Ok((Self { card, precision, set, tile, kernels, backward: None }, module))
+        Ok((Self { gpu, precision, set, tile, kernels, backward: None }, module))
     }
 
     fn backward(&self) -> &Backward {
@@ -79,14 +79,14 @@ impl Backend for Cuda {
     type Tensor = Tensor;
     type Matrix = Tensor;
     type Floats = Buffer<f32>;
-    type Spans = Spans;
+    type Sequences = Sequences;
     type Slot = Slot;
 
     fn info(&self) -> DeviceInfo {
-        let batch_tokens = self.card.multiprocessors * BATCH_TOKENS_PER_MULTIPROCESSOR;
+        let batch_tokens = self.gpu.multiprocessors * BATCH_TOKENS_PER_MULTIPROCESSOR;
         DeviceInfo {
-            device: format!("cuda:{}", self.card.context().ordinal()),
-            description: format!("{}, {} kernels", self.card.name, self.set.name()),
+            device: format!("cuda:{}", self.gpu.context().ordinal()),
+            description: format!("{}, {} kernels", self.gpu.name, self.set.name()),
             precision: self.precision,
             fallback: None,
             batch_tokens: batch_tokens.max(MIN_BATCH_TOKENS),
@@ -95,7 +95,7 @@ impl Backend for Cuda {
     }
 
     fn tensor(&self, rows: usize, columns: usize) -> Result<Tensor> {
-        Tensor::new(&self.card, rows, columns)
+        Tensor::new(&self.gpu, rows, columns)
     }
 
     fn matrix(&self, shape: Shape, weights: &[f32]) -> Result<Tensor> {
@@ -106,13 +106,13 @@ impl Backend for Cuda {
     }
 
     fn floats(&self, values: &[f32]) -> Result<Buffer<f32>> {
-        let mut floats = Buffer::new(&self.card, values.len())?;
+        let mut floats = Buffer::new(&self.gpu, values.len())?;
         floats.write(values)?;
         Ok(floats)
     }
 
     fn slot(&self, tokens: usize, results: usize) -> Result<Slot> {
-        Slot::new(&self.card, tokens, results, self.backward.is_some())
+        Slot::new(&self.gpu, tokens, results, self.backward.is_some())
     }
 
     fn read(&self, floats: &Buffer<f32>) -> Result<Vec<f32>> {
@@ -128,24 +128,24 @@ impl Backend for Cuda {
     }
 
     fn load(&self, batch: &Batch, slot: &mut Slot) -> Result<()> {
-        slot.load(&self.card, batch).map_err(failed)
+        slot.load(&self.gpu, batch).map_err(failed)
     }
 
-    fn windows(slot: &Slot) -> &Spans {
+    fn windows(slot: &Slot) -> &Sequences {
         &slot.windows
     }
 
-    fn sentences(slot: &Slot) -> &Spans {
+    fn sentences(slot: &Slot) -> &Sequences {
         &slot.sentence_rows
     }
 
     /// Training captures nothing: its dropout keys and its splits change from batch to batch.
     fn replay(&self, slot: &Slot, operations: impl FnOnce() -> Result<()> + Send) -> Result<()> {
-        if self.backward.is_some() { operations() } else { slot.replay(&self.card, operations) }
+        if self.backward.is_some() { operations() } else { slot.replay(&self.gpu, operations) }
     }
 
     fn download(&self, results: &Buffer<f32>, count: usize, slot: &mut Slot) -> Result<()> {
-        slot.download(&self.card, results, count).map_err(failed)
+        slot.download(&self.gpu, results, count).map_err(failed)
     }
 
     fn wait<'a>(&self, slot: &'a mut Slot) -> Result<&'a [f32]> {
@@ -159,43 +159,43 @@ impl Backend for Cuda {
         sum: Option<&mut Tensor>,
         out: &mut Tensor,
     ) -> Result<()> {
-        let (kernel, spans, columns) = (&self.kernels.embed, &slot.windows, out.columns);
+        let (kernel, sequences, columns) = (&self.kernels.embed, &slot.windows, out.columns);
         let Embeddings { words, positions, first_position, segments, norm } = embeddings;
         let positions = positions.pointer().offset(first_position * columns);
         let arguments = EmbedArguments {
-            rows: spans.rows_there(),
+            rows: sequences.rows_there(),
             ids: slot.ids(),
             tables: [words.pointer(), positions, segments.map(Buffer::pointer).unwrap_or_default()],
             norm: rows::norm_weights(&norm, columns),
-            sum: sum.map_or(Pointer::default(), |sum| sum.shaped(spans.rows, columns)),
-            out: out.shaped(spans.rows, columns),
+            sum: sum.map_or(Pointer::default(), |sum| sum.shaped(sequences.rows, columns)),
+            out: out.shaped(sequences.rows, columns),
             columns: self.row_width(columns)?,
         };
-        kernel.launch([kernel.blocks_down(spans.bucket.rows), 1, 1], &arguments)
+        kernel.launch([kernel.blocks_down(sequences.bucket.rows), 1, 1], &arguments)
     }
 
-    fn product(
+    fn gemm(
         &self,
-        rows: &Spans,
-        term: Term<'_, Self>,
+        rows: &Sequences,
+        pair: OperandPair<'_, Self>,
         epilogue: Epilogue<'_, Self>,
         out: &mut Tensor,
     ) -> Result<()> {
-        self.forward_product(rows, term, epilogue, out)
+        self.forward_gemm(rows, pair, epilogue, out)
     }
 
     fn attention(
         &self,
         attention: Attention<'_, Self>,
-        log_sums: Option<&mut Buffer<f32>>,
+        logsumexp: Option<&mut Buffer<f32>>,
         out: &mut Tensor,
     ) -> Result<()> {
-        self.attend(&attention, log_sums.as_deref(), out)
+        self.attend(&attention, logsumexp.as_deref(), out)
     }
 
     fn norm(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         input: &Tensor,
         norm: Norm<'_, Self>,
         out: &mut Tensor,
@@ -207,12 +207,12 @@ impl Backend for Cuda {
 
     fn tanh_gelu(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         input: &Tensor,
         dropout: Option<Dropout>,
         out: &mut Tensor,
     ) -> Result<()> {
-        Self::elements(&self.kernels.tanh_gelu, rows, dropout, input, out)
+        Self::elementwise(&self.kernels.tanh_gelu, rows, dropout, input, out)
     }
 
     fn pool(
@@ -227,19 +227,19 @@ impl Backend for Cuda {
 
     fn add_positions(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         vectors: &Buffer<f32>,
         positions: &Buffer<f32>,
         out: &mut Tensor,
     ) -> Result<()> {
         let arguments = PositionsArguments {
-            offsets: rows.offsets(),
+            offsets: rows.cu_seqlens(),
             vectors: vectors.first(rows.rows * out.columns),
             positions: positions.pointer(),
             out: out.shaped(rows.rows, out.columns),
             columns: self.row_width(out.columns)?,
         };
-        self.kernels.add_positions.launch([rows.bucket.spans, 1, 1], &arguments)
+        self.kernels.add_positions.launch([rows.bucket.sequences, 1, 1], &arguments)
     }
 
     fn score(

@@ -12,11 +12,11 @@ use goalsum_base::{Error, Result};
 use goalsum_kernels::FATBIN;
 
 use super::arguments::{Geometry, Signature};
-use super::card::{Card, failed};
+use super::gpu::{Gpu, failed};
 use super::settings::{KernelSet, Settings};
 use crate::Precision;
 
-/// Which cards this build has kernels for, in words.
+/// Which GPUs this build has kernels for, in words.
 pub fn embedded_kernels() -> &'static str {
     if FATBIN.is_empty() { "none (built without nvcc)" } else { "sm_80, sm_90a and PTX" }
 }
@@ -29,10 +29,9 @@ pub struct Module {
 }
 
 impl Module {
-    pub fn load(card: &Card, settings: &Settings, precision: Precision) -> Result<Self> {
+    pub fn load(gpu: &Gpu, settings: &Settings, precision: Precision) -> Result<Self> {
         // Older drivers cannot capture overlapping launches in a graph.
-        if settings.set == KernelSet::Hopper && (card.capability != (9, 0) || card.driver < (12, 3))
-        {
+        if settings.set == KernelSet::Hopper && (gpu.capability != (9, 0) || gpu.driver < (12, 3)) {
             let needs = "compute capability 9.0 and a driver for CUDA 12.3 or later";
             return Err(Error::device(format!("the Hopper kernels need {needs}")));
         }
@@ -43,10 +42,10 @@ impl Module {
         if image.is_empty() {
             return Err(Error::device("this build has no CUDA kernels; build it again with nvcc"));
         }
-        let module = card.context().load_module(Ptx::from_binary(image));
+        let module = gpu.context().load_module(Ptx::from_binary(image));
         let place = "cannot load the kernels (is the driver older than the nvcc that built them?)";
         let module = module.map_err(|cause| failed(cause).within(place))?;
-        Ok(Self { module, stream: card.compute.clone(), precision, set: settings.set })
+        Ok(Self { module, stream: gpu.compute.clone(), precision, set: settings.set })
     }
 
     /// The kernel `name`, for the backend's precision.
@@ -109,8 +108,8 @@ impl<A> Kernel<A> {
     }
 
     /// How many blocks are sure to run at once.
-    pub fn resident_blocks(&self, card: &Card) -> usize {
-        card.multiprocessors * self.geometry.blocks_per_sm as usize
+    pub fn resident_blocks(&self, gpu: &Gpu) -> usize {
+        gpu.multiprocessors * self.geometry.blocks_per_sm as usize
     }
 
     pub fn launch(&self, [x, y, z]: [usize; 3], arguments: &A) -> Result<()> {

@@ -3,10 +3,10 @@
 use goalsum_base::Result;
 
 use super::Cuda;
-use super::arguments::{ElementArguments, NormArguments, NormWeights};
+use super::arguments::{ElementwiseArguments, NormArguments, NormWeights};
 use super::memory::{Tensor, unsupported};
 use super::module::Kernel;
-use super::slot::Spans;
+use super::slot::Sequences;
 use crate::{Dropout, Norm};
 
 impl Cuda {
@@ -23,41 +23,41 @@ impl Cuda {
 
     pub(super) fn norm_arguments(
         &self,
-        spans: &Spans,
+        sequences: &Sequences,
         input: &Tensor,
         norm: &Norm<Self>,
         out: &Tensor,
     ) -> Result<NormArguments> {
         Ok(NormArguments {
-            rows: spans.rows_there(),
-            input: input.shaped(spans.rows, out.columns),
+            rows: sequences.rows_there(),
+            input: input.shaped(sequences.rows, out.columns),
             norm: norm_weights(norm, out.columns),
-            out: out.shaped(spans.rows, out.columns),
+            out: out.shaped(sequences.rows, out.columns),
             columns: self.row_width(out.columns)?,
         })
     }
 
     /// Launches one of the kernels that go element by element.
-    pub(super) fn elements(
-        kernel: &Kernel<ElementArguments>,
-        spans: &Spans,
+    pub(super) fn elementwise(
+        kernel: &Kernel<ElementwiseArguments>,
+        sequences: &Sequences,
         dropout: Option<Dropout>,
         input: &Tensor,
         out: &Tensor,
     ) -> Result<()> {
-        let arguments = ElementArguments {
-            rows: spans.rows_there(),
-            input: input.shaped(spans.rows, out.columns),
-            out: out.shaped(spans.rows, out.columns),
+        let arguments = ElementwiseArguments {
+            rows: sequences.rows_there(),
+            input: input.shaped(sequences.rows, out.columns),
+            out: out.shaped(sequences.rows, out.columns),
             mask: dropout.into(),
             columns: out.columns as u32,
         };
-        kernel.launch([kernel.blocks_across(spans.bucket.rows * out.columns), 1, 1], &arguments)
+        kernel.launch([kernel.blocks_across(sequences.bucket.rows * out.columns), 1, 1], &arguments)
     }
 
     /// The blocks for a kernel that takes a batch's rows, sentences or groups in turn.
-    pub(super) fn blocks_in_turn<A>(&self, kernel: &Kernel<A>, spans: &Spans) -> usize {
-        kernel.resident_blocks(&self.card).min(kernel.blocks_down(spans.bucket.rows))
+    pub(super) fn blocks_in_turn<A>(&self, kernel: &Kernel<A>, sequences: &Sequences) -> usize {
+        kernel.resident_blocks(&self.gpu).min(kernel.blocks_down(sequences.bucket.rows))
     }
 }
 

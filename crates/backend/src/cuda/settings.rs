@@ -1,4 +1,4 @@
-//! Which card to open, and which kernels to run on it.
+//! Which GPU to open, and which kernels to run on it.
 
 use std::env;
 use std::path::PathBuf;
@@ -20,12 +20,12 @@ pub enum KernelSet {
     /// `mma.sync`, on sm_80 and later.
     #[default]
     Portable,
-    /// Products on TMA and `wgmma`, and launches that overlap. It is never chosen unasked, because
+    /// GEMMs on TMA and `wgmma`, and launches that overlap. It is never chosen unasked, because
     /// it has not passed on hardware.
     Hopper,
 }
 
-/// Products and attention come in several sizes of tile, whose extents the kernels state.
+/// GEMMs and attention come in several sizes of tile, whose extents the kernels state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tile {
     Large,

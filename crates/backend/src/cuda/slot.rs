@@ -11,8 +11,8 @@ use bytemuck::Zeroable;
 use cudarc::driver::{CudaEvent, DriverError};
 use goalsum_base::Result;
 
-use super::arguments::{Pointer, Runs};
-use super::card::{Card, failed};
+use super::arguments::{Pointer, Ranges};
+use super::gpu::{Gpu, failed};
 use super::graph::Graph;
 use super::memory::{Buffer, Pinned};
 use crate::Batch;
@@ -22,7 +22,7 @@ use crate::Batch;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Bucket {
     pub rows: usize,
-    pub spans: usize,
+    pub sequences: usize,
     pub longest: usize,
 }
 
@@ -33,7 +33,7 @@ impl Bucket {
         let lengths = batch.window_offsets.windows(2).map(|pair| (pair[1] - pair[0]) as usize);
         Self {
             rows: batch.tokens().next_multiple_of(step).min(capacity),
-            spans: batch.windows().next_power_of_two().min(capacity),
+            sequences: batch.windows().next_power_of_two().min(capacity),
             longest: lengths.fold(64, usize::max).next_power_of_two(),
         }
     }
@@ -41,7 +41,7 @@ impl Bucket {
 
 /// A batch's windows, with a row for each token or for each sentence.
 #[derive(Default)]
-pub struct Spans {
+pub struct Sequences {
     pub bucket: Bucket,
     pub rows: usize,
     rows_there: Pointer<u32>,
@@ -50,14 +50,14 @@ pub struct Spans {
     in_use: AtomicBool,
 }
 
-impl Spans {
+impl Sequences {
     /// The number of rows, for a kernel to read.
     pub fn rows_there(&self) -> Pointer<u32> {
         self.lend(self.rows_there)
     }
 
-    /// Past the last span, empty ones fill the bucket.
-    pub fn offsets(&self) -> Pointer<u32> {
+    /// Past the last sequence, empty ones fill the bucket.
+    pub fn cu_seqlens(&self) -> Pointer<u32> {
         self.lend(self.offsets)
     }
 
@@ -71,14 +71,14 @@ impl Spans {
 #[derive(Clone, Copy, Zeroable)]
 pub struct Groups {
     pub tokens: Pointer<u32>,
-    pub runs: Runs,
+    pub ranges: Ranges,
 }
 
 pub struct Slot {
-    pub(super) windows: Spans,
+    pub(super) windows: Sequences,
     /// It has the tokens' bucket, which bounds the sentences too and so needs no more graphs.
-    pub(super) sentence_rows: Spans,
-    sentences: Runs,
+    pub(super) sentence_rows: Sequences,
+    sentences: Ranges,
     /// Words, positions and segments.
     ids: [Pointer<u32>; 3],
     /// For each list of ids, in training only.
@@ -95,21 +95,21 @@ pub struct Slot {
 }
 
 impl Slot {
-    pub(super) fn new(card: &Card, tokens: usize, results: usize, grouped: bool) -> Result<Self> {
+    pub(super) fn new(gpu: &Gpu, tokens: usize, results: usize, grouped: bool) -> Result<Self> {
         // Each list has at most a count and one number more than there are tokens.
         let words = (tokens + 2) * if grouped { 12 } else { 6 };
         Ok(Self {
-            windows: Spans::default(),
-            sentence_rows: Spans::default(),
-            sentences: Runs::zeroed(),
+            windows: Sequences::default(),
+            sentence_rows: Sequences::default(),
+            sentences: Ranges::zeroed(),
             ids: Default::default(),
             groups: grouped.then(Zeroable::zeroed),
             capacity: tokens,
-            words: Buffer::new(card, words)?,
-            staged: Pinned::new(card, words).map_err(failed)?,
-            results: Pinned::new(card, results).map_err(failed)?,
+            words: Buffer::new(gpu, words)?,
+            staged: Pinned::new(gpu, words).map_err(failed)?,
+            results: Pinned::new(gpu, results).map_err(failed)?,
             result_count: 0,
-            computed: card.context().new_event(None).map_err(failed)?,
+            computed: gpu.context().new_event(None).map_err(failed)?,
             graphs: Mutex::default(),
         })
     }
@@ -128,7 +128,7 @@ impl Slot {
         std::mem::take(windows.in_use.get_mut()) | std::mem::take(sentences.in_use.get_mut())
     }
 
-    pub(super) fn sentences(&self) -> Runs {
+    pub(super) fn sentences(&self) -> Ranges {
         self.windows.lend(self.sentences)
     }
 
@@ -136,14 +136,14 @@ impl Slot {
         self.windows.lend(self.groups.expect("the backend was opened for training"))
     }
 
-    pub(super) fn load(&mut self, card: &Card, batch: &Batch) -> Result<(), DriverError> {
+    pub(super) fn load(&mut self, gpu: &Gpu, batch: &Batch) -> Result<(), DriverError> {
         assert!(batch.tokens() <= self.capacity, "the batch is larger than its slot");
         let length = self.stage(batch)?;
         if self.take_use() {
-            self.computed.record(&card.compute)?;
+            self.computed.record(&gpu.compute)?;
         }
-        card.uploads.wait(&self.computed)?;
-        card.compute.wait(self.staged.upload(length, &mut self.words, &card.uploads)?)
+        gpu.uploads.wait(&self.computed)?;
+        gpu.compute.wait(self.staged.upload(length, &mut self.words, &gpu.uploads)?)
     }
 
     /// Lays the batch out for one copy, and returns its length.
@@ -155,11 +155,11 @@ impl Slot {
 
         (self.windows.bucket, self.windows.rows) = (bucket, rows);
         self.windows.rows_there = stage.push(&[rows as u32]);
-        self.windows.offsets = stage.push_padded(&batch.window_offsets, bucket.spans + 1);
+        self.windows.offsets = stage.push_padded(&batch.window_offsets, bucket.sequences + 1);
         self.ids = lists.map(|ids| stage.push_padded(ids, bucket.rows));
         (self.sentence_rows.bucket, self.sentence_rows.rows) = (bucket, batch.sentences());
         self.sentence_rows.rows_there = stage.push(&[batch.sentences() as u32]);
-        let (offsets, room) = stage.claim(bucket.spans + 1);
+        let (offsets, room) = stage.claim(bucket.sequences + 1);
         room.fill(batch.sentences() as u32);
         room.iter_mut().zip(batch.window_sentence_offsets()).for_each(|(to, offset)| *to = offset);
         self.sentence_rows.offsets = offsets;
@@ -172,30 +172,26 @@ impl Slot {
         Ok(stage.used)
     }
 
-    pub(super) fn replay(
-        &self,
-        card: &Card,
-        operations: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
+    pub(super) fn replay(&self, gpu: &Gpu, operations: impl FnOnce() -> Result<()>) -> Result<()> {
         let mut graphs = self.graphs.lock().unwrap_or_else(PoisonError::into_inner);
         let graph = match graphs.entry(self.windows.bucket) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(Graph::capture(&card.compute, operations)?),
+            Entry::Vacant(new) => new.insert(Graph::capture(&gpu.compute, operations)?),
         };
         self.windows.lend(graph).launch()
     }
 
     pub(super) fn download(
         &mut self,
-        card: &Card,
+        gpu: &Gpu,
         results: &Buffer<f32>,
         count: usize,
     ) -> Result<(), DriverError> {
-        self.computed.record(&card.compute)?;
+        self.computed.record(&gpu.compute)?;
         self.take_use();
-        card.downloads.wait(&self.computed)?;
+        gpu.downloads.wait(&self.computed)?;
         self.result_count = count;
-        self.results.download(count, results, &card.downloads)
+        self.results.download(count, results, &gpu.downloads)
     }
 
     pub(super) fn wait(&mut self) -> Result<&[f32], DriverError> {
@@ -231,18 +227,18 @@ impl Stage<'_> {
 
     fn push_groups(&mut self, ids: &[u32]) -> Groups {
         let (pointer, room) = self.claim(2 * ids.len() + 2);
-        let (tokens, runs) = room.split_at_mut(ids.len());
+        let (tokens, ranges) = room.split_at_mut(ids.len());
         tokens.iter_mut().zip(0..).for_each(|(token, index)| *token = index);
         tokens.sort_unstable_by_key(|&token| (ids[token as usize], token));
 
-        let (mut count, offsets) = (0, &mut runs[1..]);
+        let (mut count, offsets) = (0, &mut ranges[1..]);
         offsets[0] = 0;
         for group in tokens.chunk_by(|&a, &b| ids[a as usize] == ids[b as usize]) {
             offsets[count + 1] = offsets[count] + group.len() as u32;
             count += 1;
         }
-        runs[0] = count as u32;
+        ranges[0] = count as u32;
         let count = pointer.offset(ids.len());
-        Groups { tokens: pointer, runs: Runs { count, offsets: count.offset(1) } }
+        Groups { tokens: pointer, ranges: Ranges { count, offsets: count.offset(1) } }
     }
 }

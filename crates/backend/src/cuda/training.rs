@@ -8,10 +8,10 @@ use super::arguments::{
     AddPartialsArguments, NormBackwardArguments, Pointer, SumRowsArguments, TableGradientArguments,
 };
 use super::memory::{Buffer, Tensor};
-use super::slot::{Groups, Slot, Spans};
+use super::slot::{Groups, Sequences, Slot};
 use crate::{
     AdamW, Attention, AttentionGradients, CosineLoss, Dropout, GradientEpilogue, HeadsLoss, Lookup,
-    Norm, Optimized, Pooled, Term, Training,
+    Norm, OperandPair, Optimized, Pooled, Training,
 };
 
 impl Cuda {
@@ -39,23 +39,23 @@ impl Training for Cuda {
         floats.write(values)
     }
 
-    fn dropout(&self, rows: &Spans, mask: Dropout, tensor: &mut Tensor) -> Result<()> {
-        Self::elements(&self.backward().dropout, rows, Some(mask), tensor, tensor)
+    fn dropout(&self, rows: &Sequences, mask: Dropout, tensor: &mut Tensor) -> Result<()> {
+        Self::elementwise(&self.backward().dropout, rows, Some(mask), tensor, tensor)
     }
 
     fn input_gradient(
         &self,
-        rows: &Spans,
-        term: Term<'_, Self>,
+        rows: &Sequences,
+        pair: OperandPair<'_, Self>,
         epilogue: GradientEpilogue<'_, Self>,
         out: &mut Tensor,
     ) -> Result<()> {
-        self.backward_product(rows, term, epilogue, out)
+        self.backward_gemm(rows, pair, epilogue, out)
     }
 
     fn weight_gradient(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         gradient: &Tensor,
         input: &Tensor,
         weight_gradient: &mut Buffer<f32>,
@@ -65,7 +65,7 @@ impl Training for Cuda {
 
     fn bias_gradient(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         gradient: &Tensor,
         bias_gradient: &mut Buffer<f32>,
     ) -> Result<()> {
@@ -85,31 +85,31 @@ impl Training for Cuda {
     fn attention_backward(
         &self,
         attention: Attention<'_, Self>,
-        log_sums: &Buffer<f32>,
+        logsumexp: &Buffer<f32>,
         output: &Tensor,
         gradient: &Tensor,
         out: AttentionGradients<'_, Self>,
     ) -> Result<()> {
-        self.attend_backward(&attention, log_sums, output, gradient, out)
+        self.attend_backward(&attention, logsumexp, output, gradient, out)
     }
 
     fn tanh_gelu_backward(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         input: &Tensor,
         dropout: Option<Dropout>,
         gradient: &mut Tensor,
     ) -> Result<()> {
-        Self::elements(&self.backward().tanh_gelu, rows, dropout, input, gradient)
+        Self::elementwise(&self.backward().tanh_gelu, rows, dropout, input, gradient)
     }
 
-    fn add(&self, rows: &Spans, input: &Tensor, out: &mut Tensor) -> Result<()> {
-        Self::elements(&self.backward().add, rows, None, input, out)
+    fn add(&self, rows: &Sequences, input: &Tensor, out: &mut Tensor) -> Result<()> {
+        Self::elementwise(&self.backward().add, rows, None, input, out)
     }
 
     fn norm_backward(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         input: &Tensor,
         norm: Norm<'_, Self>,
         gradient: &Tensor,
@@ -132,12 +132,12 @@ impl Training for Cuda {
 
     fn dropout_copy(
         &self,
-        rows: &Spans,
+        rows: &Sequences,
         mask: Dropout,
         input: &Tensor,
         out: &mut Tensor,
     ) -> Result<()> {
-        Self::elements(&self.backward().dropout, rows, Some(mask), input, out)
+        Self::elementwise(&self.backward().dropout, rows, Some(mask), input, out)
     }
 
     fn table_gradient(
@@ -153,9 +153,9 @@ impl Training for Cuda {
             Lookup::Position { first } => (1, first),
             Lookup::Segment => (2, 0),
         };
-        let Groups { tokens, runs } = slot.groups()[list];
+        let Groups { tokens, ranges } = slot.groups()[list];
         let arguments = TableGradientArguments {
-            groups: runs,
+            groups: ranges,
             tokens,
             ids: slot.ids()[list],
             gradient: gradient.shaped(slot.windows.rows, columns),

@@ -8,7 +8,7 @@ use crate::{Attention, AttentionGradients, Backend, Columns, Dropout, RelativeBi
 pub fn packed<'a, B: Backend>(
     heads: usize,
     head_size: usize,
-    spans: &'a B::Spans,
+    sequences: &'a B::Sequences,
     tensor: &'a B::Tensor,
 ) -> Attention<'a, B> {
     let part = |nth: usize| Columns { tensor, first: nth * heads * head_size };
@@ -16,8 +16,8 @@ pub fn packed<'a, B: Backend>(
         queries: part(0),
         keys: part(1),
         values: part(2),
-        query_spans: spans,
-        key_spans: spans,
+        query_sequences: sequences,
+        key_sequences: sequences,
         heads,
         head_size,
         causal: false,
@@ -66,8 +66,8 @@ impl<'a, B: Backend> Trial<'a, B> {
         let bias_reach = if choices.contains(&Choice::Biased) { 3.0 } else { 0.0 };
         let (table, bias) = case.random_floats(RelativeBias::BUCKETS * heads, bias_reach);
         let layout = Layout {
-            query_spans: queries.windows(),
-            key_spans: memory.windows(),
+            query_sequences: queries.windows(),
+            key_sequences: memory.windows(),
             heads,
             size,
             causal: choices.contains(&Choice::Causal),
@@ -99,11 +99,16 @@ impl<'a, B: Backend> Trial<'a, B> {
             causal,
             dropout,
             bias,
-            ..packed(heads, size, self.queries.spans(), &self.tensors[0])
+            ..packed(heads, size, self.queries.sequences(), &self.tensors[0])
         };
         let Some(keys) = self.keys else { return own };
         let part = |first| Columns { tensor: &self.tensors[1], first };
-        Attention { keys: part(0), values: part(self.width()), key_spans: keys.spans(), ..own }
+        Attention {
+            keys: part(0),
+            values: part(self.width()),
+            key_sequences: keys.sequences(),
+            ..own
+        }
     }
 
     fn name(&self) -> String {
@@ -119,7 +124,7 @@ impl<'a, B: Backend> Trial<'a, B> {
         case.check_tensor(&self.name(), &out, &expected);
     }
 
-    /// With the forward pass of training, whose `log_sums` only the backend itself can read.
+    /// With the forward pass of training, whose `logsumexp` only the backend itself can read.
     fn check_backward(&mut self, case: &Case<B>, dropout: Option<Dropout>)
     where
         B: Training,
@@ -127,7 +132,7 @@ impl<'a, B: Backend> Trial<'a, B> {
         self.layout.dropout = dropout;
         let (backend, rows, width) = (&case.backend, self.queries.rows, self.width());
         let gradient = case.random_tensor(rows, width, 1.0);
-        let mut log_sums = case.poisoned_floats(rows, self.layout.heads);
+        let mut logsumexp = case.poisoned_floats(rows, self.layout.heads);
         let mut output = case.poisoned_tensor(rows, width);
         let mut queries = case.poisoned_tensor(rows, self.packing()[0].len() * width);
         let mut others = self.keys.map(|keys| case.poisoned_tensor(keys.rows, 2 * width));
@@ -135,8 +140,8 @@ impl<'a, B: Backend> Trial<'a, B> {
         let bias = self.operands().bias.map(|_| &mut table);
         let out =
             AttentionGradients { queries: &mut queries, keys_and_values: others.as_mut(), bias };
-        backend.attention(self.operands(), Some(&mut log_sums), &mut output).unwrap();
-        backend.attention_backward(self.operands(), &log_sums, &output, &gradient.1, out).unwrap();
+        backend.attention(self.operands(), Some(&mut logsumexp), &mut output).unwrap();
+        backend.attention_backward(self.operands(), &logsumexp, &output, &gradient.1, out).unwrap();
 
         let [expected_output, expected @ .., expected_table] = expected!(case, |p| {
             let inputs = self.inputs.each_ref().map(|input| p.of(input));
@@ -212,7 +217,7 @@ pub fn general_attention_backward<B: Training>(case: &Case<B>) {
 }
 
 /// As BART's decoder meets its longest source, and the other way round.
-pub fn the_longest_spans<B: Training>(case: &Case<B>) {
+pub fn the_longest_sequences<B: Training>(case: &Case<B>) {
     let [few, most] = [40, Dropout::KEY_STRIDE as usize].map(|length| case.load(&[length]));
     Trial::new(case, &few, Some(&most), (1, 64, &[])).check_backward(case, Some(MASK));
     Trial::new(case, &most, Some(&few), (1, 64, &[])).check_backward(case, Some(MASK));

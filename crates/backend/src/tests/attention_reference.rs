@@ -3,15 +3,14 @@
 use std::ops::Range;
 
 use super::reference::{
-    Plain, Real, add, assert_slopes, dot, map, product, real, softmax, straight_product, transpose,
-    zip,
+    Plain, Real, add, assert_slopes, dot, gemm, gemm_nn, map, real, softmax, transpose, zip,
 };
 use crate::{Dropout, RelativeBias};
 
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
-    pub query_spans: Vec<Range<usize>>,
-    pub key_spans: Vec<Range<usize>>,
+    pub query_sequences: Vec<Range<usize>>,
+    pub key_sequences: Vec<Range<usize>>,
     pub heads: usize,
     pub size: usize,
     pub causal: bool,
@@ -21,7 +20,7 @@ pub struct Layout {
 /// Queries, keys and values, each with rows of `heads * size`; then the table of biases.
 pub type Inputs<R> = [Vec<R>; 4];
 
-/// One head of one span.
+/// One head of one sequence.
 struct Head<'a> {
     layout: &'a Layout,
     index: usize,
@@ -38,7 +37,7 @@ fn bucket(key_minus_query: isize) -> usize {
 
 impl Layout {
     fn each_head(&self) -> impl Iterator<Item = Head<'_>> {
-        self.query_spans.iter().zip(&self.key_spans).flat_map(move |(queries, keys)| {
+        self.query_sequences.iter().zip(&self.key_sequences).flat_map(move |(queries, keys)| {
             (0..self.heads).map(move |index| Head { layout: self, index, queries, keys })
         })
     }
@@ -79,7 +78,7 @@ impl Head<'_> {
     fn probabilities<R: Real>(&self, [queries, keys, _, bias]: &Inputs<R>) -> Vec<R> {
         let (queries, keys) = (self.gather(queries, self.queries), self.gather(keys, self.keys));
         let Layout { size, causal, .. } = *self.layout;
-        let scores = product(&queries, &keys, size).into_iter().zip(self.distances());
+        let scores = gemm(&queries, &keys, size).into_iter().zip(self.distances());
         let scores = scores.map(|(score, (distance, entry))| match causal && distance > 0 {
             true => R::neg_infinity(),
             false => score / real::<R>(size).sqrt() + bias[entry],
@@ -94,7 +93,7 @@ impl<R: Real> Plain<R> {
         for head in layout.each_head() {
             let weights = zip(&head.probabilities(inputs), &head.factors(), |a, b| a * b);
             let values = head.gather(&inputs[2], head.keys);
-            let mixed = straight_product(&self.stored(&weights), &values, head.keys.len());
+            let mixed = gemm_nn(&self.stored(&weights), &values, head.keys.len());
             head.scatter(mixed, head.queries, &mut out);
         }
         self.stored(&out)
@@ -117,7 +116,7 @@ impl<R: Real> Plain<R> {
             let (probabilities, factors) = (head.probabilities(inputs), head.factors());
             let weights = self.stored(&zip(&probabilities, &factors, |a, b| a * b));
 
-            let slopes = zip(&product(&gradient, &values, size), &factors, |a, b| a * b);
+            let slopes = zip(&gemm(&gradient, &values, size), &factors, |a, b| a * b);
             let means = output.chunks(size).zip(gradient.chunks(size)).map(|(a, b)| dot(a, b));
             let centred =
                 slopes.chunks(length).zip(means).flat_map(|(row, mean)| add(row, &[-mean]));
@@ -126,9 +125,9 @@ impl<R: Real> Plain<R> {
 
             let slopes = self.stored(&map(&slopes, |slope| slope / real::<R>(size).sqrt()));
             let over_queries = |left: &[R], right: &[R]| {
-                straight_product(&transpose(left, length), right, head.queries.len())
+                gemm_nn(&transpose(left, length), right, head.queries.len())
             };
-            head.scatter(straight_product(&slopes, &keys, length), head.queries, &mut out[0]);
+            head.scatter(gemm_nn(&slopes, &keys, length), head.queries, &mut out[0]);
             head.scatter(over_queries(&slopes, &queries), head.keys, &mut out[1]);
             head.scatter(over_queries(&weights, &gradient), head.keys, &mut out[2]);
         }
@@ -148,9 +147,9 @@ fn the_reference_gradients_match_finite_differences() {
     let mut values = |count| (0..count).map(|_| random.f64() * 4.0 - 2.0).collect::<Vec<_>>();
     let (inputs, gradient) = ([40, 56, 56, 64].map(&mut values), values(40));
     for causal in [false, true] {
-        let (query_spans, key_spans) = (vec![0..3, 3..5], vec![0..3, 3..7]);
+        let (query_sequences, key_sequences) = (vec![0..3, 3..5], vec![0..3, 3..7]);
         let dropout = Some(super::case::MASK);
-        let layout = Layout { query_spans, key_spans, heads: 2, size: 4, causal, dropout };
+        let layout = Layout { query_sequences, key_sequences, heads: 2, size: 4, causal, dropout };
         let output = Plain::EXACT.attention(&layout, &inputs);
         let slopes = Plain::EXACT.attention_backward(&layout, &inputs, &output, &gradient);
         for part in 0..4 {

@@ -2,26 +2,26 @@
 
 use super::case::{Case, MASK, VOCABULARY, expected};
 use super::forward::{self, EPSILON, Part, RANK};
-use super::reference::{self, add, add_outer_products, add_rows, straight_product, zip};
-use crate::{GradientEpilogue, Lookup, Norm, Pooling, Shape, Term, Training};
+use super::reference::{self, add, add_outer_products, add_rows, gemm_nn, zip};
+use crate::{GradientEpilogue, Lookup, Norm, OperandPair, Pooling, Shape, Training};
 
 pub fn kept_sums<B: Training>(case: &Case<B>) {
     case.widths(|loaded, hidden| forward::check_embed(case, loaded, hidden, true));
 }
 
-pub fn training_product<B: Training>(case: &Case<B>) {
+pub fn training_gemm<B: Training>(case: &Case<B>) {
     use Part::*;
     let epilogues =
         [&[Adapter, Bias, PreActivation, Gelu][..], &[Adapter, Bias, Dropout, Residual]];
-    case.products(|loaded, shape| forward::check_product(case, loaded, shape, &epilogues));
+    case.gemms(|loaded, shape| forward::check_gemm(case, loaded, shape, &epilogues));
 }
 
 pub fn dropout<B: Training>(case: &Case<B>) {
     case.widths(|loaded, columns| {
         let (values, mut tensor) = case.random_tensor(loaded.rows, columns, 1.0);
         let mut copy = case.poisoned_tensor(loaded.rows, columns);
-        case.backend.dropout_copy(loaded.spans(), MASK, &tensor, &mut copy).unwrap();
-        case.backend.dropout(loaded.spans(), MASK, &mut tensor).unwrap();
+        case.backend.dropout_copy(loaded.sequences(), MASK, &tensor, &mut copy).unwrap();
+        case.backend.dropout(loaded.sequences(), MASK, &mut tensor).unwrap();
         let [expected] = expected!(case, |p| [p.stored(&reference::dropout(&p.of(&values), MASK))]);
         case.check_tensor(
             &format!("a copy of {} rows of {columns}", loaded.rows),
@@ -33,7 +33,7 @@ pub fn dropout<B: Training>(case: &Case<B>) {
 }
 
 pub fn input_gradient<B: Training>(case: &Case<B>) {
-    case.products(|loaded, shape| {
+    case.gemms(|loaded, shape| {
         let rows = loaded.rows;
         let gradient = case.random_tensor(rows, shape.outputs, 1.0);
         let weight = case.random_matrix(shape);
@@ -46,16 +46,16 @@ pub fn input_gradient<B: Training>(case: &Case<B>) {
             let [adapted, through_gelu, joined] = parts;
             let mut out = case.poisoned_tensor(rows, shape.inputs);
             let epilogue = GradientEpilogue {
-                adapter: adapted.then_some(Term { input: &narrow.1, weight: &down.1 }),
+                adapter: adapted.then_some(OperandPair { input: &narrow.1, weight: &down.1 }),
                 gelu_input: through_gelu.then_some(&gelu_input.1),
                 residual: joined.then_some(&residual.1),
             };
-            let term = Term { input: &gradient.1, weight: &weight.1 };
-            case.backend.input_gradient(loaded.spans(), term, epilogue, &mut out).unwrap();
+            let pair = OperandPair { input: &gradient.1, weight: &weight.1 };
+            case.backend.input_gradient(loaded.sequences(), pair, epilogue, &mut out).unwrap();
             let [expected] = expected!(case, |p| {
-                let mut out = straight_product(&p.of(&gradient.0), &p.of(&weight.0), shape.outputs);
+                let mut out = gemm_nn(&p.of(&gradient.0), &p.of(&weight.0), shape.outputs);
                 if adapted {
-                    out = add(&out, &straight_product(&p.of(&narrow.0), &p.of(&down.0), RANK));
+                    out = add(&out, &gemm_nn(&p.of(&narrow.0), &p.of(&down.0), RANK));
                 }
                 if through_gelu {
                     out = zip(&out, &p.of(&gelu_input.0), |out, x| out * reference::gelu_slope(x));
@@ -68,12 +68,12 @@ pub fn input_gradient<B: Training>(case: &Case<B>) {
 }
 
 pub fn weight_gradient<B: Training>(case: &Case<B>) {
-    case.products(|loaded, shape| {
+    case.gemms(|loaded, shape| {
         let rows = loaded.rows;
         let gradient = case.random_tensor(rows, shape.outputs, 1.0);
         let input = case.random_tensor(rows, shape.inputs, 1.0);
         let (start, mut sums) = case.random_floats(shape.outputs * shape.inputs, 1.0);
-        case.backend.weight_gradient(loaded.spans(), &gradient.1, &input.1, &mut sums).unwrap();
+        case.backend.weight_gradient(loaded.sequences(), &gradient.1, &input.1, &mut sums).unwrap();
         let [expected] = expected!(case, |p| {
             [add_outer_products(&p.of(&start), &p.of(&gradient.0), &p.of(&input.0), rows)]
         });
@@ -85,7 +85,7 @@ pub fn bias_gradient<B: Training>(case: &Case<B>) {
     case.widths(|loaded, columns| {
         let gradient = case.random_tensor(loaded.rows, columns, 1.0);
         let (start, mut sums) = case.random_floats(columns, 1.0);
-        case.backend.bias_gradient(loaded.spans(), &gradient.1, &mut sums).unwrap();
+        case.backend.bias_gradient(loaded.sequences(), &gradient.1, &mut sums).unwrap();
         let [expected] = expected!(case, |p| [add_rows(&p.of(&start), &p.of(&gradient.0))]);
         case.check_floats(&format!("{} rows of {columns}", loaded.rows), &sums, &expected);
     });
@@ -109,8 +109,10 @@ pub fn norm_backward<B: Training>(case: &Case<B>) {
         for sums in [None, Some((&mut scale_sums.1, &mut shift_sums.1))] {
             let mut out = case.poisoned_tensor(loaded.rows, hidden);
             let norm = Norm { scale: &scale.1, shift: &shift.1, epsilon: EPSILON };
-            let spans = loaded.spans();
-            case.backend.norm_backward(spans, &input.1, norm, &gradient.1, sums, &mut out).unwrap();
+            let sequences = loaded.sequences();
+            case.backend
+                .norm_backward(sequences, &input.1, norm, &gradient.1, sums, &mut out)
+                .unwrap();
             case.check_tensor(&what, &out, &expected);
         }
         case.check_floats(&format!("the scale of {what}"), &scale_sums.1, &expected_scale);

@@ -37,7 +37,7 @@ pub struct Loaded<B: Backend> {
 }
 
 impl<B: Backend> Loaded<B> {
-    pub fn spans(&self) -> &B::Spans {
+    pub fn sequences(&self) -> &B::Sequences {
         B::windows(&self.slot)
     }
 
@@ -131,7 +131,7 @@ impl<B: Backend> Case<B> {
     }
 
     /// Every batch with every shape, except that the longest batch leaves out the largest shape.
-    pub fn products(&self, mut test: impl FnMut(&Loaded<B>, Shape)) {
+    pub fn gemms(&self, mut test: impl FnMut(&Loaded<B>, Shape)) {
         let shapes: &[_] = match self.size {
             Size::Full => &[(16, 64), (64, 16), (96, 32), (208, 144), (448, 576), (576, 448)],
             Size::Small => &[(16, 64), (64, 16), (144, 80)],
@@ -214,7 +214,7 @@ impl<B: Backend> Case<B> {
         self.floats(&vec![f32::NAN; (rows + SPARE_ROWS) * columns])
     }
 
-    /// Weights that keep a product's outputs about as large as its inputs.
+    /// Weights that keep a GEMM's outputs about as large as its inputs.
     pub fn random_matrix(&self, shape: Shape) -> (Vec<f32>, B::Matrix) {
         let values = self.values(shape.outputs * shape.inputs, (3.0 / shape.inputs as f32).sqrt());
         let matrix = self.backend.matrix(shape, &values).unwrap();

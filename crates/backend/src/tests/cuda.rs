@@ -18,7 +18,7 @@ fn on_gpu() -> bool {
     std::env::var_os("GOALSUM_TEST_GPU").is_some_and(|value| value == "1")
 }
 
-/// `None` for the Hopper set on another card. A missing card is a failure.
+/// `None` for the Hopper set on another GPU. A missing GPU is a failure.
 fn open(set: KernelSet, tile: Option<Tile>, new: fn(&Settings) -> Result<Cuda>) -> Option<Cuda> {
     let settings =
         if on_gpu() { Settings::from_environment(0).unwrap() } else { Emulator::load().settings() };
@@ -37,9 +37,9 @@ pub fn for_training(set: KernelSet, tile: Option<Tile>) -> Option<Cuda> {
 }
 
 /// Deep enough for every ring of stages to go round, with several tiles each way.
-pub fn deep_product(case: &Case<Cuda>) {
+pub fn deep_gemm(case: &Case<Cuda>) {
     let shape = Shape { outputs: 392, inputs: 840 };
-    forward::check_product(case, &case.load(&[130]), shape, &[&[Part::Adapter, Part::Residual]]);
+    forward::check_gemm(case, &case.load(&[130]), shape, &[&[Part::Adapter, Part::Residual]]);
 }
 
 /// Left to itself, the backend picks few of the tiles for inputs as small as a test's.
@@ -49,8 +49,8 @@ fn every_tile(set: KernelSet) {
         let [inference, training] =
             <[_; 2]>::from(backends).map(|cuda| Case::new(cuda, Size::Small));
         for case in [&inference, &training] {
-            forward::product(case);
-            deep_product(case);
+            forward::gemm(case);
+            deep_gemm(case);
             attention::attention(case);
         }
         backward::input_gradient(&training);
@@ -174,7 +174,7 @@ impl Scorer {
             let hidden =
                 p.stored(&reference::norm(&sum, entry(0, 0), entry(1, 0), forward::EPSILON));
             let vectors = reference::pool(&hidden, &sentences, Pooling::Mean);
-            let logits = reference::product(&vectors, &p.of(&self.heads[0].0), Self::HIDDEN);
+            let logits = reference::gemm(&vectors, &p.of(&self.heads[0].0), Self::HIDDEN);
             [reference::map(&reference::add(&logits, &p.of(&self.heads[1].0)), reference::sigmoid)]
         });
         check(&format!("{} rows", batch.tokens()), &scores[..expected.exact.len()], &expected);
@@ -242,11 +242,11 @@ fn shapes_that_only_the_cpu_runs_are_named() {
     let [input, mut out] = [(); 2].map(|()| case.poisoned_tensor(2, 1032));
     let weights = case.poisoned_floats(1, 1032);
     let norm = Norm { scale: &weights, shift: &weights, epsilon: 0.0 };
-    let heads = |size| attention::packed(2, size, loaded.spans(), &input);
+    let heads = |size| attention::packed(2, size, loaded.sequences(), &input);
     let biased = Attention { bias: Some(&weights), ..heads(96) };
     for (outcome, cause) in [
         (cuda.tensor(2, 20).map(drop), "multiples of 8, not 20"),
-        (cuda.norm(loaded.spans(), &input, norm, &mut out), "at most 1024, not 1032"),
+        (cuda.norm(loaded.sequences(), &input, norm, &mut out), "at most 1024, not 1032"),
         (cuda.attention(heads(12), None, &mut out), "a multiple of 8 up to 96, not 12"),
         (cuda.attention(heads(128), None, &mut out), "a multiple of 8 up to 96, not 128"),
         (cuda.attention(biased, None, &mut out), "a multiple of 8 up to 64, not 96"),

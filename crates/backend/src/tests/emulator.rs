@@ -9,7 +9,7 @@ use goalsum_emulator as library;
 use libloading::Library;
 
 use super::case::{Case, Size};
-use super::cuda::{Scorer, deep_product, for_inference, for_training};
+use super::cuda::{Scorer, deep_gemm, for_inference, for_training};
 use super::forward::LABELS;
 use super::{attention, heads};
 use crate::cuda::{Cuda, KernelSet, Settings, Tile, layout_assertions};
@@ -61,10 +61,8 @@ fn the_arguments_are_laid_out_as_the_kernels_expect() {
 fn exercise(file: &str) {
     let case = |cuda: Option<Cuda>| Case::new(cuda.unwrap(), Size::Small);
     match file {
-        "product.cu" => deep_product(&case(for_inference(KernelSet::Portable, None))),
-        "product_sm90.cu" => {
-            deep_product(&case(for_inference(KernelSet::Hopper, Some(Tile::Medium))))
-        }
+        "gemm.cu" => deep_gemm(&case(for_inference(KernelSet::Portable, None))),
+        "gemm_sm90.cu" => deep_gemm(&case(for_inference(KernelSet::Hopper, Some(Tile::Medium)))),
         "attention.cuh" => attention::attention(&case(for_inference(KernelSet::Portable, None))),
         "row.cuh" => heads::heads_loss(&case(for_training(KernelSet::Portable, None))),
         _ => panic!("name a test that needs the barriers of {file}"),
@@ -114,7 +112,7 @@ fn a_misaligned_read_is_caught() {
     let case = Case::new(for_inference(KernelSet::Portable, None).unwrap(), Size::Small);
     let (loaded, [packed, mut out]) =
         (case.load(&[3]), [96, 32].map(|columns| case.poisoned_tensor(3, columns)));
-    let mut attention = attention::packed(1, 32, loaded.spans(), &packed);
+    let mut attention = attention::packed(1, 32, loaded.sequences(), &packed);
     attention.keys.first += 4;
     case.backend.attention(attention, None, &mut out).unwrap();
     let message = case.backend.read_tensor(&out).unwrap_err().to_string();

@@ -2,7 +2,7 @@
 
 use super::case::{Case, Loaded, VOCABULARY, check, expected};
 use super::reference::{self, add, map};
-use crate::{Activation, Backend, Embeddings, Epilogue, Heads, Norm, Pooling, Shape, Term};
+use crate::{Activation, Backend, Embeddings, Epilogue, Heads, Norm, OperandPair, Pooling, Shape};
 
 /// Large enough to show if it is left out.
 pub const EPSILON: f32 = 0.01;
@@ -60,13 +60,13 @@ pub enum Part {
     Residual,
 }
 
-pub fn product<B: Backend>(case: &Case<B>) {
+pub fn gemm<B: Backend>(case: &Case<B>) {
     use Part::*;
     let epilogues = [&[][..], &[Bias, Gelu], &[Bias, Residual], &[Adapter, Bias, Gelu, Residual]];
-    case.products(|loaded, shape| check_product(case, loaded, shape, &epilogues));
+    case.gemms(|loaded, shape| check_gemm(case, loaded, shape, &epilogues));
 }
 
-pub fn check_product<B: Backend>(
+pub fn check_gemm<B: Backend>(
     case: &Case<B>,
     loaded: &Loaded<B>,
     shape: Shape,
@@ -83,23 +83,23 @@ pub fn check_product<B: Backend>(
         let has = |part| parts.contains(&part);
         let [mut kept, mut out] = [(); 2].map(|()| case.poisoned_tensor(rows, shape.outputs));
         let epilogue = Epilogue {
-            adapter: has(Part::Adapter).then_some(Term { input: &narrow.1, weight: &up.1 }),
+            adapter: has(Part::Adapter).then_some(OperandPair { input: &narrow.1, weight: &up.1 }),
             bias: has(Part::Bias).then_some(&bias.1),
             pre_activation: has(Part::PreActivation).then_some(&mut kept),
             activation: if has(Part::Gelu) { Activation::Gelu } else { Activation::Identity },
             dropout: has(Part::Dropout).then_some(mask),
             residual: has(Part::Residual).then_some(&residual.1),
         };
-        let term = Term { input: &input.1, weight: &weight.1 };
-        case.backend.product(loaded.spans(), term, epilogue, &mut out).unwrap();
+        let pair = OperandPair { input: &input.1, weight: &weight.1 };
+        case.backend.gemm(loaded.sequences(), pair, epilogue, &mut out).unwrap();
 
         let [expected_kept, expected] = expected!(case, |p| {
-            let mut out = p.product(&input.0, &weight.0, shape.inputs);
+            let mut out = p.gemm(&input.0, &weight.0, shape.inputs);
             let mut kept = Vec::new();
             for part in *parts {
                 match part {
                     Part::Adapter => {
-                        out = add(&out, &p.product(&narrow.0, &up.0, RANK));
+                        out = add(&out, &p.gemm(&narrow.0, &up.0, RANK));
                     }
                     Part::Bias => out = add(&out, &p.of(&bias.0)),
                     Part::PreActivation => kept = p.stored(&out),
@@ -125,7 +125,9 @@ pub fn norm<B: Backend>(case: &Case<B>) {
         let [scale, shift] = [(); 2].map(|()| case.random_floats(hidden, 2.0));
         let mut out = case.poisoned_tensor(loaded.rows, hidden);
         let norm = Norm { scale: &scale.1, shift: &shift.1, epsilon: EPSILON };
-        case.backend.norm(loaded.spans(), &case.tensor(&input, hidden), norm, &mut out).unwrap();
+        case.backend
+            .norm(loaded.sequences(), &case.tensor(&input, hidden), norm, &mut out)
+            .unwrap();
         let [expected] = expected!(case, |p| {
             [p.stored(&reference::norm(&p.of(&input), &p.of(&scale.0), &p.of(&shift.0), EPSILON))]
         });
@@ -146,7 +148,7 @@ pub fn score<B: Backend>(case: &Case<B>) {
             case.backend.score(&loaded.slot, &input.1, pooling, heads, &mut scores).unwrap();
             let [expected] = expected!(case, |p| {
                 let vectors = reference::pool(&p.of(&input.0), &sentences, pooling);
-                let logits = reference::product(&vectors, &p.of(&weight.0), hidden);
+                let logits = reference::gemm(&vectors, &p.of(&weight.0), hidden);
                 [map(&add(&logits, &p.of(&bias.0)), reference::sigmoid)]
             });
             let what = format!("{} rows of {hidden}, {pooling:?}", loaded.rows);

@@ -14,7 +14,7 @@ fn indices<B: Generation>(case: &Case<B>, values: &[u32]) -> B::Indices {
     indices
 }
 
-fn log_sum<T: Float>(scores: &[T]) -> T {
+fn logsumexp<T: Float>(scores: &[T]) -> T {
     let peak = scores.iter().copied().fold(T::neg_infinity(), T::max);
     peak + scores.iter().fold(T::zero(), |sum, &score| sum + (score - peak).exp()).ln()
 }
@@ -24,16 +24,16 @@ fn attend<T: Float>(query: &[T], entries: &[[&[T]; 2]]) -> Vec<T> {
     let dot = |key: &[T]| query.iter().zip(key).fold(T::zero(), |sum, (&q, &k)| sum + q * k);
     let root = T::from(query.len()).unwrap().sqrt();
     let scores: Vec<_> = entries.iter().map(|[key, _]| dot(key) / root).collect();
-    let log_sum = log_sum(&scores);
+    let logsumexp = logsumexp(&scores);
     let column = |at: usize| {
         let terms =
-            scores.iter().zip(entries).map(|(&s, [_, value])| (s - log_sum).exp() * value[at]);
+            scores.iter().zip(entries).map(|(&s, [_, value])| (s - logsumexp).exp() * value[at]);
         terms.fold(T::zero(), |sum, term| sum + term)
     };
     (0..query.len()).map(column).collect()
 }
 
-pub fn rows_recall_the_entries_that_they_list<B: Generation>(case: &Case<B>) {
+pub fn decode_attention_reads_the_listed_entries<B: Generation>(case: &Case<B>) {
     let tokens = if case.size == Size::Full { 600 } else { 70 };
     // Each text's beams, and how many entries each of them lists.
     let texts = [(1, 1), (3, 33), (2, tokens)];
@@ -45,7 +45,7 @@ pub fn rows_recall_the_entries_that_they_list<B: Generation>(case: &Case<B>) {
         let (stored, tensor) = case.random_tensor(tokens, SKIPPED + 2 * width, 1.5);
         let (source, entries) = (case.load(&[tokens]), indices(case, &entry_of));
         let columns = Columns { tensor: &tensor, first: SKIPPED };
-        case.backend.remember(source.spans(), columns, &entries, &mut cache).unwrap();
+        case.backend.append_kv(source.sequences(), columns, &entries, &mut cache).unwrap();
 
         let lengths = texts.iter().flat_map(|&(beams, length)| vec![length; beams]);
         let listed: Vec<Vec<_>> =
@@ -60,7 +60,9 @@ pub fn rows_recall_the_entries_that_they_list<B: Generation>(case: &Case<B>) {
         let (queries, tensor) = case.random_tensor(beams.rows, SKIPPED + width, 1.5);
         let mut out = case.poisoned_tensor(beams.rows, width);
         let columns = Columns { tensor: &tensor, first: SKIPPED };
-        case.backend.recall(beams.spans(), columns, &lists, &cache, &mut out).unwrap();
+        case.backend
+            .decode_attention(beams.sequences(), columns, &lists, &cache, &mut out)
+            .unwrap();
 
         let [expected] = expected!(case, |p| {
             let (queries, stored, mut out) = (p.of(&queries), p.of(&stored), Vec::new());
@@ -89,25 +91,27 @@ pub fn logits_and_their_loss<B: Generation>(case: &Case<B>) {
         let (values, mut logits) = case.random_tensor(loaded.rows, columns, 12.0);
         let mut copied = case.poisoned_floats(loaded.rows, columns + LOGITS_TAIL);
         let (mut losses, there) = (case.poisoned_floats(loaded.rows, 1), indices(case, &targets));
-        case.backend.logits(loaded.spans(), &logits, &mut copied).unwrap();
-        case.backend.token_loss(loaded.spans(), &there, WEIGHT, &mut logits, &mut losses).unwrap();
+        case.backend.logits(loaded.sequences(), &logits, &mut copied).unwrap();
+        case.backend
+            .token_loss(loaded.sequences(), &there, WEIGHT, &mut logits, &mut losses)
+            .unwrap();
 
-        let [log_sums, expected_losses, gradient] = expected!(case, |p| {
+        let [logsumexp, expected_losses, gradient] = expected!(case, |p| {
             let (values, weight) = (p.of(&values), p.of(&[WEIGHT])[0]);
-            let (mut log_sums, mut losses, mut gradient) = (Vec::new(), Vec::new(), Vec::new());
+            let (mut logsumexp, mut losses, mut gradient) = (Vec::new(), Vec::new(), Vec::new());
             for (row, target) in values.chunks(columns).zip(targets) {
-                let (log_sum, start) = (log_sum(row), gradient.len());
-                log_sums.push(log_sum);
-                losses.push(log_sum - row[target as usize]);
-                gradient.extend(row.iter().map(|&logit| weight * Float::exp(logit - log_sum)));
+                let (logsumexp, start) = (logsumexp(row), gradient.len());
+                logsumexp.push(logsumexp);
+                losses.push(logsumexp - row[target as usize]);
+                gradient.extend(row.iter().map(|&logit| weight * Float::exp(logit - logsumexp)));
                 gradient[start + target as usize] -= weight;
             }
-            [log_sums, losses, p.stored(&gradient)]
+            [logsumexp, losses, p.stored(&gradient)]
         });
         let copied = case.backend.read(&copied).unwrap();
         let rows = || copied.chunks(columns + LOGITS_TAIL);
         assert!(rows().zip(values.chunks(columns)).all(|(row, logits)| row.starts_with(logits)));
-        check("log sums", &rows().map(|row| row[columns]).collect::<Vec<_>>(), &log_sums);
+        check("logsumexp", &rows().map(|row| row[columns]).collect::<Vec<_>>(), &logsumexp);
         case.check_floats("losses", &losses, &expected_losses);
         case.check_tensor("the logits' gradient", &logits, &gradient);
     }

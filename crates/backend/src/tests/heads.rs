@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::case::{Case, Loaded, MASK, expected, ranges};
 use super::forward::LABELS;
 use super::reference::{
-    self, Real, add, add_outer_products, add_rows, dot, map, real, straight_product, zip,
+    self, Real, add, add_outer_products, add_rows, dot, gemm_nn, map, real, zip,
 };
 use crate::{Backend, Batch, CosineLoss, Heads, HeadsLoss, Pooled, Training};
 
@@ -45,7 +45,7 @@ pub fn sentence_rows<B: Backend>(case: &Case<B>) {
                 .flat_map(|rows| &positions.0[..rows.len() * hidden]);
             let placed = add(&p.of(&vectors.0), &p.of(&places.copied().collect::<Vec<_>>()));
             let logits =
-                add(&reference::product(&p.of(&input.0), &p.of(&weight.0), hidden), &p.of(&bias.0));
+                add(&reference::gemm(&p.of(&input.0), &p.of(&weight.0), hidden), &p.of(&bias.0));
             [p.stored(&placed), p.of(&input.0), map(&logits, reference::sigmoid)]
         });
         case.check_tensor(&format!("{count} positions"), &placed, &expected_placed);
@@ -118,7 +118,7 @@ fn cosines<R: Real>(vectors: &[R], queries: &[R]) -> Vec<R> {
     let hidden = queries.len() / LABELS;
     let unit = |vector: &[R]| map(vector, |x| x / dot(vector, vector).sqrt());
     let units = |rows: &[R]| rows.chunks(hidden).flat_map(unit).collect::<Vec<_>>();
-    reference::product(&units(vectors), &units(queries), hidden)
+    reference::gemm(&units(vectors), &units(queries), hidden)
 }
 
 pub fn score_spans<B: Backend>(case: &Case<B>) {
@@ -133,7 +133,7 @@ pub fn score_spans<B: Backend>(case: &Case<B>) {
         let heads = Heads { weight: &weight.1, bias: &case.floats(&bias) };
         case.backend.score_spans(&loaded.slot, &vectors.1, heads, &mut scores).unwrap();
         let [expected] = expected!(case, |p| {
-            let logits = reference::product(&p.of(&vectors.0), &p.of(&weight.0), hidden);
+            let logits = reference::gemm(&p.of(&vectors.0), &p.of(&weight.0), hidden);
             let logits = add(&logits, &p.of(&bias));
             [down_windows(&windows(&loaded.batch), [&logits], |[z]| reference::softmax(&z))]
         });
@@ -209,14 +209,14 @@ fn check_heads_loss<B: Training>(case: &Case<B>, of_spans: bool) {
         let expected = expected!(case, |p| {
             let (vectors, weight) = (p.of(&vectors.0), p.of(&weight.0));
             let (targets, weights) = (p.of(&targets.0), p.of(&weights.0));
-            let logits = add(&reference::product(&vectors, &weight, hidden), &p.of(&bias));
+            let logits = add(&reference::gemm(&vectors, &weight, hidden), &p.of(&bias));
             let [losses, slopes] = match of_spans {
                 true => softmax_losses(&windows(&loaded.batch), &logits, &targets, &weights),
                 false => sigmoid_losses(&logits, &targets, &weights),
             };
             [
                 add_rows(&p.of(&[3.0]), &losses),
-                straight_product(&slopes, &weight, LABELS),
+                gemm_nn(&slopes, &weight, LABELS),
                 add_outer_products(&p.of(&weight_sums.0), &slopes, &vectors, count),
                 add_rows(&p.of(&bias_sums.0), &slopes),
             ]

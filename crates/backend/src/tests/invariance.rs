@@ -6,12 +6,12 @@ use super::attention;
 use super::case::{Case, Size};
 use super::forward::EPSILON;
 use crate::cpu::Cpu;
-use crate::{Activation, Backend, Epilogue, Norm, Shape, Term, Training};
+use crate::{Activation, Backend, Epilogue, Norm, OperandPair, Shape, Training};
 
 const HIDDEN: usize = 64;
 const SHAPE: Shape = Shape { outputs: 3 * HIDDEN, inputs: HIDDEN };
 
-/// A product, attention and a norm over windows of these lengths.
+/// A GEMM, attention and a norm over windows of these lengths.
 pub fn layer<B: Backend>(
     case: &Case<B>,
     weights: &[f32],
@@ -23,12 +23,14 @@ pub fn layer<B: Backend>(
         [3, 1, 1].map(|parts| case.poisoned_tensor(loaded.rows, parts * HIDDEN));
     let (input, weight) = (case.tensor(input, HIDDEN), backend.matrix(SHAPE, weights).unwrap());
     let epilogue = Epilogue { activation: Activation::Gelu, ..Epilogue::default() };
-    let spans = loaded.spans();
-    backend.product(spans, Term { input: &input, weight: &weight }, epilogue, &mut packed).unwrap();
-    backend.attention(attention::packed(2, 32, spans, &packed), None, &mut mixed).unwrap();
+    let sequences = loaded.sequences();
+    backend
+        .gemm(sequences, OperandPair { input: &input, weight: &weight }, epilogue, &mut packed)
+        .unwrap();
+    backend.attention(attention::packed(2, 32, sequences, &packed), None, &mut mixed).unwrap();
     let scale = case.floats(&weights[..HIDDEN]);
     let norm = Norm { scale: &scale, shift: &scale, epsilon: EPSILON };
-    backend.norm(spans, &mixed, norm, &mut out).unwrap();
+    backend.norm(sequences, &mixed, norm, &mut out).unwrap();
     backend.read_tensor(&out).unwrap()[..loaded.rows * HIDDEN].to_vec()
 }
 
@@ -50,8 +52,8 @@ fn the_thread_count_does_not_matter() {
         let (input, tensor) = case.random_tensor(loaded.rows, HIDDEN, 1.0);
         let (_, gradient) = case.random_tensor(loaded.rows, SHAPE.outputs, 1.0);
         let (mut weight_sums, mut bias_sums) = (weights.clone(), vec![0.0; SHAPE.outputs]);
-        cpu.weight_gradient(loaded.spans(), &gradient, &tensor, &mut weight_sums).unwrap();
-        cpu.bias_gradient(loaded.spans(), &gradient, &mut bias_sums).unwrap();
+        cpu.weight_gradient(loaded.sequences(), &gradient, &tensor, &mut weight_sums).unwrap();
+        cpu.bias_gradient(loaded.sequences(), &gradient, &mut bias_sums).unwrap();
         [layer(&case, &weights, &[200, 100], &input), weight_sums, bias_sums]
     };
     assert!(results(1) == results(2) && results(1) == results(7));

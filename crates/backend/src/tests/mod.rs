@@ -28,22 +28,22 @@ use super::cuda::KernelSet;
 macro_rules! suite {
     ($name:ident, inference, $size:expr, $open:expr) => {
         suite!(@tests $name, $size, $open,
-            forward: embed product norm score;
+            forward: embed gemm norm score;
             attention: attention general_attention;
             heads: sentence_rows tanh_gelu score_spans;
-            generation: rows_recall_the_entries_that_they_list logits_and_their_loss;
+            generation: decode_attention_reads_the_listed_entries logits_and_their_loss;
             invariance: neighbours_do_not_matter;
         );
     };
     ($name:ident, training, $size:expr, $open:expr) => {
         suite!(@tests $name, $size, $open,
-            forward: embed product norm score;
-            attention: attention attention_backward general_attention_backward the_longest_spans;
+            forward: embed gemm norm score;
+            attention: attention attention_backward general_attention_backward the_longest_sequences;
             heads: sentence_rows sentence_rows_backward tanh_gelu tanh_gelu_backward heads_loss
                 span_loss cosine_loss;
-            backward: kept_sums training_product dropout input_gradient weight_gradient
+            backward: kept_sums training_gemm dropout input_gradient weight_gradient
                 bias_gradient norm_backward table_gradient pool;
-            generation: rows_recall_the_entries_that_they_list logits_and_their_loss;
+            generation: decode_attention_reads_the_listed_entries logits_and_their_loss;
             optimizer: adamw adamw_skips_a_step_that_is_not_finite;
         );
     };
@@ -67,7 +67,7 @@ const THREADS: Option<NonZeroUsize> = NonZeroUsize::new(3);
 
 suite!(cpu, inference, Size::Full, Some(Cpu::new(THREADS).unwrap()));
 suite!(@tests cpu_int8, Size::Full, Some(Cpu::int8(THREADS).unwrap()),
-    forward: product;
+    forward: gemm;
     invariance: neighbours_do_not_matter;
 );
 suite!(cpu_training, training, Size::Full, Some(Cpu::for_training(THREADS).unwrap()));

@@ -2,7 +2,7 @@
 
 use super::case::{Case, expected};
 use super::reference::{self, Real, map, real, zip};
-use crate::{AdamW, Epilogue, GradientEpilogue, Optimized, Shape, Term, Training};
+use crate::{AdamW, Epilogue, GradientEpilogue, OperandPair, Optimized, Shape, Training};
 
 const STEP: AdamW = AdamW { beta1: 0.9, beta2: 0.98, epsilon: 1e-3, max_norm: 1.0, step: 3 };
 const SHAPE: Shape = Shape { outputs: 80, inputs: 48 };
@@ -99,20 +99,20 @@ pub fn adamw_skips_a_step_that_is_not_finite<B: Training>(case: &Case<B>) {
     }
 }
 
-/// Both products with `matrix` must be those with a matrix made afresh from `values`.
+/// Both GEMMs with `matrix` must be those with a matrix made afresh from `values`.
 fn check_matrix<B: Training>(case: &Case<B>, matrix: &B::Matrix, values: &[f32]) {
     let (backend, loaded) = (&case.backend, case.load(&[3]));
     let (_, input) = case.random_tensor(3, SHAPE.inputs, 1.0);
     let (_, gradient) = case.random_tensor(3, SHAPE.outputs, 1.0);
-    let products = |weight: &B::Matrix| {
+    let gemms = |weight: &B::Matrix| {
         let mut forward = case.poisoned_tensor(3, SHAPE.outputs);
         let mut backward = case.poisoned_tensor(3, SHAPE.inputs);
-        let (rows, term) = (loaded.spans(), |input| Term { input, weight });
-        backend.product(rows, term(&input), Epilogue::default(), &mut forward).unwrap();
+        let (rows, pair) = (loaded.sequences(), |input| OperandPair { input, weight });
+        backend.gemm(rows, pair(&input), Epilogue::default(), &mut forward).unwrap();
         let epilogue = GradientEpilogue::default();
-        backend.input_gradient(rows, term(&gradient), epilogue, &mut backward).unwrap();
+        backend.input_gradient(rows, pair(&gradient), epilogue, &mut backward).unwrap();
         [(forward, SHAPE.outputs), (backward, SHAPE.inputs)]
             .map(|(out, columns)| backend.read_tensor(&out).unwrap()[..3 * columns].to_vec())
     };
-    assert!(products(matrix) == products(&backend.matrix(SHAPE, values).unwrap()));
+    assert!(gemms(matrix) == gemms(&backend.matrix(SHAPE, values).unwrap()));
 }

@@ -15,7 +15,7 @@ impl<R: Float + Sum + AddAssign> Real for R {}
 pub struct Plain<R> {
     /// What becomes of a number that is put in a tensor, or fed to a matrix unit.
     pub store: fn(R) -> R,
-    /// In int8, the levels on each side of zero that a product's factors are rounded to.
+    /// In int8, the levels on each side of zero that a GEMM's operands are rounded to.
     pub levels: Option<R>,
 }
 
@@ -49,13 +49,13 @@ pub fn transpose<R: Real>(matrix: &[R], columns: usize) -> Vec<R> {
 }
 
 /// `left * right^T`.
-pub fn product<R: Real>(left: &[R], right: &[R], depth: usize) -> Vec<R> {
-    left.chunks(depth).flat_map(|a| right.chunks(depth).map(move |b| dot(a, b))).collect()
+pub fn gemm<R: Real>(left: &[R], right: &[R], k: usize) -> Vec<R> {
+    left.chunks(k).flat_map(|a| right.chunks(k).map(move |b| dot(a, b))).collect()
 }
 
 /// `left * right`.
-pub fn straight_product<R: Real>(left: &[R], right: &[R], depth: usize) -> Vec<R> {
-    product(left, &transpose(right, right.len() / depth), depth)
+pub fn gemm_nn<R: Real>(left: &[R], right: &[R], k: usize) -> Vec<R> {
+    gemm(left, &transpose(right, right.len() / k), k)
 }
 
 /// `start + left^T * right`, with one running sum for each element.
@@ -164,15 +164,15 @@ pub fn pool<R: Real>(hidden: &[R], sentences: &[Range<usize>], pooling: Pooling)
 }
 
 impl<R: Real> Plain<R> {
-    /// `left * right^T`, as a layer's product is taken.
-    pub fn product(self, left: &[f32], right: &[f32], depth: usize) -> Vec<R> {
+    /// `left * right^T`, as a layer's GEMM is taken.
+    pub fn gemm(self, left: &[f32], right: &[f32], k: usize) -> Vec<R> {
         let round = |row: &[R]| {
             let Some(levels) = self.levels else { return row.to_vec() };
             let step = row.iter().fold(R::zero(), |reach, x| reach.max(x.abs())) / levels;
             map(row, |x| (x / step).round() * step)
         };
-        let factor = |values| self.of(values).chunks(depth).flat_map(round).collect::<Vec<_>>();
-        product(&factor(left), &factor(right), depth)
+        let factor = |values| self.of(values).chunks(k).flat_map(round).collect::<Vec<_>>();
+        gemm(&factor(left), &factor(right), k)
     }
 
     pub fn of(self, values: &[f32]) -> Vec<R> {

@@ -19,6 +19,7 @@ mod scorer;
 pub mod tensors;
 mod tokenizer;
 mod weights;
+mod workload;
 
 use sha2::{Digest, Sha256};
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use goalsum_backend::{
     self as backend, Activation, Attention, Backend, Batch, DeviceOptions, Embeddings, Epilogue,
-    Heads, Shape, Term, on_backend,
+    Heads, OperandPair, Shape, on_backend,
 };
 use goalsum_base::Result;
 use serde::Serialize;
@@ -14,13 +14,13 @@ use super::{Model, names};
 
 const ROUNDS: usize = 5;
 const ROUND: Duration = Duration::from_millis(40);
-/// Large enough that a product of this shape runs as fast as the device can.
+/// Large enough that a GEMM of this shape runs as fast as the device can.
 const CEILING: Shape = Shape { outputs: 3072, inputs: 1024 };
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Profile {
     pub operations: Vec<Operation>,
-    /// Floating-point operations a second in a large, bare matrix product.
+    /// Floating-point operations a second in a large, bare GEMM.
     pub ceiling: f64,
 }
 
@@ -30,7 +30,7 @@ pub struct Operation {
     pub name: &'static str,
     pub calls: usize,
     pub seconds: f64,
-    /// Of its matrix products.
+    /// Of its GEMMs.
     pub flops: f64,
 }
 
@@ -86,13 +86,13 @@ fn operations<B: Backend>(backend: &B, model: &Model, batch: &Batch) -> Result<V
     record("norm", 2 * layers, 0, &mut |pass| norm.forward(pass, &sum, &mut context))?;
 
     let gelu = || Epilogue { activation: Activation::Gelu, ..Default::default() };
-    let (expand, flops, mut wide) = linear(2)?;
+    let (ffn_up, flops, mut intermediate) = linear(2)?;
     record("expand, GELU", layers, flops, &mut |pass| {
-        expand.forward(pass, &context, gelu(), &mut wide)
+        ffn_up.forward(pass, &context, gelu(), &mut intermediate)
     })?;
-    let (contract, flops, mut sum) = linear(3)?;
+    let (ffn_down, flops, mut sum) = linear(3)?;
     record("contract", layers, flops, &mut |pass| {
-        contract.forward(pass, &wide, residual(), &mut sum)
+        ffn_down.forward(pass, &intermediate, residual(), &mut sum)
     })?;
 
     let (labels, pooling) = (model.manifest.labels.count(), model.manifest.pooling);
@@ -130,8 +130,8 @@ fn ceiling<B: Backend>(backend: &B) -> Result<f64> {
     };
     backend.embed(&slot, tables, None, &mut input)?;
     let seconds = time(backend, &batch, &mut |pass| {
-        let term = Term { input: &input, weight };
-        backend.product(B::windows(pass.slot), term, Epilogue::default(), &mut out)
+        let pair = OperandPair { input: &input, weight };
+        backend.gemm(B::windows(pass.slot), pair, Epilogue::default(), &mut out)
     })?;
     Ok((2 * batch.tokens() * CEILING.outputs * CEILING.inputs) as f64 / seconds)
 }

@@ -44,7 +44,7 @@ impl Model {
 
     pub fn random_of(config: Config, seed: u64) -> Result<Self> {
         let mut random = fastrand::Rng::with_seed(seed);
-        // Products keep their input's scale, so that no part of the network goes unnoticed.
+        // GEMMs keep their input's scale, so that no part of the network goes unnoticed.
         let mut draw = |name: &str, shape: &[usize]| {
             let centre = if name.ends_with("Norm.weight") { 1.0 } else { 0.0 };
             let bound = shape.get(1).map_or(0.1, |&inputs| (inputs as f32).sqrt().recip());

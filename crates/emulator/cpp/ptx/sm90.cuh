@@ -35,7 +35,7 @@ inline void tma_load(uint32_t to, const TensorMap& map, int column, int row, uin
   emulator::tma_load(to, reinterpret_cast<const emulator::TensorLayout&>(map), column, row, barrier);
 }
 
-// ---- Warpgroup products
+// ---- Warpgroup MMA
 
 inline void wgmma_fence() { emulator::gather("wgmma.fence"); }
 using emulator::wgmma_commit;

@@ -4,8 +4,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::round::RowScale;
 use crate::cpu::math;
-use crate::cpu::memory::{ViewMut, runs};
-use crate::cpu::multiply::Start;
+use crate::cpu::memory::{ViewMut, chunks_of};
+use crate::cpu::microkernel::Start;
 
 /// A rounded activation. Arm multiplies signed bytes by signed weights, and x86 unsigned ones.
 #[cfg(target_arch = "aarch64")]
@@ -21,7 +21,7 @@ pub const STEP: usize = 2 * QUAD;
 /// `out = start + activations * weights^T`, back in floats. All but `row_scales` and `out` come
 /// in whole tiles and whole steps.
 pub struct Job<'a> {
-    pub depth: usize,
+    pub k: usize,
     pub activations: &'a [Level],
     pub row_scales: &'a [RowScale],
     pub weights: &'a [i8],
@@ -84,7 +84,7 @@ pub trait Dot {
     /// # Safety
     /// This processor has the instructions.
     unsafe fn add_step(
-        sums: Self::Vector,
+        acc: Self::Vector,
         activations: [Self::Vector; 2],
         weights: [Self::Vector; 2],
     ) -> Self::Vector;
@@ -94,18 +94,18 @@ pub trait Dot {
 /// This processor has `D`'s instructions.
 #[inline(always)]
 pub unsafe fn multiply<D: Dot, const ROWS: usize, const VECTORS: usize>(mut job: Job) {
-    let ([rows, columns], depth) = (job.out.shape(), job.depth);
+    let ([rows, columns], k) = (job.out.shape(), job.k);
     let width = size_of::<[D::Vector; VECTORS]>() / QUAD;
-    for panel in runs(0..columns, width) {
-        let weights = bytemuck::cast_slice(&job.weights[panel.start * depth..][..width * depth]);
+    for panel in chunks_of(0..columns, width) {
+        let weights = bytemuck::cast_slice(&job.weights[panel.start * k..][..width * k]);
         let [scales, totals] = [job.scales, job.totals].map(|all| &all[panel.start..][..width]);
-        for tile in runs(0..rows, ROWS) {
-            let activations = &job.activations[tile.start * depth..][..ROWS * depth];
+        for tile in chunks_of(0..rows, ROWS) {
+            let activations = &job.activations[tile.start * k..][..ROWS * k];
             job.out.block(tile.clone(), panel.clone()).prefetch();
             // SAFETY: the caller's promise.
-            let mut sums = unsafe { sum_tile::<D, ROWS, VECTORS>(activations, weights) };
+            let mut acc = unsafe { sum_tile::<D, ROWS, VECTORS>(activations, weights) };
             // By reference: moving rows out makes copies that defeat store forwarding.
-            for (row, vectors) in tile.zip(&mut sums) {
+            for (row, vectors) in tile.zip(&mut acc) {
                 let RowScale { step, zero } = job.row_scales[row];
                 // In place, where nothing can alias them, so that the loop vectorises.
                 let values: &mut [f32] = bytemuck::cast_slice_mut(vectors);
@@ -136,24 +136,24 @@ unsafe fn sum_tile<D: Dot, const ROWS: usize, const VECTORS: usize>(
     weights: &[D::Vector],
 ) -> [[D::Vector; VECTORS]; ROWS] {
     let steps = weights.as_chunks::<VECTORS>().0.as_chunks::<2>().0;
-    let depth = steps.len() * STEP;
-    assert_eq!(activations.len(), ROWS * depth);
-    let mut sums = [[D::Vector::zeroed(); VECTORS]; ROWS];
+    let k = steps.len() * STEP;
+    assert_eq!(activations.len(), ROWS * k);
+    let mut acc = [[D::Vector::zeroed(); VECTORS]; ROWS];
     let mut step = activations.as_ptr();
     for [first, second] in steps {
         for r in 0..ROWS {
             // SAFETY: each row has a step for each of the weights', and the caller's promise.
             unsafe {
-                let at = step.add(r * depth).cast::<i32>();
+                let at = step.add(r * k).cast::<i32>();
                 let quads = [D::splat(at.read_unaligned()), D::splat(at.add(1).read_unaligned())];
                 for v in 0..VECTORS {
-                    sums[r][v] = D::add_step(sums[r][v], quads, [first[v], second[v]]);
+                    acc[r][v] = D::add_step(acc[r][v], quads, [first[v], second[v]]);
                 }
             }
         }
         step = step.wrapping_add(STEP);
     }
-    sums
+    acc
 }
 
 /// For processors with no such instruction, and the specification of the others.
@@ -169,18 +169,18 @@ impl Dot for Plain {
 
     #[inline(always)]
     unsafe fn add_step(
-        mut sums: Self::Vector,
+        mut acc: Self::Vector,
         activations: [Self::Vector; 2],
         weights: [Self::Vector; 2],
     ) -> Self::Vector {
         for (activations, weights) in activations.iter().zip(&weights) {
             for shift in [0, 8, 16, 24] {
-                for (lane, sum) in sums.iter_mut().enumerate() {
+                for (lane, sum) in acc.iter_mut().enumerate() {
                     let activation = (activations[lane] >> shift) as Level;
                     *sum += i32::from(activation) * i32::from((weights[lane] >> shift) as i8);
                 }
             }
         }
-        sums
+        acc
     }
 }

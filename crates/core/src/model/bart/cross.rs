@@ -32,7 +32,7 @@ pub struct CrossBuffers<B: Backend> {
     queries: B::Tensor,
     keys_and_values: B::Tensor,
     context: B::Tensor,
-    log_sums: B::Floats,
+    logsumexp: B::Floats,
     sum: B::Tensor,
 }
 
@@ -76,7 +76,7 @@ impl<B: Backend> CrossAttention<B> {
             &mut a.keys_and_values,
         )?;
         let operands = self.operands(pass, memory, &a.queries, &a.keys_and_values);
-        pass.backend.attention(operands, Some(&mut a.log_sums), &mut a.context)?;
+        pass.backend.attention(operands, Some(&mut a.logsumexp), &mut a.context)?;
         let epilogue = residual(pass, Site::CrossAttentionOutput, &a.input);
         self.output.forward(pass, &a.context, epilogue, &mut a.sum)?;
         self.norm.forward(pass, &a.sum, out)
@@ -108,7 +108,7 @@ impl<B: Backend> CrossAttention<B> {
         let gradients = AttentionGradients { queries, keys_and_values, bias: None };
         pass.backend.attention_backward(
             operands,
-            &a.log_sums,
+            &a.logsumexp,
             &a.context,
             &g.context,
             gradients,
@@ -140,7 +140,7 @@ impl<B: Backend> CrossAttention<B> {
         Attention {
             keys: Columns { tensor: keys_and_values, first: 0 },
             values: Columns { tensor: keys_and_values, first: self.heads.width() },
-            key_spans: memory.pass.rows,
+            key_sequences: memory.pass.rows,
             causal: false,
             ..self.heads.operands(pass, queries)
         }
@@ -158,7 +158,7 @@ impl<B: Backend> CrossBuffers<B> {
             queries: hidden()?,
             keys_and_values: source.tensor(2 * heads.width())?,
             context: hidden()?,
-            log_sums: builder.zeros(builder.tokens * heads.count)?,
+            logsumexp: builder.zeros(builder.tokens * heads.count)?,
             sum: hidden()?,
         })
     }

@@ -23,7 +23,7 @@ pub struct Step {
     pub batch: Batch,
     /// The entry that each row fills.
     pub entries: Vec<u32>,
-    /// The entries of each row's tokens so far, and of its source, as [`Generation::recall`] lists.
+    /// The entries of each row's tokens so far, and of its source, as [`Generation::decode_attention`] lists.
     pub past: Vec<u32>,
     pub source: Vec<u32>,
 }
@@ -32,7 +32,7 @@ pub trait Decode: Send {
     fn info(&self) -> DeviceInfo;
 
     /// Puts the keys and values of the encoder's output in these entries, for all beams to share.
-    fn remember_source(&mut self, hidden: &[f32], entries: &[u32]) -> Result<()>;
+    fn cache_source(&mut self, hidden: &[f32], entries: &[u32]) -> Result<()>;
 
     /// Each row's logits, as [`Generation::logits`] lays them out.
     fn step(&mut self, step: &Step) -> Result<&[f32]>;
@@ -79,8 +79,8 @@ impl<B: Generation> Buffers<B> {
         let Self { width, entries, past, source, hidden, qkv, queries, context, sum, feed_forward } =
             self;
         layer.attention.qkv.forward(pass, hidden, Epilogue::default(), qkv)?;
-        backend.remember(rows, Columns { tensor: qkv, first: *width }, entries, cache)?;
-        backend.recall(rows, Columns { tensor: qkv, first: 0 }, past, cache, context)?;
+        backend.append_kv(rows, Columns { tensor: qkv, first: *width }, entries, cache)?;
+        backend.decode_attention(rows, Columns { tensor: qkv, first: 0 }, past, cache, context)?;
         layer.attention.output.forward(
             pass,
             context,
@@ -90,7 +90,13 @@ impl<B: Generation> Buffers<B> {
         layer.attention_norm.forward(pass, sum, hidden)?;
 
         cross.query.forward(pass, hidden, Epilogue::default(), queries)?;
-        backend.recall(rows, Columns { tensor: queries, first: 0 }, source, cache, context)?;
+        backend.decode_attention(
+            rows,
+            Columns { tensor: queries, first: 0 },
+            source,
+            cache,
+            context,
+        )?;
         cross.output.forward(
             pass,
             context,
@@ -152,7 +158,7 @@ impl<B: Generation> Decode for Decoder<B> {
         self.backend.info()
     }
 
-    fn remember_source(&mut self, hidden: &[f32], entries: &[u32]) -> Result<()> {
+    fn cache_source(&mut self, hidden: &[f32], entries: &[u32]) -> Result<()> {
         let Self { backend, source_slot: slot, source_keys_and_values: tensor, buffers, .. } = self;
         // Only the number of rows matters.
         backend.load(&one_text(entries), slot)?;
@@ -161,7 +167,7 @@ impl<B: Generation> Decode for Decoder<B> {
         let pass = Pass::new(&*backend, slot, None);
         for ((_, cross), cache) in layers(&self.stack).zip(&mut self.caches) {
             cross.key_value.forward(&pass, &self.source, Epilogue::default(), tensor)?;
-            backend.remember(pass.rows, Columns { tensor, first: 0 }, &buffers.entries, cache)?;
+            backend.append_kv(pass.rows, Columns { tensor, first: 0 }, &buffers.entries, cache)?;
         }
         Ok(())
     }

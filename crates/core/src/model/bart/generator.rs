@@ -74,7 +74,7 @@ impl<T> Generator<T> {
         settings: Settings,
     ) -> Result<()> {
         assert!(self.has_room(tokens, &settings));
-        self.decoder.remember_source(hidden, &self.free[..tokens])?;
+        self.decoder.cache_source(hidden, &self.free[..tokens])?;
         let source = self.free.drain(..tokens).collect();
         let own = self.free.drain(..settings.num_beams * settings.max_length).collect();
         let (search, beams) = (Search::new(settings), settings.num_beams);

@@ -17,6 +17,7 @@ mod stack;
 mod tokenizer;
 mod weights;
 mod words;
+mod workload;
 
 use sha2::{Digest, Sha256};
 

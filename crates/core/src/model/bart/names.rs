@@ -30,12 +30,12 @@ impl Side {
 
     /// A layer's linears. The last three are cross-attention's, which the encoder lacks.
     pub fn linears(self, config: &Config, layer: usize) -> [(String, Shape); 7] {
-        let (hidden, wide) = (config.d_model, config.sizes(self).feed_forward);
+        let (hidden, intermediate) = (config.d_model, config.sizes(self).feed_forward);
         [
             ("self_attn.qkv_proj", 3 * hidden, hidden),
             ("self_attn.out_proj", hidden, hidden),
-            ("fc1", wide, hidden),
-            ("fc2", hidden, wide),
+            ("fc1", intermediate, hidden),
+            ("fc2", hidden, intermediate),
             ("encoder_attn.q_proj", hidden, hidden),
             ("encoder_attn.kv_proj", 2 * hidden, hidden),
             ("encoder_attn.out_proj", hidden, hidden),

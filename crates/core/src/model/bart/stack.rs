@@ -44,7 +44,7 @@ impl Side {
         let sizes = config.sizes(self);
         let heads = HeadLayout::new(sizes.heads, sizes.head_size);
         let heads = HeadLayout { causal: self == Self::Decoder, drops: false, ..heads };
-        LayerSize { heads, wide: sizes.feed_forward, epsilon: 1e-5 }
+        LayerSize { heads, intermediate: sizes.feed_forward, epsilon: 1e-5 }
     }
 
     fn cross_buffers<B: Backend>(
@@ -60,9 +60,9 @@ impl<B: Backend> Stack<B> {
     pub fn new(side: Side, builders @ [builder, _]: Builders<'_, B>) -> Result<Self> {
         let (config, size) = (&builder.weights.config, side.layer_size(&builder.weights.config));
         let layer = |nth| {
-            let [qkv, output, expand, contract, crossing @ ..] = side.linears(config, nth);
+            let [qkv, output, ffn_up, ffn_down, crossing @ ..] = side.linears(config, nth);
             let [first, last, between] = side.norms(nth);
-            let linears = [qkv, output, expand, contract].map(|(name, _)| name);
+            let linears = [qkv, output, ffn_up, ffn_down].map(|(name, _)| name);
             let cross = || CrossAttention::new(builders, size, crossing, &between);
             let cross = (side == Side::Decoder).then(cross).transpose()?;
             Ok((Layer::new(builder, size, linears, [first, last])?, cross))

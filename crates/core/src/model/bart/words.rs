@@ -1,6 +1,6 @@
 //! The table of words, which also turns the decoder's output into logits.
 
-use goalsum_backend::{Backend, Epilogue, GradientEpilogue, Shape, Term, Training};
+use goalsum_backend::{Backend, Epilogue, GradientEpilogue, OperandPair, Shape, Training};
 use goalsum_base::Result;
 
 use super::Weights;
@@ -9,7 +9,7 @@ use crate::model::network::{Builder, Parameters, Pass, Trained, Vector};
 
 pub struct Words<B: Backend> {
     pub table: Vector<B>,
-    /// The same numbers, prepared for products.
+    /// The same numbers, prepared for GEMMs.
     prepared: B::Matrix,
     bias: B::Floats,
 }
@@ -35,9 +35,9 @@ impl<B: Backend> Words<B> {
         out: &mut B::Tensor,
     ) -> Result<()> {
         let epilogue = Epilogue { bias: Some(&self.bias), ..Default::default() };
-        pass.backend.product(
+        pass.backend.gemm(
             pass.rows,
-            Term { input: hidden, weight: &self.prepared },
+            OperandPair { input: hidden, weight: &self.prepared },
             epilogue,
             out,
         )
@@ -56,8 +56,8 @@ impl<B: Backend> Words<B> {
         if let Some(sum) = self.table.gradient() {
             pass.backend.weight_gradient(pass.rows, gradient, hidden, sum)?;
         }
-        let term = Term { input: gradient, weight: &self.prepared };
-        pass.backend.input_gradient(pass.rows, term, GradientEpilogue::default(), out)
+        let pair = OperandPair { input: gradient, weight: &self.prepared };
+        pass.backend.input_gradient(pass.rows, pair, GradientEpilogue::default(), out)
     }
 
     pub fn trained(&mut self) -> Option<Trained<'_, B>> {

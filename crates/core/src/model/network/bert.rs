@@ -34,7 +34,7 @@ pub struct Activations<B: Backend> {
 impl LayerSize {
     pub fn of(config: &Config) -> Self {
         let heads = HeadLayout::new(config.num_attention_heads, config.head_size());
-        Self { heads, wide: config.intermediate_size, epsilon: config.layer_norm_eps }
+        Self { heads, intermediate: config.intermediate_size, epsilon: config.layer_norm_eps }
     }
 }
 

@@ -88,7 +88,7 @@ pub struct AttentionBuffers<B: Backend> {
     normed: Option<B::Tensor>,
     qkv: B::Tensor,
     context: B::Tensor,
-    log_sums: Option<B::Floats>,
+    logsumexp: Option<B::Floats>,
 }
 
 impl HeadLayout {
@@ -110,8 +110,8 @@ impl HeadLayout {
             queries: third(0),
             keys: third(1),
             values: third(2),
-            query_spans: pass.rows,
-            key_spans: pass.rows,
+            query_sequences: pass.rows,
+            key_sequences: pass.rows,
             heads: self.count,
             head_size: self.size,
             causal: self.causal,
@@ -127,12 +127,12 @@ impl<B: Backend> AttentionBuffers<B> {
         heads: HeadLayout,
         for_backward: bool,
     ) -> Result<Self> {
-        let log_sums = || builder.zeros(builder.tokens * heads.count);
+        let logsumexp = || builder.zeros(builder.tokens * heads.count);
         Ok(Self {
             normed: None,
             qkv: builder.tensor(3 * heads.width())?,
             context: builder.tensor(heads.width())?,
-            log_sums: for_backward.then(log_sums).transpose()?,
+            logsumexp: for_backward.then(logsumexp).transpose()?,
         })
     }
 
@@ -149,7 +149,7 @@ impl<B: Backend> SelfAttention<B> {
         pass: &Pass<'_, B>,
         input: &B::Tensor,
         bias: Option<&Vector<B>>,
-        AttentionBuffers { normed, qkv, context, log_sums }: &mut AttentionBuffers<B>,
+        AttentionBuffers { normed, qkv, context, logsumexp }: &mut AttentionBuffers<B>,
         out: &mut B::Tensor,
     ) -> Result<()> {
         let source = match &self.pre_norm {
@@ -163,7 +163,7 @@ impl<B: Backend> SelfAttention<B> {
         self.qkv.forward(pass, source, Epilogue::default(), qkv)?;
         let bias = bias.map(|table| &table.values);
         let operands = Attention { bias, ..self.heads.operands(pass, qkv) };
-        pass.backend.attention(operands, log_sums.as_mut(), context)?;
+        pass.backend.attention(operands, logsumexp.as_mut(), context)?;
         self.output.forward(pass, context, residual(pass, Site::AttentionOutput, input), out)
     }
 
@@ -183,8 +183,8 @@ impl<B: Training> SelfAttention<B> {
         AttentionBuffers { qkv, context, .. }: &mut AttentionBuffers<B>,
         out: &mut B::Tensor,
     ) -> Result<()> {
-        let log_sums =
-            saved.log_sums.as_ref().expect("the activations were made for a backward pass");
+        let logsumexp =
+            saved.logsumexp.as_ref().expect("the activations were made for a backward pass");
         let branch = branch(pass, Site::AttentionOutput, gradient, out)?;
         self.output.backward(pass, &saved.context, branch, GradientEpilogue::default(), context)?;
 
@@ -192,7 +192,7 @@ impl<B: Training> SelfAttention<B> {
         let operands = Attention { bias, ..self.heads.operands(pass, &saved.qkv) };
         let bias = state.flatten().map(|state| &mut state.gradient);
         let packed = AttentionGradients { queries: &mut *qkv, keys_and_values: None, bias };
-        pass.backend.attention_backward(operands, log_sums, &saved.context, context, packed)?;
+        pass.backend.attention_backward(operands, logsumexp, &saved.context, context, packed)?;
 
         let Some((norm, normed)) = self.pre_norm.as_mut().zip(saved.normed.as_ref()) else {
             let epilogue = GradientEpilogue { residual: Some(gradient), ..Default::default() };
@@ -205,13 +205,13 @@ impl<B: Training> SelfAttention<B> {
 }
 
 pub struct FeedForward<B: Backend> {
-    pub expand: Linear<B>,
-    pub contract: Linear<B>,
+    pub ffn_up: Linear<B>,
+    pub ffn_down: Linear<B>,
 }
 
 /// The feed-forward block's activations, or their gradients.
 pub struct FeedForwardBuffers<B: Backend> {
-    wide: B::Tensor,
+    intermediate: B::Tensor,
     before_gelu: Option<B::Tensor>,
 }
 
@@ -221,8 +221,11 @@ impl<B: Backend> FeedForwardBuffers<B> {
         width: usize,
         for_backward: bool,
     ) -> Result<Self> {
-        let wide = || builder.tensor(width);
-        Ok(Self { wide: wide()?, before_gelu: for_backward.then(wide).transpose()? })
+        let intermediate = || builder.tensor(width);
+        Ok(Self {
+            intermediate: intermediate()?,
+            before_gelu: for_backward.then(intermediate).transpose()?,
+        })
     }
 }
 
@@ -231,17 +234,22 @@ impl<B: Backend> FeedForward<B> {
         &self,
         pass: &Pass<'_, B>,
         input: &B::Tensor,
-        FeedForwardBuffers { wide, before_gelu }: &mut FeedForwardBuffers<B>,
+        FeedForwardBuffers { intermediate, before_gelu }: &mut FeedForwardBuffers<B>,
         out: &mut B::Tensor,
     ) -> Result<()> {
         let (activation, pre_activation) = (Activation::Gelu, before_gelu.as_mut());
         let gelu = Epilogue { activation, pre_activation, ..Default::default() };
-        self.expand.forward(pass, input, gelu, wide)?;
-        self.contract.forward(pass, wide, residual(pass, Site::FeedForwardOutput, input), out)
+        self.ffn_up.forward(pass, input, gelu, intermediate)?;
+        self.ffn_down.forward(
+            pass,
+            intermediate,
+            residual(pass, Site::FeedForwardOutput, input),
+            out,
+        )
     }
 
     pub fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {
-        self.expand.trained().chain(self.contract.trained())
+        self.ffn_up.trained().chain(self.ffn_down.trained())
     }
 }
 
@@ -251,19 +259,19 @@ impl<B: Training> FeedForward<B> {
         pass: &Pass<'_, B>,
         (input, saved): (&B::Tensor, &FeedForwardBuffers<B>),
         gradient: &B::Tensor,
-        FeedForwardBuffers { wide, .. }: &mut FeedForwardBuffers<B>,
+        FeedForwardBuffers { intermediate, .. }: &mut FeedForwardBuffers<B>,
         out: &mut B::Tensor,
     ) -> Result<()> {
         let branch = branch(pass, Site::FeedForwardOutput, gradient, out)?;
         let gelu =
             GradientEpilogue { gelu_input: saved.before_gelu.as_ref(), ..Default::default() };
-        self.contract.backward(pass, &saved.wide, branch, gelu, wide)?;
+        self.ffn_down.backward(pass, &saved.intermediate, branch, gelu, intermediate)?;
         let epilogue = GradientEpilogue { residual: Some(gradient), ..Default::default() };
-        self.expand.backward(pass, input, wide, epilogue, out)
+        self.ffn_up.backward(pass, input, intermediate, epilogue, out)
     }
 }
 
-/// How a block ends: `input + dropout(product)`.
+/// How a block ends: `input + dropout(GEMM)`.
 pub fn residual<'a, B: Backend>(
     pass: &Pass<'_, B>,
     site: Site,
@@ -272,7 +280,7 @@ pub fn residual<'a, B: Backend>(
     Epilogue { dropout: pass.mask(site), residual: Some(input), ..Default::default() }
 }
 
-/// The gradient of [`residual`]'s product.
+/// The gradient of [`residual`]'s GEMM.
 pub fn branch<'a, B: Training>(
     pass: &Pass<'_, B>,
     site: Site,

@@ -12,14 +12,14 @@ use crate::model::{Config, names};
 
 const LAYERS: usize = 2;
 const HEADS: usize = 8;
-const WIDE: usize = 2048;
+const INTERMEDIATE: usize = 2048;
 const EPSILON: f32 = 1e-6;
 
 struct Layer<B: Backend> {
     attention: SelfAttention<B>,
     norm: LayerNorm<B>,
-    expand: Linear<B>,
-    contract: Linear<B>,
+    ffn_up: Linear<B>,
+    ffn_down: Linear<B>,
 }
 
 struct LayerActivations<B: Backend> {
@@ -27,7 +27,7 @@ struct LayerActivations<B: Backend> {
     attended: B::Tensor,
     normed: B::Tensor,
     before_gelu: B::Tensor,
-    wide: B::Tensor,
+    intermediate: B::Tensor,
 }
 
 impl<B: Backend> Layer<B> {
@@ -40,11 +40,11 @@ impl<B: Backend> Layer<B> {
     ) -> Result<()> {
         self.attention.forward(pass, input, None, &mut a.attention, &mut a.attended)?;
         self.norm.forward(pass, &a.attended, &mut a.normed)?;
-        self.expand.forward(pass, &a.normed, Epilogue::default(), &mut a.before_gelu)?;
+        self.ffn_up.forward(pass, &a.normed, Epilogue::default(), &mut a.before_gelu)?;
         let mask = pass.mask(Site::FeedForwardActivation);
-        pass.backend.tanh_gelu(pass.rows, &a.before_gelu, mask, &mut a.wide)?;
+        pass.backend.tanh_gelu(pass.rows, &a.before_gelu, mask, &mut a.intermediate)?;
         let epilogue = residual(pass, Site::FeedForwardOutput, &a.attended);
-        self.contract.forward(pass, &a.wide, epilogue, out)
+        self.ffn_down.forward(pass, &a.intermediate, epilogue, out)
     }
 
     /// Turns `hidden` from the gradient of the layer's output into that of its input.
@@ -52,23 +52,29 @@ impl<B: Backend> Layer<B> {
         &mut self,
         pass: &Pass<'_, B>,
         (input, a): (&B::Tensor, &LayerActivations<B>),
-        InterSentenceGradients { hidden, attended, normed, wide, attention, .. }: &mut InterSentenceGradients<B>,
+        InterSentenceGradients { hidden, attended, normed, intermediate, attention, .. }: &mut InterSentenceGradients<B>,
     ) -> Result<()>
     where
         B: Training,
     {
         let branch = branch(pass, Site::FeedForwardOutput, hidden, attended)?;
-        self.contract.backward(pass, &a.wide, branch, GradientEpilogue::default(), wide)?;
+        self.ffn_down.backward(
+            pass,
+            &a.intermediate,
+            branch,
+            GradientEpilogue::default(),
+            intermediate,
+        )?;
         let mask = pass.mask(Site::FeedForwardActivation);
-        pass.backend.tanh_gelu_backward(pass.rows, &a.before_gelu, mask, wide)?;
-        self.expand.backward(pass, &a.normed, wide, GradientEpilogue::default(), normed)?;
+        pass.backend.tanh_gelu_backward(pass.rows, &a.before_gelu, mask, intermediate)?;
+        self.ffn_up.backward(pass, &a.normed, intermediate, GradientEpilogue::default(), normed)?;
         self.norm.backward(pass, &a.attended, normed, attended)?;
         pass.backend.add(pass.rows, hidden, attended)?;
         self.attention.backward(pass, (input, &a.attention), attended, None, attention, hidden)
     }
 
     fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {
-        let linears = self.expand.trained().chain(self.contract.trained());
+        let linears = self.ffn_up.trained().chain(self.ffn_down.trained());
         self.attention.trained().chain(self.norm.trained()).chain(linears)
     }
 }
@@ -91,7 +97,7 @@ pub struct InterSentenceGradients<B: Backend> {
     pub normed: B::Tensor,
     hidden: B::Tensor,
     attended: B::Tensor,
-    wide: B::Tensor,
+    intermediate: B::Tensor,
     attention: AttentionBuffers<B>,
 }
 
@@ -105,11 +111,11 @@ impl<B: Backend> InterSentence<B> {
             )));
         }
         let layer = |nth| -> Result<_> {
-            let [qkv, output, expand, contract] = size.linears(builder, &linears(nth))?;
+            let [qkv, output, ffn_up, ffn_down] = size.linears(builder, &linears(nth))?;
             let (pre_norm, norm) = norms(nth);
             let pre_norm = pre_norm.map(|name| size.norm(builder, &name)).transpose()?;
             let attention = SelfAttention { qkv, output, heads: size.heads, pre_norm };
-            Ok(Layer { attention, norm: size.norm(builder, &norm)?, expand, contract })
+            Ok(Layer { attention, norm: size.norm(builder, &norm)?, ffn_up, ffn_down })
         };
         let places = config.positions().min(builder.tokens) / Batch::MIN_SENTENCE_TOKENS;
         Ok(Self {
@@ -169,8 +175,8 @@ impl<B: Backend> InterSentenceActivations<B> {
                 attention: attention.with_norm(hidden()?),
                 attended: hidden()?,
                 normed: hidden()?,
-                before_gelu: builder.tensor(WIDE)?,
-                wide: builder.tensor(WIDE)?,
+                before_gelu: builder.tensor(INTERMEDIATE)?,
+                intermediate: builder.tensor(INTERMEDIATE)?,
             })
         };
         Ok(Self {
@@ -189,7 +195,7 @@ impl<B: Backend> InterSentenceGradients<B> {
             normed: hidden()?,
             hidden: hidden()?,
             attended: hidden()?,
-            wide: builder.tensor(WIDE)?,
+            intermediate: builder.tensor(INTERMEDIATE)?,
             attention: AttentionBuffers::new(&builder, size.heads, false)?,
         })
     }
@@ -197,7 +203,7 @@ impl<B: Backend> InterSentenceGradients<B> {
 
 fn size(config: &Config) -> LayerSize {
     let heads = HeadLayout::new(HEADS, config.hidden_size.div_ceil(HEADS));
-    LayerSize { heads, wide: WIDE, epsilon: EPSILON }
+    LayerSize { heads, intermediate: INTERMEDIATE, epsilon: EPSILON }
 }
 
 /// `[place, width]`: sines and cosines in turn, of wavelengths from 2 pi to 10,000 times that.

@@ -14,15 +14,15 @@ use super::parameter::{Builder, Parameters, Trained, Vector};
 pub struct LayerSize {
     pub heads: HeadLayout,
     /// The width inside the feed-forward block.
-    pub wide: usize,
+    pub intermediate: usize,
     pub epsilon: f32,
 }
 
 impl LayerSize {
     /// Of the four linears, in the order in which they run.
     pub fn shapes(self) -> [Shape; 4] {
-        let (hidden, wide) = (self.heads.width(), self.wide);
-        [(3 * hidden, hidden), (hidden, hidden), (wide, hidden), (hidden, wide)]
+        let (hidden, intermediate) = (self.heads.width(), self.intermediate);
+        [(3 * hidden, hidden), (hidden, hidden), (intermediate, hidden), (hidden, intermediate)]
             .map(|(outputs, inputs)| Shape { outputs, inputs })
     }
 
@@ -108,11 +108,11 @@ impl<B: Backend> Layer<B> {
         linears: [String; 4],
         norms: [String; 2],
     ) -> Result<Self> {
-        let [qkv, output, expand, contract] = size.linears(builder, &linears)?;
+        let [qkv, output, ffn_up, ffn_down] = size.linears(builder, &linears)?;
         Ok(Self {
             attention: SelfAttention { qkv, output, heads: size.heads, pre_norm: None },
             attention_norm: size.norm(builder, &norms[0])?,
-            feed_forward: FeedForward { expand, contract },
+            feed_forward: FeedForward { ffn_up, ffn_down },
             output_norm: size.norm(builder, &norms[1])?,
         })
     }
@@ -134,7 +134,7 @@ impl<B: Backend> LayerActivations<B> {
             attention: AttentionBuffers::new(builder, size.heads, for_backward)?,
             attention_sum: hidden()?,
             attended: hidden()?,
-            feed_forward: FeedForwardBuffers::new(builder, size.wide, for_backward)?,
+            feed_forward: FeedForwardBuffers::new(builder, size.intermediate, for_backward)?,
             output_sum: hidden()?,
         })
     }
@@ -147,7 +147,7 @@ impl<B: Backend> Gradients<B> {
             hidden: hidden()?,
             sum: hidden()?,
             attention: AttentionBuffers::new(builder, size.heads, false)?,
-            feed_forward: FeedForwardBuffers::new(builder, size.wide, false)?,
+            feed_forward: FeedForwardBuffers::new(builder, size.intermediate, false)?,
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use goalsum_backend::{Backend, Epilogue, GradientEpilogue, Shape, Term, Training};
+use goalsum_backend::{Backend, Epilogue, GradientEpilogue, OperandPair, Shape, Training};
 use goalsum_base::Result;
 
 use super::Pass;
@@ -59,20 +59,20 @@ impl<B: Backend> Linear<B> {
         epilogue: Epilogue<'_, B>,
         out: &mut B::Tensor,
     ) -> Result<()> {
-        let term = Term { input, weight: &*self.weight.prepared };
+        let pair = OperandPair { input, weight: &*self.weight.prepared };
         let epilogue = Epilogue { bias: Some(&self.bias.values), ..epilogue };
         let Some(Adapter { down, up, narrow, .. }) = &self.adapter else {
-            return backend.product(rows, term, epilogue, out);
+            return backend.gemm(rows, pair, epilogue, out);
         };
         let narrow = &mut *narrow.lock().unwrap();
-        backend.product(
+        backend.gemm(
             rows,
-            Term { input, weight: &*down.prepared },
+            OperandPair { input, weight: &*down.prepared },
             Epilogue::default(),
             narrow,
         )?;
-        let adapter = Some(Term { input: &*narrow, weight: &*up.prepared });
-        backend.product(rows, term, Epilogue { adapter, ..epilogue }, out)
+        let adapter = Some(OperandPair { input: &*narrow, weight: &*up.prepared });
+        backend.gemm(rows, pair, Epilogue { adapter, ..epilogue }, out)
     }
 
     pub fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {
@@ -101,8 +101,8 @@ impl<B: Training> Linear<B> {
         if let Some(Adapter { down, up, narrow, narrow_gradient: Some(narrow_gradient) }) =
             &mut self.adapter
         {
-            let term = Term { input: gradient, weight: &*up.prepared };
-            backend.input_gradient(rows, term, GradientEpilogue::default(), narrow_gradient)?;
+            let pair = OperandPair { input: gradient, weight: &*up.prepared };
+            backend.input_gradient(rows, pair, GradientEpilogue::default(), narrow_gradient)?;
             accumulate(up, gradient, &narrow.lock().unwrap())?;
             accumulate(down, narrow_gradient, input)?;
         }
@@ -120,9 +120,9 @@ impl<B: Training> Linear<B> {
         self.accumulate(pass, input, gradient)?;
         let adapter =
             self.adapter.as_ref().and_then(|Adapter { down, narrow_gradient, .. }| {
-                Some(Term { input: narrow_gradient.as_ref()?, weight: &*down.prepared })
+                Some(OperandPair { input: narrow_gradient.as_ref()?, weight: &*down.prepared })
             });
-        let term = Term { input: gradient, weight: &*self.weight.prepared };
-        pass.backend.input_gradient(pass.rows, term, GradientEpilogue { adapter, ..epilogue }, out)
+        let pair = OperandPair { input: gradient, weight: &*self.weight.prepared };
+        pass.backend.input_gradient(pass.rows, pair, GradientEpilogue { adapter, ..epilogue }, out)
     }
 }

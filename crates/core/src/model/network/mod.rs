@@ -24,7 +24,7 @@ pub struct Pass<'a, B: Backend> {
     pub backend: &'a B,
     pub slot: &'a B::Slot,
     /// What the blocks run over.
-    pub rows: &'a B::Spans,
+    pub rows: &'a B::Sequences,
     /// The rate, and the key from which each site's own is drawn.
     pub dropout: Option<Dropout>,
 }
@@ -47,7 +47,7 @@ impl<'a, B: Backend> Pass<'a, B> {
     }
 
     /// The same pass over other rows, whose layers draw other masks.
-    pub fn over(&self, rows: &'a B::Spans) -> Self {
+    pub fn over(&self, rows: &'a B::Sequences) -> Self {
         Self { rows, dropout: self.derive(2 << 16), ..*self }
     }
 

@@ -29,7 +29,7 @@ pub trait Parameters: Sync {
         let mut values = self.get(name, shape)?;
         let adapter = name.strip_suffix(".weight").map(names::adapter).unwrap_or_default();
         if let [Some(down), Some(up)] = adapter.map(|name| self.tuned().get(&name)) {
-            cpu::add_product(&up.values, &down.values, down.shape[0], &mut values);
+            cpu::add_gemm(&up.values, &down.values, down.shape[0], &mut values);
         }
         Ok(values)
     }
@@ -54,7 +54,7 @@ pub struct Vector<B: Backend> {
 /// An embedding table, which is large enough to be worth sharing.
 pub type Table<B> = Arc<Vector<B>>;
 
-/// A product's weights.
+/// A GEMM's weights.
 pub struct Matrix<B: Backend> {
     /// Shared only if it is frozen.
     pub prepared: Arc<B::Matrix>,

@@ -1,4 +1,8 @@
-// What goes element by element, where no product's epilogue does it. Each ends in dropout.
+// Dropout, tanh GELU and residual sums, where no GEMM's epilogue does them. Each ends in dropout.
+//
+// Shapes  [token][column] in f16 or bf16, taken as one flat array.
+// Tile    16 bytes for each of 256 threads.
+// Grid    (2,048 elements).
 #include "common.cuh"
 
 constexpr Geometry CHUNK_A_THREAD = {256, 4, 0, 1, 256 * 8};
@@ -21,7 +25,7 @@ DEVICE float through_tanh_gelu(float x, float gradient) {
 }
 
 // `out` may be `input`. The compiler drops the load of `out` where it goes unused.
-template <Format F, float (*FUNCTION)(float, float)> DEVICE void elements(const ElementArguments& p) {
+template <Format F, float (*FUNCTION)(float, float)> DEVICE void elementwise(const ElementwiseArguments& p) {
   const int index = blockIdx.x * CHUNK_A_THREAD.columns + threadIdx.x * 8;
   if (index >= load(p.rows) * p.columns) return;
   const Chunk input = widen<F>(load_halves(p.input + index));
@@ -31,8 +35,8 @@ template <Format F, float (*FUNCTION)(float, float)> DEVICE void elements(const 
   store_chunk<F>(p.out + index, out);
 }
 
-KERNEL(dropout_bf16, CHUNK_A_THREAD, elements<BF16, copied>)
-KERNEL(add_bf16, CHUNK_A_THREAD, elements<BF16, added>)
-KERNEL(tanh_gelu_f16, CHUNK_A_THREAD, elements<F16, tanh_gelu>)
-KERNEL(tanh_gelu_bf16, CHUNK_A_THREAD, elements<BF16, tanh_gelu>)
-KERNEL(tanh_gelu_backward_bf16, CHUNK_A_THREAD, elements<BF16, through_tanh_gelu>)
+KERNEL(dropout_bf16, CHUNK_A_THREAD, elementwise<BF16, copied>)
+KERNEL(add_bf16, CHUNK_A_THREAD, elementwise<BF16, added>)
+KERNEL(tanh_gelu_f16, CHUNK_A_THREAD, elementwise<F16, tanh_gelu>)
+KERNEL(tanh_gelu_bf16, CHUNK_A_THREAD, elementwise<BF16, tanh_gelu>)
+KERNEL(tanh_gelu_backward_bf16, CHUNK_A_THREAD, elementwise<BF16, through_tanh_gelu>)

@@ -1,33 +1,33 @@
-//! Products with their epilogues, forward and backward, shared out among threads in blocks.
+//! GEMMs with their epilogues, forward and backward, shared out among threads in blocks.
 
 use multiversion::multiversion;
 
 use super::blocks::{Blocks, Place};
 use super::matrix::Format;
-use super::memory::{Tensor, View, ViewMut, runs};
-use super::multiply::{Start, multiply};
+use super::memory::{Tensor, View, ViewMut, chunks_of};
+use super::microkernel::{Start, multiply};
 use super::rows::drop_out;
 use super::{Cpu, math};
-use crate::{Activation, Epilogue, GradientEpilogue, Term};
+use crate::{Activation, Epilogue, GradientEpilogue, OperandPair};
 
 /// The rows of activations that a weight gradient sums in one pass.
 const GRADIENT_PASS: usize = 128;
 
 impl Cpu {
-    pub(super) fn forward_product(
+    pub(super) fn forward_gemm(
         &self,
         rows: usize,
-        term: Term<Cpu>,
+        pair: OperandPair<Cpu>,
         mut epilogue: Epilogue<Cpu>,
         out: &mut Tensor,
     ) {
         let width = out.columns;
-        assert_eq!(term.weight.shape.outputs, width);
+        assert_eq!(pair.weight.shape.outputs, width);
         let kept = epilogue.pre_activation.take().map(Tensor::shared);
         let is_int8 = matches!(self.format, Format::Int8(_));
         let block = |place: Place, mut out: ViewMut| {
-            for (nth, Term { input, weight }) in
-                [&term].into_iter().chain(&epilogue.adapter).enumerate()
+            for (nth, OperandPair { input, weight }) in
+                [&pair].into_iter().chain(&epilogue.adapter).enumerate()
             {
                 let input = input.view().rows(place.rows.clone());
                 weight.multiply(input, place.columns.clone(), Start::at(nth), &mut out);
@@ -41,17 +41,17 @@ impl Cpu {
         self.pool.install(|| blocks.each([rows, width], &mut out.values, block));
     }
 
-    pub(super) fn backward_product(
+    pub(super) fn backward_gemm(
         &self,
         rows: usize,
-        term: Term<Cpu>,
+        pair: OperandPair<Cpu>,
         epilogue: GradientEpilogue<Cpu>,
         out: &mut Tensor,
     ) {
-        assert_eq!(term.weight.shape.inputs, out.columns);
+        assert_eq!(pair.weight.shape.inputs, out.columns);
         let block = |place: Place, mut out: ViewMut| {
-            for (nth, Term { input, weight }) in
-                [&term].into_iter().chain(&epilogue.adapter).enumerate()
+            for (nth, OperandPair { input, weight }) in
+                [&pair].into_iter().chain(&epilogue.adapter).enumerate()
             {
                 let input = input.view().rows(place.rows.clone());
                 weight.backward().multiply(input, place.columns.clone(), Start::at(nth), &mut out);
@@ -73,16 +73,16 @@ impl Cpu {
     }
 }
 
-/// `out += a * b` on the host, for row-major `a[m, depth]`, `b[depth, n]` and `out[m, n]`.
-pub fn add_product(a: &[f32], b: &[f32], depth: usize, out: &mut [f32]) {
-    let (left, right) = (View::new(a, depth), View::new(b, b.len() / depth));
-    multiply(left, right, Start::Output, ViewMut::new(out, b.len() / depth));
+/// `out += a * b` on the host, for row-major `a[m, K]`, `b[K, n]` and `out[m, n]`.
+pub fn add_gemm(a: &[f32], b: &[f32], k: usize, out: &mut [f32]) {
+    let (left, right) = (View::new(a, k), View::new(b, b.len() / k));
+    multiply(left, right, Start::Output, ViewMut::new(out, b.len() / k));
 }
 
 fn add_views(left: View, right: View, out: &mut [f32]) {
-    let ([rows, depth], [_, columns]) = (left.shape(), right.shape());
+    let ([rows, k], [_, columns]) = (left.shape(), right.shape());
     Blocks::F32.each([rows, columns], out, |place, mut out| {
-        for pass in runs(0..depth, GRADIENT_PASS) {
+        for pass in chunks_of(0..k, GRADIENT_PASS) {
             let left = left.block(place.rows.clone(), pass.clone());
             let right = right.block(pass, place.columns.clone());
             let out = out.block(0..place.rows.len(), 0..place.columns.len());

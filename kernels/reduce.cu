@@ -1,4 +1,8 @@
-// Sums down columns, in two launches and a fixed order, where atomics would vary from run to run.
+// Column sums, in two launches and a fixed order, where atomics would vary from run to run.
+//
+// Shapes  bf16 [row][column] to f32 [part][column], which is then added to f32 [column].
+// Tile    A strip of 256 columns, whose rows the eight warps take in turn.
+// Grid    (strip, part), then (strip).
 #include "row.cuh"
 
 // A bias's gradient, in as many parts as the grid is high. The grid is (strip, part).

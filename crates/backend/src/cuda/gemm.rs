@@ -1,4 +1,4 @@
-//! A linear layer's three products: which tile each gets, and its launch in either kernel set.
+//! A linear layer's three GEMMs: which tile each gets, and its launch in either kernel set.
 
 use std::ptr;
 
@@ -7,25 +7,25 @@ use cudarc::driver::sys;
 use goalsum_base::Result;
 
 use super::Cuda;
-use super::arguments::{self, Half, HopperProductArguments, Pointer, ProductArguments, TensorMap};
-use super::card::failed;
+use super::arguments::{self, GemmArguments, Half, HopperGemmArguments, Pointer, TensorMap};
+use super::gpu::failed;
 use super::memory::{Buffer, Tensor};
 use super::module::{Kernel, Module};
 use super::settings::{KernelSet, Tile};
-use super::slot::Spans;
-use crate::{Activation, Epilogue, GradientEpilogue, Term};
+use super::slot::Sequences;
+use crate::{Activation, Epilogue, GradientEpilogue, OperandPair};
 
 const MAX_SPLITS: usize = 32;
-/// The depth of one step, and the width of a Hopper copy.
+/// The K of one step, and the width of a Hopper copy.
 const STEP: usize = 64;
 
-/// One product, in each [`Tile`].
-pub enum Product {
-    Portable([Kernel<ProductArguments>; 3]),
-    Hopper([Kernel<HopperProductArguments>; 3]),
+/// One GEMM, in each [`Tile`].
+pub enum Gemm {
+    Portable([Kernel<GemmArguments>; 3]),
+    Hopper([Kernel<HopperGemmArguments>; 3]),
 }
 
-impl Product {
+impl Gemm {
     pub fn load(module: &Module, name: &str) -> Result<Self> {
         fn tiles<A>(module: &Module, name: &str) -> Result<[Kernel<A>; 3]> {
             let kernel = |tile| module.kernel(&format!("{name}_{tile}"));
@@ -45,34 +45,34 @@ impl Product {
     }
 }
 
-/// One factor of a product, as it is stored.
+/// One factor of a GEMM, as it is stored.
 #[derive(Clone, Copy)]
-struct Factor {
+struct Operand {
     data: Pointer<Half>,
     rows: usize,
     columns: usize,
     /// Whether the sum runs down its columns, or else along its rows.
-    depth_down: bool,
+    mn_major: bool,
 }
 
-impl Factor {
+impl Operand {
     fn along(tensor: &Tensor) -> Self {
         let Tensor { rows, columns, .. } = *tensor;
-        Self { data: tensor.pointer(), rows, columns, depth_down: false }
+        Self { data: tensor.pointer(), rows, columns, mn_major: false }
     }
 
     fn down(tensor: &Tensor, rows: usize) -> Self {
         Self {
             data: tensor.shaped(rows, tensor.columns),
             rows,
-            depth_down: true,
+            mn_major: true,
             ..Self::along(tensor)
         }
     }
 
-    /// How many rows or columns of the result it makes, and its depth.
+    /// How many rows or columns of the result it makes, and its K.
     fn extents(self) -> [usize; 2] {
-        if self.depth_down { [self.columns, self.rows] } else { [self.rows, self.columns] }
+        if self.mn_major { [self.columns, self.rows] } else { [self.rows, self.columns] }
     }
 
     /// Describes it to Hopper's copy engine, for tiles that take `extent` of it.
@@ -80,7 +80,7 @@ impl Factor {
         let mut map = TensorMap::zeroed();
         let size = [self.columns as u64, self.rows as u64];
         let pitch = [(self.columns * size_of::<Half>()) as u64];
-        let copied = [STEP as u32, if self.depth_down { STEP } else { extent } as u32];
+        let copied = [STEP as u32, if self.mn_major { STEP } else { extent } as u32];
         // SAFETY: `TensorMap` is laid out as the driver's, and each list is as long as rank 2 needs.
         let status = unsafe {
             sys::cuTensorMapEncodeTiled(
@@ -106,21 +106,21 @@ impl Factor {
 #[derive(Clone, Copy)]
 struct Plan {
     tile: Tile,
-    /// Tiles across, tiles down, and splits of the depth.
+    /// Tiles across, tiles down, and splits of the K.
     grid: [usize; 3],
 }
 
 impl Cuda {
-    pub(super) fn forward_product(
+    pub(super) fn forward_gemm(
         &self,
-        spans: &Spans,
-        term: Term<'_, Self>,
+        sequences: &Sequences,
+        pair: OperandPair<'_, Self>,
         epilogue: Epilogue<'_, Self>,
         out: &Tensor,
     ) -> Result<()> {
-        let like_out = |tensor: &Tensor| tensor.shaped(spans.rows, out.columns);
-        let factors = |term: Term<Self>| [term.input, term.weight].map(Factor::along);
-        let terms = [Some(factors(term)), epilogue.adapter.map(factors)];
+        let like_out = |tensor: &Tensor| tensor.shaped(sequences.rows, out.columns);
+        let operands = |pair: OperandPair<Self>| [pair.input, pair.weight].map(Operand::along);
+        let pairs = [Some(operands(pair)), epilogue.adapter.map(operands)];
         let epilogue = arguments::Epilogue {
             bias: epilogue.bias.map(|bias| bias.first(out.columns)).unwrap_or_default(),
             pre_activation: epilogue.pre_activation.as_deref().map(like_out).unwrap_or_default(),
@@ -130,93 +130,92 @@ impl Cuda {
             dropout: epilogue.dropout.into(),
             gelu: (epilogue.activation == Activation::Gelu).into(),
         };
-        self.product_by_rows(&self.kernels.product, spans, terms, epilogue, out.columns)
+        self.gemm_by_rows(&self.kernels.gemm, sequences, pairs, epilogue, out.columns)
     }
 
-    pub(super) fn backward_product(
+    pub(super) fn backward_gemm(
         &self,
-        spans: &Spans,
-        term: Term<'_, Self>,
+        sequences: &Sequences,
+        pair: OperandPair<'_, Self>,
         epilogue: GradientEpilogue<'_, Self>,
         out: &Tensor,
     ) -> Result<()> {
-        let like_out = |tensor: &Tensor| tensor.shaped(spans.rows, out.columns);
-        let factors = |Term { input, weight }: Term<Self>| {
-            [Factor::along(input), Factor::down(weight, weight.rows)]
+        let like_out = |tensor: &Tensor| tensor.shaped(sequences.rows, out.columns);
+        let operands = |OperandPair { input, weight }: OperandPair<Self>| {
+            [Operand::along(input), Operand::down(weight, weight.rows)]
         };
-        let terms = [Some(factors(term)), epilogue.adapter.map(factors)];
+        let pairs = [Some(operands(pair)), epilogue.adapter.map(operands)];
         let epilogue = arguments::Epilogue {
             gelu_input: epilogue.gelu_input.map(like_out).unwrap_or_default(),
             residual: epilogue.residual.map(like_out).unwrap_or_default(),
             out: like_out(out),
             ..Zeroable::zeroed()
         };
-        self.product_by_rows(&self.backward().input_gradient, spans, terms, epilogue, out.columns)
+        self.gemm_by_rows(&self.backward().input_gradient, sequences, pairs, epilogue, out.columns)
     }
 
-    /// A product with one row for each of the batch's. Its depth is never split, so that no bit of
+    /// A GEMM with one row for each of the batch's. Its K is never split, so that no bit of
     /// a row depends on the batch's size.
-    fn product_by_rows(
+    fn gemm_by_rows(
         &self,
-        product: &Product,
-        spans: &Spans,
-        terms: [Option<[Factor; 2]>; 2],
+        gemm: &Gemm,
+        sequences: &Sequences,
+        pairs: [Option<[Operand; 2]>; 2],
         epilogue: arguments::Epilogue,
         columns: usize,
     ) -> Result<()> {
-        for [a, b] in terms.into_iter().flatten() {
+        for [a, b] in pairs.into_iter().flatten() {
             assert!(
-                a.rows >= spans.rows && b.extents() == [columns, a.columns],
-                "a product's shape"
+                a.rows >= sequences.rows && b.extents() == [columns, a.columns],
+                "a gemm's shape"
             );
         }
-        let (rows, columns) = (spans.rows_there(), columns as u32);
-        let arguments = ProductArguments { rows, columns, epilogue, ..Zeroable::zeroed() };
-        let plan = self.plan(product, [spans.bucket.rows, columns as usize, STEP], 1);
-        self.multiply(product, plan, terms, arguments)
+        let (rows, columns) = (sequences.rows_there(), columns as u32);
+        let arguments = GemmArguments { rows, columns, epilogue, ..Zeroable::zeroed() };
+        let plan = self.plan(gemm, [sequences.bucket.rows, columns as usize, STEP], 1);
+        self.multiply(gemm, plan, pairs, arguments)
     }
 
     pub(super) fn add_weight_gradient(
         &self,
-        spans: &Spans,
+        sequences: &Sequences,
         gradient: &Tensor,
         input: &Tensor,
         total: &Buffer<f32>,
     ) -> Result<()> {
         let (backward, outputs, columns) = (self.backward(), gradient.columns, input.columns);
-        let (product, length) = (&backward.weight_gradient, outputs * columns);
+        let (gemm, length) = (&backward.weight_gradient, outputs * columns);
         let max_splits = (backward.scratch.len() / length).clamp(1, MAX_SPLITS);
-        let plan = self.plan(product, [outputs, columns, spans.rows], max_splits);
+        let plan = self.plan(gemm, [outputs, columns, sequences.rows], max_splits);
         let splits = plan.grid[2];
-        let arguments = ProductArguments {
-            rows: spans.rows_there(),
+        let arguments = GemmArguments {
+            rows: sequences.rows_there(),
             columns: columns as u32,
-            sums: if splits == 1 { total } else { &backward.scratch }.first(splits * length),
+            gradient: if splits == 1 { total } else { &backward.scratch }.first(splits * length),
             outputs: outputs as u32,
             splits: splits as u32,
             ..Zeroable::zeroed()
         };
-        let factors = [gradient, input].map(|tensor| Factor::down(tensor, spans.rows));
-        self.multiply(product, plan, [Some(factors), None], arguments)?;
-        if splits == 1 { Ok(()) } else { self.add_partials(arguments.sums, splits, total, length) }
+        let operands = [gradient, input].map(|tensor| Operand::down(tensor, sequences.rows));
+        self.multiply(gemm, plan, [Some(operands), None], arguments)?;
+        if splits == 1 {
+            Ok(())
+        } else {
+            self.add_partials(arguments.gradient, splits, total, length)
+        }
     }
 
-    /// The plan whose busiest multiprocessor has least to do, by an estimate that no card has yet
+    /// The plan whose busiest multiprocessor has least to do, by an estimate that no GPU has yet
     /// been asked to confirm: a tile costs its sums and its operands, and a split its trip to memory.
-    fn plan(
-        &self,
-        product: &Product,
-        [rows, columns, depth]: [usize; 3],
-        max_splits: usize,
-    ) -> Plan {
+    fn plan(&self, gemm: &Gemm, [rows, columns, k]: [usize; 3], max_splits: usize) -> Plan {
         const OPERAND_COST: usize = 64;
         const SPLIT_COST: usize = 512;
         let estimate = |tile, splits: usize| {
-            let [down, across] = product.extents(tile);
+            let [down, across] = gemm.extents(tile);
             let grid = [columns.div_ceil(across), rows.div_ceil(down), splits];
-            let turns = grid.iter().product::<usize>().div_ceil(self.card.multiprocessors);
-            let depth = depth.div_ceil(splits).next_multiple_of(STEP) + SPLIT_COST;
-            (turns * depth * (down * across + OPERAND_COST * (down + across)), Plan { tile, grid })
+            let turns = grid.iter().product::<usize>().div_ceil(self.gpu.multiprocessors);
+            let k = k.div_ceil(splits).next_multiple_of(STEP) + SPLIT_COST;
+            (turns * k * (down * across + OPERAND_COST * (down + across)), Plan { tile, grid })
         };
         let tiles = Tile::ALL.into_iter().filter(|&tile| self.tile.is_none_or(|only| only == tile));
         let plans =
@@ -226,27 +225,27 @@ impl Cuda {
 
     fn multiply(
         &self,
-        product: &Product,
+        gemm: &Gemm,
         Plan { tile, grid }: Plan,
-        terms: [Option<[Factor; 2]>; 2],
-        mut arguments: ProductArguments,
+        pairs: [Option<[Operand; 2]>; 2],
+        mut arguments: GemmArguments,
     ) -> Result<()> {
-        let terms = terms.into_iter().flatten().enumerate();
-        for (nth, [a, b]) in terms.clone() {
-            let [_, depth] = a.extents();
-            arguments.terms[nth] = arguments::Term { a: a.data, b: b.data, depth: depth as u32 };
+        let pairs = pairs.into_iter().flatten().enumerate();
+        for (nth, [a, b]) in pairs.clone() {
+            let [_, k] = a.extents();
+            arguments.pairs[nth] = arguments::OperandPair { a: a.data, b: b.data, k: k as u32 };
         }
-        let kernel = match product {
-            Product::Portable(kernels) => return kernels[tile as usize].launch(grid, &arguments),
-            Product::Hopper(kernels) => &kernels[tile as usize],
+        let kernel = match gemm {
+            Gemm::Portable(kernels) => return kernels[tile as usize].launch(grid, &arguments),
+            Gemm::Hopper(kernels) => &kernels[tile as usize],
         };
-        let mut arguments = HopperProductArguments { product: arguments, ..Zeroable::zeroed() };
+        let mut arguments = HopperGemmArguments { gemm: arguments, ..Zeroable::zeroed() };
         let [down, across] = kernel.tile();
-        self.card.context().bind_to_thread().map_err(failed)?;
-        for (nth, [a, b]) in terms {
+        self.gpu.context().bind_to_thread().map_err(failed)?;
+        for (nth, [a, b]) in pairs {
             (arguments.a[nth], arguments.b[nth]) = (a.map(down)?, b.map(across)?);
         }
-        let blocks = kernel.resident_blocks(&self.card).min(grid.iter().product());
+        let blocks = kernel.resident_blocks(&self.gpu).min(grid.iter().product());
         kernel.launch([blocks, 1, 1], &arguments)
     }
 }

@@ -1,14 +1,19 @@
-// A linear layer's three products on Hopper: TMA and wgmma, persistent and warp-specialised.
+// A linear layer's GEMMs on Hopper: TMA and wgmma, persistent and warp-specialised.
 //
-// A block is three warpgroups, and the grid is at most one block for each multiprocessor. One thread
-// of the first warpgroup fills a ring of stages. The other two take alternate tiles, so that one's
-// epilogue runs under the other's products.
+// Shapes  Those of gemm.cu, with a tensor map for each operand.
+// Tile    M x N x K = 128x192x64, 64x192x64 or 64x64x64, on wgmma m64n192k16 or m64n64k16.
+// Memory  A ring of as many stages as 227 KB hold. A stage is boxes of 64 x 64 halves under the
+//         128-byte swizzle, K-major or MN-major, between a full and an empty mbarrier.
+// Grid    At most one block for each multiprocessor, which takes every gridDim.x-th tile.
+//
+// A block is three warpgroups. One thread of the first is the producer. The other two are consumers
+// that take alternate tiles (ping-pong), so that one's epilogue runs under the other's mainloop.
 #include "epilogue.cuh"
 
 #include <ptx/sm90.cuh>
 
-template <Format F, Pass P, int TILE_M, int TILE_N> struct HopperProduct {
-  static constexpr int TILE_K = 64;           // 128 bytes: the span of the swizzle
+template <Format F, Pass P, int TILE_M, int TILE_N> struct HopperGemm {
+  static constexpr int TILE_K = 64;           // 128 bytes: the width of the swizzle
   static constexpr int BOX_BYTES = 64 * 128;  // 64 m or n by TILE_K, in either layout
   static constexpr int DOWN = TILE_M / 64, ACROSS = TILE_N / 64;
   static constexpr int STAGE_BYTES = (DOWN + ACROSS) * BOX_BYTES;
@@ -45,13 +50,13 @@ template <Format F, Pass P, int TILE_M, int TILE_N> struct HopperProduct {
   struct Plan {
     int rows, tiles_down, tiles_across, tiles, main_steps, steps;
 
-    DEVICE explicit Plan(const ProductArguments& p) {
+    DEVICE explicit Plan(const GemmArguments& p) {
       const int batch_rows = load(p.rows), splits = P == WEIGHT_GRADIENT ? p.splits : 1;
       rows = P == WEIGHT_GRADIENT ? p.outputs : batch_rows;
       tiles_down = ceil_div(rows, TILE_M), tiles_across = ceil_div(p.columns, TILE_N);
       tiles = tiles_down * tiles_across * splits;
-      main_steps = ceil_div(P == WEIGHT_GRADIENT ? batch_rows : p.terms[0].depth, TILE_K * splits);
-      steps = main_steps + ceil_div(p.terms[1].depth, TILE_K);
+      main_steps = ceil_div(P == WEIGHT_GRADIENT ? batch_rows : p.pairs[0].k, TILE_K * splits);
+      steps = main_steps + ceil_div(p.pairs[1].k, TILE_K);
     }
 
     DEVICE bool has(int nth) const { return int(blockIdx.x + nth * gridDim.x) < tiles; }
@@ -64,7 +69,7 @@ template <Format F, Pass P, int TILE_M, int TILE_N> struct HopperProduct {
     }
   };
 
-  DEVICE static void run(const HopperProductArguments& p) {
+  DEVICE static void run(const HopperGemmArguments& p) {
     const int warp = uniform_warp();
     if (warp == 0 && elect_one()) {
       if (shared_memory() % 1024) trap();  // the swizzle is a function of the address
@@ -80,45 +85,45 @@ template <Format F, Pass P, int TILE_M, int TILE_N> struct HopperProduct {
       if (warp == 0 && elect_one()) produce(p);
     } else {
       grow_registers<240>();
-      consume(p.product, warp - 4);
+      consume(p.gemm, warp - 4);
     }
   }
 
-  // A box is 64 columns wide: the whole tile if depth runs along its rows, or else 64 m or n of it.
+  // A box is 64 columns wide: the whole tile if it is K-major, or else 64 m or n of it.
   template <Layout L, int BOXES>
   DEVICE static void fetch(uint32_t to, const TensorMap& map, int first, int k, uint32_t barrier) {
-    if constexpr (L == DEPTH_ALONG) tma_load(to, map, k, first, barrier);
+    if constexpr (L == K_MAJOR) tma_load(to, map, k, first, barrier);
     else UNROLL for (int i = 0; i < BOXES; i++) tma_load(to + i * BOX_BYTES, map, first + 64 * i, k, barrier);
   }
 
   // The producer is also the watchdog. The consumers must not trap: ptxas would then hold them to
   // 168 registers whatever they ask for.
-  DEVICE static void produce(const HopperProductArguments& p) {
-    const Plan plan(p.product);
+  DEVICE static void produce(const HopperGemmArguments& p) {
+    const Plan plan(p.gemm);
     Ring ring(0);
     for (int nth = 0; plan.has(nth); nth++) {
       const Work work = plan.work(nth);
       NO_UNROLL for (int step = 0; step < plan.steps; step++, ring.advance()) {
-        const int term = step >= plan.main_steps, s = ring.stage;
-        const int k = (step + (work.split - term) * plan.main_steps) * TILE_K;
+        const int pair = step >= plan.main_steps, s = ring.stage;
+        const int k = (step + (work.split - pair) * plan.main_steps) * TILE_K;
         barrier_wait_or_trap(empty(s), ring.parity ^ 1);
         barrier_arrive_expecting(full(s), STAGE_BYTES);
-        fetch<A_LAYOUT<P>, DOWN>(stage_a(s), p.a[term], work.row, k, full(s));
-        fetch<B_LAYOUT<P>, ACROSS>(stage_b(s), p.b[term], work.column, k, full(s));
+        fetch<A_LAYOUT<P>, DOWN>(stage_a(s), p.a[pair], work.row, k, full(s));
+        fetch<B_LAYOUT<P>, ACROSS>(stage_b(s), p.b[pair], work.column, k, full(s));
       }
     }
     NO_UNROLL for (int s = 0; s < STAGES; s++, ring.advance())
       barrier_wait_or_trap(empty(ring.stage), ring.parity ^ 1);  // only as the watchdog
   }
 
-  using Sums = float[DOWN][TILE_N / 8][4];
+  using Accumulators = float[DOWN][TILE_N / 8][4];
 
-  DEVICE static void pin_all(Sums& sums) {
+  DEVICE static void pin_all(Accumulators& acc) {
     UNROLL for (int i = 0; i < DOWN * TILE_N / 2; i++)
-      pin(sums[i / (TILE_N / 2)][i / 4 % (TILE_N / 8)][i % 4]);
+      pin(acc[i / (TILE_N / 2)][i / 4 % (TILE_N / 8)][i % 4]);
   }
 
-  DEVICE static void consume(const ProductArguments& p, int warp) {
+  DEVICE static void consume(const GemmArguments& p, int warp) {
     const Plan plan(p);
     const int consumer = warp / 4;
     const Slab slab{stage_a(STAGES) + warp * Slab::BYTES};
@@ -129,15 +134,15 @@ template <Format F, Pass P, int TILE_M, int TILE_N> struct HopperProduct {
         UNROLL for (int j = 0; j < ACROSS; j++)
           prefetch_epilogue<P>(p, row + lane() / 16 * 64 + lane() % 16, work.column + 64 * j, plan.rows);
 
-      Sums sums = {};
-      pin_all(sums);
+      Accumulators acc = {};
+      pin_all(acc);
       // Taking turns also stops a consumer from mistaking an earlier lap of the ring for its own.
       barrier_wait(turn(consumer), (nth / 2 % 2) ^ consumer ^ 1);
-      multiply(sums, Ring(nth * plan.steps), plan.steps, consumer);
+      mainloop(acc, Ring(nth * plan.steps), plan.steps, consumer);
 
       UNROLL for (int i = 0; i < DOWN; i++)
         UNROLL for (int j = 0; j < ACROSS; j++) {
-          slab.put(sums[i] + 8 * j);
+          slab.put(acc[i] + 8 * j);
           sync_warp();
           slab.finish<F, P>(p, row + 64 * i, work.column + 64 * j, plan.rows, work.split);
           sync_warp();
@@ -145,15 +150,15 @@ template <Format F, Pass P, int TILE_M, int TILE_N> struct HopperProduct {
     }
   }
 
-  // An operand's place, in units of 16 bytes: its address; the step to the next 64 m or n, used only
-  // when depth runs down; the step to the next 8 stored rows; and the 128-byte swizzle.
+  // A wgmma matrix descriptor, in units of 16 bytes: the address; the leading byte offset, to the next
+  // 64 m or n of an MN-major operand; the stride byte offset, to the next 8 stored rows; and the swizzle.
   DEVICE static uint64_t descriptor(uint32_t address) {
     return (address & 0x3ffff) >> 4 | uint64_t(BOX_BYTES >> 4) << 16 | uint64_t(1024 >> 4) << 32 | 1ull << 62;
   }
-  // What 16 more steps of depth add to a descriptor.
-  template <Layout L> static constexpr int SLICE = (L == DEPTH_DOWN ? 16 * 128 : 32) >> 4;
+  // What one k16 step adds to a descriptor.
+  template <Layout L> static constexpr int SLICE = (L == MN_MAJOR ? 16 * 128 : 32) >> 4;
 
-  DEVICE static void multiply(Sums& sums, Ring ring, int steps, int consumer) {
+  DEVICE static void mainloop(Accumulators& acc, Ring ring, int steps, int consumer) {
     constexpr Layout A = A_LAYOUT<P>, B = B_LAYOUT<P>;
     uint32_t previous = 0;
     NO_UNROLL for (int step = 0; step < steps; step++, ring.advance()) {
@@ -162,8 +167,8 @@ template <Format F, Pass P, int TILE_M, int TILE_N> struct HopperProduct {
       wgmma_fence();
       UNROLL for (int k = 0; k < TILE_K / 16; k++)
         UNROLL for (int i = 0; i < DOWN; i++)
-          wgmma<F, TILE_N, A == DEPTH_DOWN, B == DEPTH_DOWN>(
-              sums[i], a + i * (BOX_BYTES >> 4) + k * SLICE<A>, b + k * SLICE<B>);
+          wgmma<F, TILE_N, A == MN_MAJOR, B == MN_MAJOR>(
+              acc[i], a + i * (BOX_BYTES >> 4) + k * SLICE<A>, b + k * SLICE<B>);
       wgmma_commit();
       wgmma_wait<1>();  // this step stays in flight; the one before is done with its stage
       if (step > 0 && lane() == 0) barrier_arrive(empty(previous));
@@ -171,25 +176,25 @@ template <Format F, Pass P, int TILE_M, int TILE_N> struct HopperProduct {
     }
     if (lane() == 0) barrier_arrive(turn(consumer ^ 1));
     wgmma_wait<0>();
-    pin_all(sums);
+    pin_all(acc);
     if (lane() == 0) barrier_arrive(empty(previous));
   }
 };
 
 // 192 divides every width of MiniLM and BERT-base.
-template <Format F, Pass P> using LargeHopperProduct = HopperProduct<F, P, 128, 192>;
-template <Format F, Pass P> using MediumHopperProduct = HopperProduct<F, P, 64, 192>;
-template <Format F, Pass P> using SmallHopperProduct = HopperProduct<F, P, 64, 64>;
+template <Format F, Pass P> using LargeHopperGemm = HopperGemm<F, P, 128, 192>;
+template <Format F, Pass P> using MediumHopperGemm = HopperGemm<F, P, 64, 192>;
+template <Format F, Pass P> using SmallHopperGemm = HopperGemm<F, P, 64, 64>;
 
-KERNEL_OF(hopper_product_large_f16, LargeHopperProduct<F16, FORWARD>)
-KERNEL_OF(hopper_product_medium_f16, MediumHopperProduct<F16, FORWARD>)
-KERNEL_OF(hopper_product_small_f16, SmallHopperProduct<F16, FORWARD>)
-KERNEL_OF(hopper_product_large_bf16, LargeHopperProduct<BF16, FORWARD>)
-KERNEL_OF(hopper_product_medium_bf16, MediumHopperProduct<BF16, FORWARD>)
-KERNEL_OF(hopper_product_small_bf16, SmallHopperProduct<BF16, FORWARD>)
-KERNEL_OF(hopper_input_gradient_large_bf16, LargeHopperProduct<BF16, INPUT_GRADIENT>)
-KERNEL_OF(hopper_input_gradient_medium_bf16, MediumHopperProduct<BF16, INPUT_GRADIENT>)
-KERNEL_OF(hopper_input_gradient_small_bf16, SmallHopperProduct<BF16, INPUT_GRADIENT>)
-KERNEL_OF(hopper_weight_gradient_large_bf16, LargeHopperProduct<BF16, WEIGHT_GRADIENT>)
-KERNEL_OF(hopper_weight_gradient_medium_bf16, MediumHopperProduct<BF16, WEIGHT_GRADIENT>)
-KERNEL_OF(hopper_weight_gradient_small_bf16, SmallHopperProduct<BF16, WEIGHT_GRADIENT>)
+KERNEL_OF(hopper_gemm_large_f16, LargeHopperGemm<F16, FORWARD>)
+KERNEL_OF(hopper_gemm_medium_f16, MediumHopperGemm<F16, FORWARD>)
+KERNEL_OF(hopper_gemm_small_f16, SmallHopperGemm<F16, FORWARD>)
+KERNEL_OF(hopper_gemm_large_bf16, LargeHopperGemm<BF16, FORWARD>)
+KERNEL_OF(hopper_gemm_medium_bf16, MediumHopperGemm<BF16, FORWARD>)
+KERNEL_OF(hopper_gemm_small_bf16, SmallHopperGemm<BF16, FORWARD>)
+KERNEL_OF(hopper_input_gradient_large_bf16, LargeHopperGemm<BF16, INPUT_GRADIENT>)
+KERNEL_OF(hopper_input_gradient_medium_bf16, MediumHopperGemm<BF16, INPUT_GRADIENT>)
+KERNEL_OF(hopper_input_gradient_small_bf16, SmallHopperGemm<BF16, INPUT_GRADIENT>)
+KERNEL_OF(hopper_weight_gradient_large_bf16, LargeHopperGemm<BF16, WEIGHT_GRADIENT>)
+KERNEL_OF(hopper_weight_gradient_medium_bf16, MediumHopperGemm<BF16, WEIGHT_GRADIENT>)
+KERNEL_OF(hopper_weight_gradient_small_bf16, SmallHopperGemm<BF16, WEIGHT_GRADIENT>)

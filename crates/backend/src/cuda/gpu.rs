@@ -1,4 +1,4 @@
-//! Finds the driver and a card, or says in one line why there is none to use.
+//! Finds the driver and a GPU, or says in one line why there is none to use.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use cudarc::driver::{CudaContext, CudaStream, DriverError};
 use goalsum_base::{Error, Result};
 
 /// A GPU that the portable kernels can run on.
-pub struct Card {
+pub struct Gpu {
     pub name: String,
     pub capability: (i32, i32),
     /// The newest CUDA that its driver supports.
@@ -19,7 +19,7 @@ pub struct Card {
     pub downloads: Arc<CudaStream>,
 }
 
-impl Card {
+impl Gpu {
     pub fn open(ordinal: usize) -> Result<Self> {
         let driver = driver_version()?;
         let count = device_count()?;
@@ -27,14 +27,14 @@ impl Card {
             let found = format!("the driver sees {count} GPU{}", if count == 1 { "" } else { "s" });
             return Err(Error::device(format!("there is no cuda:{ordinal}; {found}")));
         }
-        let card = Self::describe(ordinal, driver).map_err(failed)?;
-        let Self { name, capability: (major, minor), .. } = &card;
+        let gpu = Self::describe(ordinal, driver).map_err(failed)?;
+        let Self { name, capability: (major, minor), .. } = &gpu;
         if *major < 8 {
             return Err(Error::device(format!(
                 "{name} has compute capability {major}.{minor}, and goalsum needs 8.0 or later"
             )));
         }
-        Ok(card)
+        Ok(gpu)
     }
 
     fn describe(ordinal: usize, driver: (i32, i32)) -> Result<Self, DriverError> {

@@ -1,6 +1,6 @@
-//! The one f32 matrix kernel, on one thread: under products, gradients and attention alike.
+//! The one f32 GEMM microkernel, on one thread: under GEMMs, gradients and attention alike.
 //!
-//! Each output is one chain of multiply-adds in the order of depth. So it does not depend on the
+//! Each output is one chain of multiply-adds in the order of K. So it does not depend on the
 //! tile that it falls in, and hence neither on the thread count nor on the batch's other rows.
 
 use rten_simd::ops::{BitOps, NumOps};
@@ -8,12 +8,12 @@ use rten_simd::{Isa, SimdOp};
 
 use super::memory::{View, ViewMut, prefetch};
 
-/// The steps of depth in one turn of the inner loop.
+/// The steps of K in one turn of the inner loop.
 const UNROLLED: usize = 4;
 /// The tiles down a block, which each prefetch their share of the next panel.
 const FETCHING_TILES: usize = 16;
 
-/// What a product's sums start from.
+/// What a GEMM's accumulators start from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Start {
     Zero,
@@ -66,7 +66,7 @@ struct Multiply<'a> {
     out: ViewMut<'a>,
 }
 
-/// The distances from one step of depth to the next, in the left factor and in the right.
+/// The distances from one step of K to the next, in the left operand and in the right.
 type Steps = [usize; 2];
 
 impl SimdOp for Multiply<'_> {
@@ -74,8 +74,8 @@ impl SimdOp for Multiply<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(mut self, isa: I) {
-        let ([rows, depth], [_, columns]) = (self.left.shape(), self.right.shape());
-        assert!(self.right.shape()[0] == depth && self.right.strides()[1] == 1);
+        let ([rows, k], [_, columns]) = (self.left.shape(), self.right.shape());
+        assert!(self.right.shape()[0] == k && self.right.strides()[1] == 1);
         assert!(self.out.shape() == [rows, columns]);
 
         let (lanes, wide) = (isa.f32().len(), widest(isa) == 4);
@@ -142,7 +142,7 @@ impl Multiply<'_> {
         [row, column]: [usize; 2],
     ) -> usize {
         let ops = isa.f32();
-        let (lanes, depth) = (ops.len(), self.left.shape()[1]);
+        let (lanes, k) = (ops.len(), self.left.shape()[1]);
         let (left_row, out_row) = (self.left.strides()[0], self.out.stride());
         let mask = ops.first_n_mask(if RAGGED { self.out.shape()[1] - column } else { lanes });
         let mut left = self.left.as_ptr().wrapping_add(row * left_row);
@@ -153,11 +153,11 @@ impl Multiply<'_> {
             offsets[r] = r * left_row;
         }
         let share = VECTORS * lanes * UNROLLED / FETCHING_TILES;
-        let mut upcoming = self.upcoming.wrapping_add(row / ROWS * share * (depth / UNROLLED));
+        let mut upcoming = self.upcoming.wrapping_add(row / ROWS * share * (k / UNROLLED));
 
         // SAFETY: by the caller's promise every address below is an element of its view.
         unsafe {
-            let mut sums = [[ops.zero(); VECTORS]; ROWS];
+            let mut acc = [[ops.zero(); VECTORS]; ROWS];
             // Macros, as a closure would not be compiled for the instruction set.
             macro_rules! load {
                 ($at:expr) => {
@@ -173,7 +173,7 @@ impl Multiply<'_> {
                     for r in 0..ROWS {
                         let factor = ops.splat(*left.wrapping_add(offsets[r]));
                         for v in 0..VECTORS {
-                            sums[r][v] = ops.mul_add(factor, weights[v], sums[r][v]);
+                            acc[r][v] = ops.mul_add(factor, weights[v], acc[r][v]);
                         }
                     }
                     left = left.wrapping_add(left_step);
@@ -183,11 +183,11 @@ impl Multiply<'_> {
             if self.start == Start::Output {
                 for r in 0..ROWS {
                     for v in 0..VECTORS {
-                        sums[r][v] = load!(out.wrapping_add(r * out_row + v * lanes));
+                        acc[r][v] = load!(out.wrapping_add(r * out_row + v * lanes));
                     }
                 }
             }
-            for _ in 0..depth / UNROLLED {
+            for _ in 0..k / UNROLLED {
                 prefetch(upcoming);
                 upcoming = upcoming.wrapping_add(share);
                 step!();
@@ -195,16 +195,16 @@ impl Multiply<'_> {
                 step!();
                 step!();
             }
-            for _ in 0..depth % UNROLLED {
+            for _ in 0..k % UNROLLED {
                 step!();
             }
             for r in 0..ROWS {
                 for v in 0..VECTORS {
                     let at = out.wrapping_add(r * out_row + v * lanes);
                     if RAGGED {
-                        ops.store_ptr_mask(sums[r][v], at, mask);
+                        ops.store_ptr_mask(acc[r][v], at, mask);
                     } else {
-                        ops.store_ptr(sums[r][v], at);
+                        ops.store_ptr(acc[r][v], at);
                     }
                 }
             }
