@@ -39,8 +39,8 @@ pub struct ModelArgs {
     /// A model folder [default: the built-in model]
     #[arg(long, env = "GOALSUM_MODEL", value_name = "DIR", help_heading = "Model")]
     pub model: Option<PathBuf>,
-    /// A local copy of the model's base encoder, in place of the Hugging Face hub
-    #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR", help_heading = "Model")]
+    /// The model's base encoder, as a folder or a hub name [default: the one that the model names]
+    #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR|NAME", help_heading = "Model")]
     pub encoder: Option<PathBuf>,
     /// The step between windows, in sentences or as a share of a window [default: the model's]
     #[arg(long, env = "GOALSUM_STRIDE", value_name = "N|P%", help_heading = "Model")]

@@ -98,15 +98,15 @@ pub fn logits_and_their_loss<B: Generation>(case: &Case<B>) {
 
         let [logsumexp, expected_losses, gradient] = expected!(case, |p| {
             let (values, weight) = (p.of(&values), p.of(&[WEIGHT])[0]);
-            let (mut logsumexp, mut losses, mut gradient) = (Vec::new(), Vec::new(), Vec::new());
+            let (mut lse, mut losses, mut gradient) = (Vec::new(), Vec::new(), Vec::new());
             for (row, target) in values.chunks(columns).zip(targets) {
                 let (logsumexp, start) = (logsumexp(row), gradient.len());
-                logsumexp.push(logsumexp);
+                lse.push(logsumexp);
                 losses.push(logsumexp - row[target as usize]);
                 gradient.extend(row.iter().map(|&logit| weight * Float::exp(logit - logsumexp)));
                 gradient[start + target as usize] -= weight;
             }
-            [logsumexp, losses, p.stored(&gradient)]
+            [lse, losses, p.stored(&gradient)]
         });
         let copied = case.backend.read(&copied).unwrap();
         let rows = || copied.chunks(columns + LOGITS_TAIL);

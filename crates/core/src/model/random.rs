@@ -60,8 +60,7 @@ impl Model {
         let heads = names::heads(&config, labels.count());
         let heads = heads.map(|(name, shape)| (name, draw(names::HEADS, &shape)));
 
-        let source =
-            Source { place: Place::Local { folder: "random weights".into() }, sha256: None };
+        let source = Source::unpinned(Place::Local { folder: "random weights".into() });
         let max_tokens = config.positions();
         let manifest = Manifest::new(labels, Pooling::Mean, max_tokens, Stride::Percent(50));
         let json = tokenizer::character_level().to_string();
