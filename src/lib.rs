@@ -32,5 +32,6 @@ pub use goalsum_base::{Error, ErrorKind, Result};
 pub use goalsum_core::labels::Goal;
 pub use goalsum_core::pipeline::{Extract, ScoredSentence, Summary};
 pub use goalsum_core::window::Stride;
+pub use goalsum_document::Language;
 pub use service::Remote;
 pub use summarizer::{Options, Summarizer};

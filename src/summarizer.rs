@@ -45,8 +45,7 @@ impl Summarizer {
             crate::built_in::goal_model(options.model.as_deref(), options.encoder.as_deref())?;
         let pipeline =
             Pipeline::start(model, stride, DeviceOptions { device, precision, threads })?;
-        let settings = pipeline.settings();
-        let selection = Selection::new(&settings.labels, &settings.thresholds, &[], &[])?;
+        let selection = pipeline.settings().selection(&[], &[])?;
         Ok(Self { pipeline, selection })
     }
 
@@ -57,12 +56,16 @@ impl Summarizer {
     }
 
     /// The sentences of a text that are selected for each of the model's goals.
+    ///
+    /// Fails if the text is mostly in a language that the model does not read.
     pub fn summarize(&self, text: &str) -> Result<Vec<Summary>> {
         let mut summaries = self.selection.summaries();
+        let mut languages = self.pipeline.settings().languages.tally();
         for sentence in self.score_text(text)? {
+            languages.add_marked(&sentence.text, sentence.foreign_language);
             self.selection.extract(&sentence, &mut summaries);
         }
-        Ok(summaries)
+        languages.check().map(|()| summaries)
     }
 
     /// Splits a text into sentences, and scores each in its context.

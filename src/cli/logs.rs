@@ -1,13 +1,17 @@
 //! What goes to standard error, and in which form.
 
+use std::fmt;
 use std::io::{IsTerminal, Write};
 
-use goalsum_base::Error;
+use goalsum_base::{Error, printable};
+use tracing::field::Field;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::field::MakeExt;
+use tracing_subscriber::fmt::format::{Writer, debug_fn};
 
 #[derive(clap::Args)]
 pub struct LogArgs {
-    /// What to log: error, warn, info, debug, or a filter such as goalsum::engine=trace
+    /// What to log: error, warn, info, debug, or a filter such as goalsum_core=trace
     #[arg(long, global = true, env = "GOALSUM_LOG", value_name = "FILTER")]
     #[arg(default_value = "info", value_parser = filter, display_order = 100)]
     log: String,
@@ -33,7 +37,7 @@ impl LogArgs {
             .with_target(false)
             .log_internal_errors(false);
         match self.log_format {
-            LogFormat::Text => logs.init(),
+            LogFormat::Text => logs.fmt_fields(debug_fn(write_field).delimited(" ")).init(),
             LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
         }
     }
@@ -41,12 +45,21 @@ impl LogArgs {
     /// Says why the command has failed, whatever the filter.
     pub fn last_words(&self, error: &Error) {
         let line = match self.log_format {
-            LogFormat::Text => format!("error: {}", goalsum_base::printable(&error.to_string())),
+            LogFormat::Text => format!("error: {}", printable(&error.to_string())),
             LogFormat::Json => {
                 serde_json::json!({"level": "ERROR", "message": error.to_string()}).to_string()
             }
         };
         let _ = writeln!(std::io::stderr(), "{line}");
+    }
+}
+
+/// Whatever names or words a line quotes, it stays one line of text.
+fn write_field(line: &mut Writer<'_>, field: &Field, value: &dyn fmt::Debug) -> fmt::Result {
+    let value = printable(&format!("{value:?}"));
+    match field.name() {
+        "message" => line.write_str(&value),
+        name => write!(line, "{name}={value}"),
     }
 }
 

@@ -2,83 +2,143 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use goalsum_base::{Error, ErrorKind, Result};
+use goalsum_base::{Error, ErrorKind, Result, files};
+use same_file::Handle;
+
+/// The files beside its weights that a model needs.
+const MODEL_FILES: [&str; 9] = [
+    "model.json",
+    "answers.json",
+    "config.json",
+    "generation_config.json",
+    "modules.json",
+    "sentence_bert_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "model.safetensors.index.json",
+];
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// Writes a result and a line end to standard output.
 pub fn print(result: impl Display) -> Result<()> {
     Output::open(None)?.write(|out| writeln!(out, "{result}"))
 }
 
-/// Standard output, or a file, which stays as it was until there is something to write.
+/// Standard output, or a file, which stays as it was until [`Self::finish`].
 pub struct Output {
-    name: String,
-    writer: BufWriter<Box<dyn Write>>,
+    name: PathBuf,
+    sink: Sink,
+}
+
+enum Sink {
+    /// Standard output, a pipe or a device.
+    Stream { writer: BufWriter<Box<dyn Write>>, is_terminal: bool },
+    /// The result so far is in a file with no name, so that not even a killed run leaves it behind.
+    File { spool: BufWriter<File>, target: PathBuf },
 }
 
 impl Output {
-    /// `None` and `-` are standard output.
+    /// `None` and `-` are standard output. A model's file is refused.
     pub fn open(path: Option<&Path>) -> Result<Self> {
-        let (name, writer): (_, Box<dyn Write>) = match path.filter(|path| *path != "-") {
-            Some(path) => (
-                path.display().to_string(),
-                Box::new(Replaced::open(path).map_err(Error::io(path))?),
-            ),
-            None => ("standard output".into(), Box::new(io::stdout())),
+        let Some(path) = path.filter(|path| *path != "-") else {
+            let sink = Sink::stream(io::stdout());
+            return Ok(Self { name: "standard output".into(), sink });
         };
-        Ok(Self { name, writer: BufWriter::new(writer) })
+        if is_of_a_model(path) {
+            let cause = "the output would overwrite this file of a model";
+            return Err(Error::usage(cause).within(path.display()));
+        }
+        Ok(Self { name: path.into(), sink: Sink::at(path).map_err(Error::io(path))? })
     }
 
-    /// Writes and flushes, so that the reader of a pipe sees each result as it is ready.
+    /// Refuses an output that is one of the run's inputs under any name. `-` is standard input.
+    pub fn check_apart(
+        path: Option<&Path>,
+        inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<()> {
+        // Only regular files are opened, since opening a named pipe waits for its other end.
+        let file = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+        let Some(output) = path.and_then(file) else { return Ok(()) };
+        let is_output = |input: &Path| {
+            let input = if input == "-" { Handle::stdin().ok() } else { file(input) };
+            input.is_some_and(|input| input == output)
+        };
+        inputs.into_iter().find(|input| is_output(input.as_ref())).map_or(Ok(()), |input| {
+            let cause = "the output would overwrite this input";
+            Err(Error::usage(cause).within(input.as_ref().display()))
+        })
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        matches!(self.sink, Sink::Stream { is_terminal: true, .. })
+    }
+
+    /// The reader of a pipe sees each result as soon as it is written.
     pub fn write(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-        write(&mut self.writer).and_then(|()| self.writer.flush()).map_err(|cause| {
+        let written = match &mut self.sink {
+            Sink::Stream { writer, .. } => write(writer).and_then(|()| writer.flush()),
+            Sink::File { spool, .. } => write(spool),
+        };
+        written.map_err(|cause| {
             let closed = cause.kind() == io::ErrorKind::BrokenPipe;
             Error::new(if closed { ErrorKind::Closed } else { ErrorKind::Io }, cause)
-                .within(&self.name)
+                .within(self.name.display())
         })
     }
 
     /// Ends a run that has succeeded. Even an empty result replaces what the file held.
-    pub fn finish(mut self) -> Result<()> {
-        self.writer.get_mut().write(&[]).map(drop).map_err(Error::io(Path::new(&self.name)))
+    pub fn finish(self) -> Result<()> {
+        let Sink::File { spool, target } = self.sink else { return Ok(()) };
+        let copy = |file: &mut File| {
+            let mut spool = spool.into_inner()?;
+            spool.rewind()?;
+            io::copy(&mut spool, file).map(drop)
+        };
+        files::replace(&target, copy).map_err(Error::io(&self.name))
     }
 }
 
-/// A file that is emptied by the first write, and not by being opened.
-struct Replaced {
-    file: File,
-    /// Its path, if it was not there before.
-    made: Option<PathBuf>,
-    is_written: bool,
-}
+impl Sink {
+    fn stream(writer: impl Write + IsTerminal + 'static) -> Self {
+        let is_terminal = writer.is_terminal();
+        let writer: Box<dyn Write> = Box::new(writer);
+        Self::Stream { writer: BufWriter::with_capacity(BUFFER_BYTES, writer), is_terminal }
+    }
 
-impl Replaced {
-    fn open(path: &Path) -> io::Result<Self> {
-        let made = path.symlink_metadata().is_err().then(|| path.into());
-        let file = File::options().write(true).create(true).truncate(false).open(path)?;
-        Ok(Self { file, made, is_written: false })
+    /// Fails now, and not after all the work, if the file cannot be written.
+    fn at(path: &Path) -> io::Result<Self> {
+        let target = match File::options().write(true).open(path) {
+            Ok(file) if !file.metadata()?.is_file() => return Ok(Self::stream(file)),
+            // Through any link, which stays one.
+            Ok(_) => path.canonicalize()?,
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => std::path::absolute(path)?,
+            Err(cause) => return Err(cause),
+        };
+        let spool = tempfile::tempfile_in(target.parent().unwrap_or(&target))?;
+        Ok(Self::File { spool: BufWriter::with_capacity(BUFFER_BYTES, spool), target })
     }
 }
 
-impl Write for Replaced {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if !std::mem::replace(&mut self.is_written, true) && self.file.metadata()?.is_file() {
-            self.file.set_len(0)?;
-        }
-        self.file.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
+fn is_of_a_model(path: &Path) -> bool {
+    let is_beside_weights = || {
+        let folder = std::path::absolute(path).ok()?.parent()?.read_dir().ok()?;
+        Some(folder.flatten().any(|entry| is_safetensors(&entry.path())))
+    };
+    let name = path.file_name().unwrap_or_default();
+    is_safetensors(path)
+        || path.is_file()
+            && MODEL_FILES.iter().any(|it| name == *it)
+            && is_beside_weights() == Some(true)
 }
 
-impl Drop for Replaced {
-    fn drop(&mut self) {
-        if let Some(path) = self.made.as_ref().filter(|_| !self.is_written) {
-            let _ = std::fs::remove_file(path);
-        }
-    }
+/// By its start, since the hub's cache keeps weights under their hashes: a length of eight bytes,
+/// which no text has, and then JSON.
+fn is_safetensors(path: &Path) -> bool {
+    let mut start = [0; 9];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start[4..] == *b"\0\0\0\0{"
 }

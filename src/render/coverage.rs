@@ -9,14 +9,25 @@ use super::Marked;
 pub struct Coverage {
     /// Those that could be selected.
     pub sentences: usize,
-    /// Those that are, for any goal.
+    /// Those in a language that the model does not read.
+    pub foreign: usize,
+    /// Those that are selected for any goal.
     pub selected: Vec<Marked>,
 }
 
 impl Coverage {
     pub fn add(&mut self, sentences: Vec<Marked>) {
         self.sentences += sentences.iter().filter(|it| it.sentence.is_selectable()).count();
+        self.foreign +=
+            sentences.iter().filter(|it| it.sentence.foreign_language.is_some()).count();
         self.selected.extend(sentences.into_iter().filter(|it| !it.goals.is_empty()));
+    }
+
+    /// For people, if any sentence is foreign.
+    pub fn foreign_note(&self) -> Option<String> {
+        let sentences = counted(self.foreign, "sentence");
+        (self.foreign > 0)
+            .then(|| format!("left out: {sentences} in a language that the model does not read"))
     }
 
     pub fn count(&self, goal: Goal) -> usize {
@@ -35,7 +46,7 @@ impl Coverage {
 
     /// A label's passages, in the document's order.
     pub fn passages(&self, labels: &Labels, column: usize) -> Vec<Passage<'_>> {
-        let is_for = |marked: &Marked| marked.goals.contains(&labels.goal(column));
+        let is_for = |marked: &Marked| marked.shown.contains(&labels.goal(column));
         let runs = self.selected.chunk_by(|one, next| {
             is_for(one) && is_for(next) && one.sentence.index + 1 == next.sentence.index
         });

@@ -2,42 +2,47 @@
 
 use std::io::{self, Write};
 
+use goalsum_base::Error;
 use goalsum_core::pipeline::Selection;
+use goalsum_document::Language;
 use goalsum_train::corpus::{as_text, spreadsheet_writer};
 
 use super::coverage::Coverage;
 use super::{Marked, Render, Report};
 
+/// The columns that follow a sentence's scores, where they can hold anything.
+#[derive(Clone, Copy)]
+pub struct Columns {
+    /// Its kind and pages.
+    pub places: bool,
+    pub foreign_language: bool,
+}
+
 /// A column of scores for each label.
 pub struct BySentence {
     table: Table,
-    has_places: bool,
+    scores: Vec<String>,
+    columns: Columns,
 }
 
 impl BySentence {
-    /// Kinds and pages come last, and only if there `is_pdf` among the documents: programs that
-    /// read plain text's tables may count on the scores being last.
-    pub fn new(selection: &Selection, has_bom: bool, is_pdf: bool) -> Self {
-        let fixed = ["document", "index", "text", "goals", "split"].map(String::from);
-        let scores = selection.labels().names().iter().map(|name| format!("score_{name}"));
-        let header = Some(fixed.into_iter().chain(scores).collect());
-        let mut this = Self { table: Table { header, has_bom }, has_places: false };
-        this.expect_places(is_pdf);
-        this
-    }
-
-    fn expect_places(&mut self, is_pdf: bool) {
-        if let Some(header) = self.table.header.as_mut().filter(|_| is_pdf && !self.has_places) {
-            header.extend(["kind", "page", "printed_page"].map(String::from));
-            self.has_places = true;
-        }
+    pub fn new(selection: &Selection, has_bom: bool, columns: Columns) -> Self {
+        let scores = selection.labels().names().iter().map(|it| format!("score_{it}")).collect();
+        Self { table: Table { header: Some(Vec::new()), has_bom }, scores, columns }
     }
 }
 
 impl Render for BySentence {
     fn begin(&mut self, report: &Report) {
+        let Some(header) = &mut self.table.header else { return };
         // What a pipe holds is known only now.
-        self.expect_places(report.pages > 0);
+        self.columns.places |= report.pages > 0;
+        *header = ["document", "index", "text", "goals", "split"].map(String::from).into();
+        header.extend_from_slice(&self.scores);
+        if self.columns.places {
+            header.extend(["kind", "page", "printed_page"].map(String::from));
+        }
+        header.extend(self.columns.foreign_language.then(|| "foreign_language".into()));
     }
 
     fn sentences(
@@ -46,8 +51,8 @@ impl Render for BySentence {
         report: &Report,
         sentences: Vec<Marked>,
     ) -> io::Result<()> {
-        let rows = sentences.iter().map(|Marked { sentence, goals }| {
-            let goals: Vec<_> = goals.iter().map(ToString::to_string).collect();
+        let rows = sentences.iter().map(|Marked { sentence, shown, .. }| {
+            let goals: Vec<_> = shown.iter().map(ToString::to_string).collect();
             let mut row = vec![
                 as_text(&report.name).into_owned(),
                 sentence.index.to_string(),
@@ -56,11 +61,14 @@ impl Render for BySentence {
                 sentence.split.to_string(),
             ];
             row.extend(sentence.scores.iter().map(f32::to_string));
-            if self.has_places {
+            if self.columns.places {
                 let page = sentence.page.as_ref();
                 let printed = page.and_then(|page| page.printed.as_deref()).unwrap_or_default();
                 let number = page.map(|page| page.number.to_string()).unwrap_or_default();
                 row.extend([sentence.kind.name().into(), number, as_text(printed).into_owned()]);
+            }
+            if self.columns.foreign_language {
+                row.push(sentence.foreign_language.map_or("", Language::code).into());
             }
             row
         });
@@ -75,6 +83,7 @@ impl Render for BySentence {
 /// A count and a share of sentences for each goal that is wanted.
 pub struct ByReport {
     table: Table,
+    width: usize,
     selection: Selection,
     coverage: Coverage,
 }
@@ -87,8 +96,13 @@ impl ByReport {
             let names = selection.wanted().map(|column| &selection.labels().names()[column]);
             header.extend(names.map(|name| format!("{figure}_{name}")));
         }
-        let table = Table { header: Some(header), has_bom };
-        Self { table, selection, coverage: Coverage::default() }
+        header.extend(["foreign", "error"].map(String::from));
+        Self {
+            width: header.len(),
+            table: Table { header: Some(header), has_bom },
+            selection,
+            coverage: Coverage::default(),
+        }
     }
 }
 
@@ -105,13 +119,22 @@ impl Render for ByReport {
     fn end(&mut self, out: &mut dyn Write, report: &Report) -> io::Result<()> {
         let mut row = vec![
             as_text(&report.name).into_owned(),
-            if report.pages > 0 { report.pages.to_string() } else { String::new() },
+            if report.pages > 0 { report.pages_read.to_string() } else { String::new() },
             self.coverage.sentences.to_string(),
             self.coverage.selected.len().to_string(),
         ];
         let goals = || self.selection.wanted().map(|column| self.selection.labels().goal(column));
         row.extend(goals().map(|goal| self.coverage.count(goal).to_string()));
         row.extend(goals().map(|goal| format!("{:.4}", self.coverage.share(goal))));
+        row.extend([self.coverage.foreign.to_string(), String::new()]);
+        self.table.write(out, [row])
+    }
+
+    /// Its figures are empty, since zeros would say that it covers nothing.
+    fn fail(&mut self, out: &mut dyn Write, name: &str, cause: &Error) -> io::Result<()> {
+        let mut row = vec![String::new(); self.width];
+        row[0] = as_text(name).into_owned();
+        row[self.width - 1] = as_text(&cause.to_string()).into_owned();
         self.table.write(out, [row])
     }
 }

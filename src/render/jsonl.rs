@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use goalsum_core::labels::Goal;
+use goalsum_document::Language;
 use serde::Serialize;
 
 use super::{Marked, Render, Report};
@@ -22,6 +23,8 @@ struct Record<'a> {
     page: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     printed_page: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    foreign_language: Option<&'static str>,
 }
 
 impl Render for Jsonl {
@@ -31,20 +34,23 @@ impl Render for Jsonl {
         report: &Report,
         sentences: Vec<Marked>,
     ) -> io::Result<()> {
-        sentences.iter().try_for_each(|Marked { sentence, goals }| {
+        // Through memory, since each of a record's hundred small writes would be a dynamic call.
+        let mut lines = Vec::new();
+        sentences.iter().try_for_each(|Marked { sentence, shown, .. }| {
             let record = Record {
                 document: &report.name,
                 index: sentence.index,
                 text: &sentence.text,
                 scores: &sentence.scores,
-                goals,
+                goals: shown,
                 split: sentence.split,
                 kind: sentence.kind.name(),
                 page: sentence.page.as_ref().map(|page| page.number),
                 printed_page: sentence.page.as_ref().and_then(|page| page.printed.as_deref()),
+                foreign_language: sentence.foreign_language.map(Language::code),
             };
-            serde_json::to_writer(&mut *out, &record)?;
-            writeln!(out)
-        })
+            serde_json::to_writer(&mut lines, &record).map(|()| lines.push(b'\n'))
+        })?;
+        out.write_all(&lines)
     }
 }

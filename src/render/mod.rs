@@ -4,14 +4,16 @@ mod coverage;
 mod csv;
 mod html;
 mod jsonl;
+mod printable;
 mod text;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-pub use csv::{ByReport, BySentence};
+pub use csv::{ByReport, BySentence, Columns};
 pub use html::Html;
 pub use jsonl::Jsonl;
+pub use printable::Printable;
 pub use text::{Passages, Terminal, Text};
 
 use goalsum_base::Error;
@@ -27,6 +29,8 @@ pub struct Report {
     pub file: Option<PathBuf>,
     /// The pages of a PDF, and otherwise 0.
     pub pages: u32,
+    /// Those of them that were asked for.
+    pub pages_read: u32,
     pub warnings: Vec<String>,
 }
 
@@ -34,20 +38,22 @@ pub struct Report {
 #[derive(Clone, Debug)]
 pub struct Marked {
     pub sentence: ScoredSentence,
+    /// Every count and share is of these.
     pub goals: Vec<Goal>,
+    /// Those in whose summaries it stands: all, unless they are cut to their best sentences.
+    pub shown: Vec<Goal>,
 }
 
 impl Marked {
     pub fn new(sentence: ScoredSentence, selection: &Selection) -> Self {
-        Self { goals: selection.goals(&sentence).collect(), sentence }
+        let goals: Vec<_> = selection.goals(&sentence).collect();
+        Self { shown: goals.clone(), goals, sentence }
     }
 }
 
 /// Writes documents one after another, each as its sentences are scored.
-///
-/// Nothing is written before there is a result, so that a run that fails replaces no file.
 pub trait Render {
-    /// Starts a document. The one before may have failed, and then it never ended.
+    /// Starts a document.
     fn begin(&mut self, _report: &Report) {}
 
     fn sentences(
@@ -61,8 +67,13 @@ pub trait Render {
         Ok(())
     }
 
-    /// Comes last, if any document has ended, with the failures of the others.
-    fn finish(&mut self, _out: &mut dyn Write, _failures: &[Error]) -> io::Result<()> {
+    /// In place of `end`, for a document that may or may not have begun.
+    fn fail(&mut self, _out: &mut dyn Write, _name: &str, _cause: &Error) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Comes last, if any document has ended.
+    fn finish(&mut self, _out: &mut dyn Write) -> io::Result<()> {
         Ok(())
     }
 }

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::str::FromStr;
 
 use anstyle::{AnsiColor, Style};
-use goalsum_base::Error;
 use goalsum_base::printable;
 use goalsum_core::pipeline::Selection;
 
@@ -88,7 +87,7 @@ impl Text {
             Passages::Best(n) => (self.coverage.best_passages(labels, column), n, QUOTE_BYTES),
             Passages::All => (self.coverage.passages(labels, column), usize::MAX, usize::MAX),
         };
-        if passages.is_empty() {
+        if self.coverage.count(labels.goal(column)) == 0 {
             return Ok(false);
         }
         let gap = if most > 0 { "\n" } else { "" };
@@ -144,13 +143,16 @@ impl Render for Text {
         }
         let (name, style) = (printable(&report.name), self.styles.document);
         writeln!(out, "{style}{name}{style:#}: {selected} of {sentences} sentences selected")?;
+        if let Some(note) = self.coverage.foreign_note() {
+            writeln!(out, "{0}{note}{0:#}", self.styles.aside)?;
+        }
         for column in self.selection.wanted() {
             self.has_left_out |= self.goal(out, column)?;
         }
         Ok(())
     }
 
-    fn finish(&mut self, out: &mut dyn Write, _: &[Error]) -> io::Result<()> {
+    fn finish(&mut self, out: &mut dyn Write) -> io::Result<()> {
         let aside = self.styles.aside;
         match self.has_left_out {
             true => writeln!(out, "\n{aside}--passages all shows every passage.{aside:#}"),

@@ -1,4 +1,4 @@
-//! Reading and replacing the files of a model folder.
+//! Reading files, and the one way of writing them: whole or not at all.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -31,6 +31,10 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> 
     // Opened here, since a temporary file is otherwise readable by its owner alone.
     let create = |path: &Path| File::create_new(path);
     let mut file = tempfile::Builder::new().prefix(UNFINISHED).make_in(folder, create)?;
+    // A file that was private stays so.
+    if let Ok(old) = path.metadata() {
+        file.as_file().set_permissions(old.permissions())?;
+    }
     write(file.as_file_mut())?;
     file.as_file().sync_all()?;
     file.persist(path)?;

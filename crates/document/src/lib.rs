@@ -3,12 +3,14 @@
 mod boundaries;
 mod decoder;
 mod file;
+mod language;
 mod lists;
 mod markdown;
 mod marks;
 pub mod meeting;
 mod pages;
 pub mod pdf;
+mod refused;
 mod splitter;
 #[cfg(test)]
 mod tests;
@@ -20,6 +22,7 @@ use std::ops::Range;
 
 pub use decoder::Decoder;
 pub use file::{FileType, check_size};
+pub use language::{Language, Languages, Tally};
 pub use pages::Pages;
 pub use splitter::{Splitter, Splitting};
 pub use unit::{Document, Kind, Page, Unit};

@@ -14,6 +14,11 @@ impl Pages {
     /// The warning for a choice of pages in a document that has none.
     pub const NOT_A_PDF: &str = "only a PDF has pages, so all of this is read";
 
+    /// How many of a file's `total` pages these are.
+    pub fn count_of(&self, total: u32) -> u32 {
+        (1..=total).map(|page| u32::from(self.contains(page))).sum()
+    }
+
     pub fn contains(&self, page: u32) -> bool {
         self.0.iter().any(|range| range.contains(&page))
     }

@@ -6,7 +6,7 @@ use goalsum_base::{Error, Result};
 use goalsum_core::labels::Labels;
 use goalsum_core::model::Encoder;
 use goalsum_core::pipeline::{Embedder, ScoredSentence, Selection};
-use goalsum_document::check_length;
+use goalsum_document::{Languages, check_length};
 use goalsum_train::baselines::query::{Embeddings, QueryScorer};
 use goalsum_train::baselines::shortlist;
 
@@ -32,25 +32,28 @@ impl FocusArgs {
         self.top.map(NonZeroUsize::get).or((!self.queries.is_empty()).then_some(USUAL_ANSWERS))
     }
 
-    /// `None` without a query.
-    pub fn query_scorer(&self, model: &ModelArgs) -> Result<Option<QueryScorer>> {
+    /// `None` without a query. With it come the languages that its encoder reads.
+    pub fn query_scorer(&self, model: &ModelArgs) -> Result<Option<(QueryScorer, Languages)>> {
         if self.queries.is_empty() {
             return Ok(None);
         }
         let labels = Labels::new(self.queries.clone());
         let labels = labels.map_err(|cause| Error::usage(cause).within("--query"))?;
         // Nothing tuned is used, so any encoder will do.
-        let encoder = match &model.encoder {
-            Some(folder) => Encoder::open(folder)?,
-            None => model.load()?.encoder().clone(),
+        let (encoder, languages) = match &model.encoder {
+            Some(folder) => (Encoder::open(folder)?, Languages::default()),
+            None => {
+                let model = model.load()?;
+                (model.encoder().clone(), Languages::stated(&model.manifest().languages()))
+            }
         };
         let embedder = Embedder::start(encoder, model.device.options())?;
         tracing::info!("running on {}", embedder.info());
-        QueryScorer::new(labels, embedder).map(Some)
+        Ok(Some((QueryScorer::new(labels, embedder)?, languages)))
     }
 }
 
-/// A whole document, of which only each summary's `limit` best sentences are selected.
+/// A whole document, of which only each summary's `limit` best sentences are shown.
 pub fn mark_best(
     sentences: Vec<ScoredSentence>,
     selection: &Selection,
@@ -58,7 +61,8 @@ pub fn mark_best(
     embeddings: Option<&Embeddings>,
 ) -> Vec<Marked> {
     let goals = shortlist(&sentences, selection, limit, embeddings);
-    sentences.into_iter().zip(goals).map(|(sentence, goals)| Marked { sentence, goals }).collect()
+    let mark = |(sentence, shown)| Marked { shown, ..Marked::new(sentence, selection) };
+    sentences.into_iter().zip(goals).map(mark).collect()
 }
 
 fn query(text: &str) -> Result<String> {

@@ -7,7 +7,9 @@ use clap::builder::BoolishValueParser;
 use goalsum_base::{Error, Result};
 use goalsum_core::pipeline::Selection;
 
-use crate::render::{ByReport, BySentence, Html, Jsonl, Passages, Render, Terminal, Text};
+use crate::render::{
+    ByReport, BySentence, Columns, Html, Jsonl, Passages, Printable, Render, Terminal, Text,
+};
 
 const USUAL_PASSAGES: Passages = Passages::Best(3);
 /// Longer lines are hard to read, however wide the terminal.
@@ -27,7 +29,7 @@ pub struct FormatArgs {
     /// CSV: what a row stands for
     #[arg(long, env = "GOALSUM_BY", default_value = "sentence", value_name = "ROW")]
     by: Row,
-    /// CSV: start with the byte order mark by which Excel knows UTF-8
+    /// CSV: start standard output too with the byte order mark that a file gets for Excel
     #[arg(long, env = "GOALSUM_BOM", value_parser = BoolishValueParser::new())]
     bom: bool,
 }
@@ -38,7 +40,7 @@ enum Format {
     Text,
     /// An object for every sentence, selected or not
     Jsonl,
-    /// A table for spreadsheets; for Excel, add --bom
+    /// A table for spreadsheets
     Csv,
     /// One self-contained page of charts and passages
     Html,
@@ -69,26 +71,31 @@ impl FormatArgs {
         Ok(())
     }
 
-    /// `has_pdf` is whether a PDF is known to be among the documents, and `is_short` whether
-    /// the summaries have been cut down already.
-    pub fn renderer(&self, selection: Selection, has_pdf: bool, is_short: bool) -> Box<dyn Render> {
-        match (self.format, self.by) {
+    /// `is_short` is whether the summaries have been cut down already.
+    pub fn renderer(
+        &self,
+        selection: Selection,
+        columns: Columns,
+        is_short: bool,
+        is_terminal: bool,
+    ) -> Box<dyn Render> {
+        let has_bom = self.bom || self.file().is_some_and(|file| !file.exists() || file.is_file());
+        let renderer: Box<dyn Render> = match (self.format, self.by) {
             (Format::Text, _) => {
                 let usual = if is_short { Passages::All } else { USUAL_PASSAGES };
                 let passages = self.passages.unwrap_or(usual);
-                Box::new(Text::new(selection, passages, self.terminal()))
+                return Box::new(Text::new(selection, passages, self.terminal()));
             }
             (Format::Jsonl, _) => Box::new(Jsonl),
-            (Format::Csv, Row::Sentence) => {
-                Box::new(BySentence::new(&selection, self.bom, has_pdf))
-            }
-            (Format::Csv, Row::Report) => Box::new(ByReport::new(selection, self.bom)),
+            (Format::Csv, Row::Sentence) => Box::new(BySentence::new(&selection, has_bom, columns)),
+            (Format::Csv, Row::Report) => Box::new(ByReport::new(selection, has_bom)),
             (Format::Html, _) => {
                 let page = self.file().filter(|file| file.is_file());
                 let folder = page.and_then(|page| Some(page.canonicalize().ok()?.parent()?.into()));
                 Box::new(Html::new(selection, folder))
             }
-        }
+        };
+        if is_terminal { Box::new(Printable(renderer)) } else { renderer }
     }
 
     fn terminal(&self) -> Terminal {

@@ -9,15 +9,14 @@ mod scorer;
 
 use std::path::PathBuf;
 
-use goalsum_base::printable;
 use goalsum_base::{Error, ErrorKind, Result};
 use goalsum_core::labels::Goal;
 use goalsum_core::pipeline::{ScoredSentence, Selection};
-use goalsum_document::{Pages, Splitting};
+use goalsum_document::{Languages, Pages, Splitting};
 
 use super::options::AccessArgs;
 use super::{ModelArgs, Output, runtime};
-use crate::render::{Marked, Render};
+use crate::render::{Columns, Marked, Render};
 use focus::{FocusArgs, mark_best};
 use formats::FormatArgs;
 use progress::Progress;
@@ -55,16 +54,18 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     // Before a model is loaded, or perhaps downloaded.
     args.formats.check()?;
-    let paths = paths::documents(&args.paths, args.formats.file())?;
+    let paths = paths::documents(&args.paths)?;
+    Output::check_apart(args.formats.file(), &paths)?;
     if let [only] = &paths[..]
         && only != "-"
     {
         only.metadata().map_err(Error::io(only))?;
     }
-    runtime()?.block_on(summarize_all(&args, &paths))
+    let output = Output::open(args.formats.file())?;
+    runtime()?.block_on(summarize_all(&args, &paths, output))
 }
 
-async fn summarize_all(args: &Args, paths: &[PathBuf]) -> Result<()> {
+async fn summarize_all(args: &Args, paths: &[PathBuf], output: Output) -> Result<()> {
     let splitting = if args.lines { Splitting::Lines } else { Splitting::Prose };
     let open = |path: &PathBuf| {
         Opening::start(path.clone(), splitting, args.pages.clone().unwrap_or_default())
@@ -73,7 +74,7 @@ async fn summarize_all(args: &Args, paths: &[PathBuf]) -> Result<()> {
     let open_early = |index: usize| paths.get(index).filter(|path| is_regular(path)).map(open);
     let mut next = open_early(0);
 
-    let (mut run, mut failures) = (Run::new(args, paths).await?, Vec::new());
+    let (mut run, mut failures) = (Command::new(args, paths, output).await?, 0);
     for (index, path) in paths.iter().enumerate() {
         run.progress.begin(index, &path.display().to_string());
         let opened = next.take().unwrap_or_else(|| open(path)).wait().await;
@@ -81,16 +82,18 @@ async fn summarize_all(args: &Args, paths: &[PathBuf]) -> Result<()> {
         match async { run.summarize(opened?).await }.await {
             // One unreadable document does not cost the others their results.
             Err(error) if error.kind() == ErrorKind::Input && paths.len() > 1 => {
-                run.progress.aside(|| tracing::error!("{}", printable(&error.to_string())));
-                failures.push(error);
+                run.progress.aside(|| tracing::error!("{error}"));
+                failures += 1;
+                run.output
+                    .write(|out| run.renderer.fail(out, &path.display().to_string(), &error))?;
             }
             result => result?,
         }
     }
-    if failures.len() < paths.len() {
-        run.finish(&failures)?;
+    if failures < paths.len() {
+        run.finish()?;
     }
-    match (failures.len(), paths.len()) {
+    match (failures, paths.len()) {
         (0, _) => Ok(()),
         (unread, all) => {
             Err(Error::input(format_args!("{unread} of {all} documents could not be read")))
@@ -99,42 +102,54 @@ async fn summarize_all(args: &Args, paths: &[PathBuf]) -> Result<()> {
 }
 
 /// What the documents of one command share.
-struct Run<'a> {
+struct Command<'a> {
     args: &'a Args,
     scorer: Scorer,
     selection: Selection,
+    languages: Languages,
     renderer: Box<dyn Render>,
     output: Output,
     progress: Progress,
 }
 
-impl<'a> Run<'a> {
-    async fn new(args: &'a Args, paths: &[PathBuf]) -> Result<Self> {
+impl<'a> Command<'a> {
+    async fn new(args: &'a Args, paths: &[PathBuf], output: Output) -> Result<Self> {
         let scorer = Scorer::open(args).await?;
-        let (labels, thresholds) = scorer.labels()?;
         let goals: Vec<_> = args.goals.iter().copied().map(Goal).collect();
-        let selection = Selection::new(&labels, &thresholds, &goals, &[])?;
-        let output = Output::open(args.formats.file())?;
-        let has_pdf = paths.iter().any(|path| is_pdf_file(path));
-        let renderer =
-            args.formats.renderer(selection.clone(), has_pdf, args.focus.limit().is_some());
+        let selection = scorer.selection(&goals)?;
+        let languages = scorer.languages();
+        let columns = Columns {
+            places: paths.iter().any(|path| is_pdf_file(path)),
+            foreign_language: !languages.is_any(),
+        };
+        let renderer = args.formats.renderer(
+            selection.clone(),
+            columns,
+            args.focus.limit().is_some(),
+            output.is_terminal(),
+        );
         let progress = Progress::new(paths.len(), paths.iter().any(|path| is_regular(path)));
-        Ok(Self { args, scorer, selection, renderer, output, progress })
+        Ok(Self { args, scorer, selection, languages, renderer, output, progress })
     }
 
-    async fn summarize(&mut self, Opened { mut report, bytes, pieces }: Opened) -> Result<()> {
-        let Self { args, scorer, selection, renderer, output, progress } = self;
+    async fn summarize(&mut self, document: Opened) -> Result<()> {
+        let (mut report, bytes) = (document.report.clone(), document.bytes);
+        let Self { args, scorer, selection, languages, renderer, output, progress } = self;
         if args.pages.is_some() && report.pages == 0 {
             report.warnings.push(Pages::NOT_A_PDF.into());
         }
         for warning in &report.warnings {
-            progress.aside(|| tracing::warn!("{}: {warning}", printable(&report.name)));
+            progress.aside(|| tracing::warn!("{}: {warning}", report.name));
         }
+        let place = document.place.clone();
+        let pieces = document.checked(languages)?;
         renderer.begin(&report);
+        let mut tally = languages.tally();
         // A summary's best sentences are known only at the document's end.
         let (limit, mut held) = (args.focus.limit(), Vec::new());
         let receive = |scored: Vec<ScoredSentence>| {
             progress.advance(scored.iter().map(|sentence| sentence.text.len()).sum(), bytes);
+            scored.iter().for_each(|it| tally.add_marked(&it.text, it.foreign_language));
             if limit.is_some() {
                 held.extend(scored);
                 return Ok(());
@@ -143,6 +158,8 @@ impl<'a> Run<'a> {
             progress.aside(|| output.write(|out| renderer.sentences(out, &report, marked)))
         };
         let embeddings = scorer.score(pieces, receive).await?;
+        // A pipe could not be checked ahead.
+        tally.check().map_err(|error| error.within(place))?;
         if let Some(limit) = limit {
             let marked = mark_best(held, selection, limit, embeddings.as_ref());
             progress.aside(|| output.write(|out| renderer.sentences(out, &report, marked)))?;
@@ -150,9 +167,9 @@ impl<'a> Run<'a> {
         progress.aside(|| output.write(|out| renderer.end(out, &report)))
     }
 
-    fn finish(mut self, failures: &[Error]) -> Result<()> {
+    fn finish(mut self) -> Result<()> {
         drop(self.progress);
-        self.output.write(|out| self.renderer.finish(out, failures))?;
+        self.output.write(|out| self.renderer.finish(out))?;
         self.output.finish()
     }
 }

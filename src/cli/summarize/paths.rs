@@ -2,17 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use goalsum_base::printable;
 use goalsum_base::{Error, Result};
 use goalsum_document::FileType;
-use same_file::Handle;
 use walkdir::{DirEntry, WalkDir};
 
 /// How many of a folder's other files are named.
 const NAMED: usize = 5;
 
 /// Each path, with a folder's documents in its place. Whether they can be read is found out later.
-pub fn documents(paths: &[PathBuf], output: Option<&Path>) -> Result<Vec<PathBuf>> {
+pub fn documents(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut documents = Vec::new();
     for path in paths {
         match path != "-" && path.is_dir() {
@@ -24,7 +22,6 @@ pub fn documents(paths: &[PathBuf], output: Option<&Path>) -> Result<Vec<PathBuf
         let cause = "this folder has no .pdf, .md or .txt file";
         return Err(Error::input(cause).within(paths[0].display()));
     }
-    documents.iter().try_for_each(|path| check_apart(path, output))?;
     Ok(documents)
 }
 
@@ -41,7 +38,7 @@ fn in_folder(folder: &Path) -> Vec<PathBuf> {
             Ok(entry) if FileType::named(entry.path()).is_some() => {
                 documents.push(entry.into_path());
             }
-            Ok(entry) => others.push(printable(&entry.file_name().to_string_lossy())),
+            Ok(entry) => others.push(entry.file_name().display().to_string()),
             // A link back up leads to nothing new.
             Err(error) if error.loop_ancestor().is_some() => {}
             // Opening it fails in turn, and that says why.
@@ -53,19 +50,7 @@ fn in_folder(folder: &Path) -> Vec<PathBuf> {
         if others.len() > NAMED {
             names += &format!(" and {} more", others.len() - NAMED);
         }
-        let warning =
-            format!("{}: passed over, as not .pdf, .md or .txt: {names}", folder.display());
-        tracing::warn!("{}", goalsum_base::printable(&warning));
+        tracing::warn!("{}: passed over, as not .pdf, .md or .txt: {names}", folder.display());
     }
     documents
-}
-
-fn check_apart(path: &Path, output: Option<&Path>) -> Result<()> {
-    // Only regular files are opened, since opening a named pipe waits for its other end.
-    let file = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
-    let input = if path == "-" { Handle::stdin().ok() } else { file(path) };
-    match input.is_some() && input == output.and_then(file) {
-        true => Err(Error::usage("the output would overwrite this input").within(path.display())),
-        false => Ok(()),
-    }
 }

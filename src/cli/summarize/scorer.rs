@@ -1,8 +1,9 @@
 //! Where the scores come from: a model in this process, a server, or the likeness to a query.
 
 use goalsum_base::Result;
-use goalsum_core::labels::Labels;
-use goalsum_core::pipeline::{Event, Input, Pipeline, Resume, ScoredSentence};
+use goalsum_core::labels::Goal;
+use goalsum_core::pipeline::{Event, Input, Pipeline, Resume, ScoredSentence, Selection};
+use goalsum_document::Languages;
 use goalsum_train::baselines::query::{self, Embeddings, QueryScorer};
 use tokio_stream::StreamExt;
 
@@ -13,13 +14,13 @@ use crate::service::Client;
 pub enum Scorer {
     Local(Pipeline),
     Remote(Box<Client>),
-    Query(QueryScorer),
+    Query(QueryScorer, Languages),
 }
 
 impl Scorer {
     pub async fn open(Args { server, model, access, focus, .. }: &Args) -> Result<Self> {
-        if let Some(scorer) = focus.query_scorer(model)? {
-            return Ok(Self::Query(scorer));
+        if let Some((scorer, languages)) = focus.query_scorer(model)? {
+            return Ok(Self::Query(scorer, languages));
         }
         let Some(url) = server else { return model.start().map(Self::Local) };
         if model.model.is_some() || model.encoder.is_some() || model.stride.is_some() {
@@ -28,16 +29,26 @@ impl Scorer {
         Ok(Self::Remote(Box::new(Client::connect(url, &access.load()?).await?)))
     }
 
-    /// The labels and their thresholds.
-    pub fn labels(&self) -> Result<(Labels, Vec<f32>)> {
+    /// Selects for `goals`, or for all if there are none.
+    pub fn selection(&self, goals: &[Goal]) -> Result<Selection> {
         match self {
-            Self::Local(pipeline) => {
-                Ok((pipeline.settings().labels.clone(), pipeline.settings().thresholds.clone()))
+            Self::Local(pipeline) => pipeline.settings().selection(goals, &[]),
+            Self::Remote(client) => {
+                let (labels, thresholds) = client.labels()?;
+                Selection::new(&labels, &thresholds, goals, &[])
             }
-            Self::Remote(client) => client.labels(),
-            Self::Query(scorer) => {
-                Ok((scorer.labels().clone(), vec![query::THRESHOLD; scorer.labels().count()]))
+            Self::Query(scorer, _) => {
+                let thresholds = vec![query::THRESHOLD; scorer.labels().count()];
+                Selection::new(scorer.labels(), &thresholds, goals, &[])
             }
+        }
+    }
+
+    pub fn languages(&self) -> Languages {
+        match self {
+            Self::Local(pipeline) => pipeline.settings().languages.clone(),
+            Self::Remote(_) => Languages::default(),
+            Self::Query(_, languages) => languages.clone(),
         }
     }
 
@@ -59,10 +70,14 @@ impl Scorer {
                 Ok(None)
             }
             Self::Remote(client) => client.score(pieces, receive).await.map(|_| None),
-            Self::Query(scorer) => {
+            Self::Query(scorer, languages) => {
                 let mut embeddings = scorer.no_embeddings();
                 while let Some(units) = pieces.try_next().await? {
-                    receive(scorer.score(units, &mut embeddings)?)?;
+                    let mut scored = scorer.score(units, &mut embeddings)?;
+                    scored
+                        .iter_mut()
+                        .for_each(|it| it.foreign_language = languages.foreign(&it.text));
+                    receive(scored)?;
                 }
                 Ok(Some(embeddings))
             }

@@ -47,26 +47,25 @@ impl GoalData {
         }
     }
 
-    fn hit(&self, Marked { sentence, goals }: &Marked) -> Option<Hit> {
+    fn hit(&self, Marked { sentence, goals, shown }: &Marked) -> Option<Hit> {
         let score = sentence.scores[self.column];
         let reached = self.thresholds.iter().rposition(|&threshold| score >= threshold);
-        let step = match goals.contains(&self.number) {
-            true => reached.unwrap_or(0).max(USUAL_STEP),
-            false => reached.filter(|_| sentence.is_selectable())?.min(USUAL_STEP - 1),
-        };
-        Some((sentence.index, score, step))
+        let step = reached.filter(|_| sentence.is_selectable())?;
+        let is_cut = goals.contains(&self.number) && !shown.contains(&self.number);
+        Some((sentence.index, score, step, is_cut))
     }
 }
 
-/// A sentence's index, its score for a goal, and the strictest step that selects it.
-type Hit = (usize, f32, usize);
+/// A sentence's index, its score for a goal, the strictest step that selects it, and whether it
+/// counts but is cut from the summary.
+type Hit = (usize, f32, usize, bool);
 
 #[derive(Serialize)]
 pub struct ReportData {
     pub name: String,
     link: Option<String>,
     pages: u32,
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
     /// Those that could be selected.
     sentences: usize,
     /// What the map spans: the first and the last page, or else sentence, from 1.

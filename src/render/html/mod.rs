@@ -27,14 +27,15 @@ pub struct Html {
     reports: Vec<ReportData>,
     /// For viewers that run no scripts, such as the preview of a mail's attachment.
     outlines: Vec<Markup>,
+    failures: Vec<Error>,
 }
 
 impl Html {
     /// `folder` is the full path of the one that the page is written to, if that is known.
     pub fn new(selection: Selection, folder: Option<PathBuf>) -> Self {
         let goals = selection.wanted().map(|column| GoalData::new(&selection, column)).collect();
-        let (sentences, reports, outlines) = Default::default();
-        Self { selection, folder, goals, sentences, reports, outlines }
+        let (sentences, reports, outlines, failures) = Default::default();
+        Self { selection, folder, goals, sentences, reports, outlines, failures }
     }
 
     fn outline(&self, report: &Report, coverage: &Coverage) -> Markup {
@@ -51,7 +52,7 @@ impl Html {
         }
     }
 
-    fn page(&self, failures: &[Error]) -> io::Result<Markup> {
+    fn page(&self) -> io::Result<Markup> {
         let data = serde_json::to_string(&Data { goals: &self.goals, reports: &self.reports })?;
         let subject = match &self.reports[..] {
             [only] => only.name.clone(),
@@ -78,9 +79,9 @@ impl Html {
                         (control())
                     }
                     main {
-                        @if !failures.is_empty() {
+                        @if !self.failures.is_empty() {
                             ul.notes aria-label="Files that could not be read" {
-                                @for failure in failures { li { "Not read: " (failure) } }
+                                @for failure in &self.failures { li { "Not read: " (failure) } }
                             }
                         }
                         (views())
@@ -159,14 +160,21 @@ impl Render for Html {
     fn end(&mut self, _: &mut dyn Write, report: &Report) -> io::Result<()> {
         let pdf = report.file.as_deref().filter(|_| report.pages > 0);
         let link = pdf.map(|file| link::link(file, self.folder.as_deref()));
-        self.reports.push(ReportData::new(report, link, &self.sentences, &self.goals));
+        let mut data = ReportData::new(report, link, &self.sentences, &self.goals);
         let mut coverage = Coverage::default();
         coverage.add(std::mem::take(&mut self.sentences));
+        data.warnings.extend(coverage.foreign_note());
+        self.reports.push(data);
         self.outlines.push(self.outline(report, &coverage));
         Ok(())
     }
 
-    fn finish(&mut self, out: &mut dyn Write, failures: &[Error]) -> io::Result<()> {
-        writeln!(out, "{}", self.page(failures)?.into_string())
+    fn fail(&mut self, _: &mut dyn Write, _: &str, cause: &Error) -> io::Result<()> {
+        self.failures.push(cause.clone());
+        Ok(())
+    }
+
+    fn finish(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "{}", self.page()?.into_string())
     }
 }

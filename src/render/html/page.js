@@ -28,6 +28,10 @@ const state = {
 const hitsOf = (report, goal) =>
   report.hits[goals.indexOf(goal)].filter(([, , strictest]) => strictest >= state.step);
 
+/** Those that are quoted. A looser step also shows what a short summary cut. */
+const shownOf = (report, goal) =>
+  hitsOf(report, goal).filter(([, , , isCut]) => !isCut || state.step < USUAL_STEP);
+
 const shareOf = (report, goal) => hitsOf(report, goal).length / (report.sentences || 1);
 
 function unitAt(index) {
@@ -38,7 +42,7 @@ function unitAt(index) {
 /** Runs of neighbouring sentences, in reading order, each with the score of its best. */
 function passagesOf(goal) {
   const passages = [];
-  for (const [index, score] of hitsOf(state.report, goal)) {
+  for (const [index, score] of shownOf(state.report, goal)) {
     if (passages.at(-1)?.units.at(-1).index !== index - 1) passages.push({ units: [], merit: -1 });
     const [passage, unit] = [passages.at(-1), { ...unitAt(index), score }];
     passage.units.push(unit);
@@ -236,7 +240,8 @@ function openSentence(goal, index) {
   byId("order").value = "place";
   state.expanded.add(goal);
   showAllPassages();
-  goTo(byId(`goal-${goal.number}`).querySelector(`[data-index="${index}"]`).closest("li"));
+  const section = byId(`goal-${goal.number}`);
+  goTo(section.querySelector(`[data-index="${index}"]`)?.closest("li") ?? section);
 }
 
 function showAllPassages() {
@@ -272,7 +277,11 @@ function goalSection(goal, words) {
   const item = (passage) => passageItem(passage, words, isExpanded || words.length > 0);
   const sentences = passages.reduce((sum, passage) => sum + passage.units.length, 0);
   const threshold = goal.thresholds[state.step].toFixed(2);
-  const figures = passages.length
+  const selected = hitsOf(state.report, goal).length;
+  const isCut = shownOf(state.report, goal).length < selected;
+  const figures = isCut
+    ? `The best ${number(sentences)} of ${counted(selected, "sentence")}`
+    : passages.length
     ? `${counted(sentences, "sentence")} in ${counted(passages.length, "passage")}`
     : "No sentence is selected";
   return make(

@@ -30,12 +30,12 @@ pub use source::Input;
 pub use windows::{Resume, Totals};
 
 use crate::engine::{Caller, Engine};
-use crate::labels::Labels;
+use crate::labels::{Goal, Labels};
 use crate::model::Model;
 use crate::window::{Alignment, Stride};
 use goalsum_backend::DeviceOptions;
 use goalsum_base::Result;
-use goalsum_document::{Kind, Page, Unit};
+use goalsum_document::{Kind, Language, Languages, Page, Unit};
 use tokenizing::Tokenize;
 
 /// What a caller may need to know of the running model.
@@ -43,6 +43,9 @@ use tokenizing::Tokenize;
 pub struct Settings {
     pub labels: Labels,
     pub thresholds: Vec<f32>,
+    /// The columns of the labels that the model had no example of.
+    pub untrained: Vec<usize>,
+    pub languages: Languages,
     pub alignments: Vec<Alignment>,
     /// What a window's sentences may take.
     pub max_tokens: usize,
@@ -51,6 +54,13 @@ pub struct Settings {
     pub passes: usize,
     pub fingerprint: String,
     pub description: String,
+}
+
+impl Settings {
+    /// As [`Selection::new`], for this model.
+    pub fn selection(&self, goals: &[Goal], overrides: &[(Goal, f32)]) -> Result<Selection> {
+        Selection::new(&self.labels, &self.thresholds, goals, overrides)?.without(&self.untrained)
+    }
 }
 
 /// A sentence with its scores.
@@ -67,6 +77,9 @@ pub struct ScoredSentence {
     pub scores: Vec<f32>,
     /// Whether it was too long for a window, and has the greatest scores of its parts.
     pub split: bool,
+    /// Its language, if that is one which the model does not read. Its scores then mean nothing,
+    /// and it is selected for no goal.
+    pub foreign_language: Option<Language>,
     #[doc(hidden)]
     pub kind: Kind,
     #[doc(hidden)]
@@ -76,13 +89,13 @@ pub struct ScoredSentence {
 impl ScoredSentence {
     #[doc(hidden)]
     pub fn new(index: usize, Unit { text, kind, page }: Unit, scores: Vec<f32>) -> Self {
-        Self { index, text, span: None, scores, split: false, kind, page }
+        Self { index, text, span: None, scores, split: false, foreign_language: None, kind, page }
     }
 
-    /// Whether it may stand in a summary, as the lines of a contents page or an index may not.
+    /// Whether it may stand in a summary and count in a share.
     #[doc(hidden)]
     pub fn is_selectable(&self) -> bool {
-        self.kind != Kind::Contents
+        self.kind != Kind::Contents && self.foreign_language.is_none()
     }
 }
 
@@ -101,6 +114,8 @@ impl Pipeline {
         let settings = Settings {
             labels: manifest.labels.clone(),
             thresholds: manifest.thresholds.clone(),
+            untrained: manifest.untrained(),
+            languages: Languages::stated(&manifest.languages()),
             alignments: manifest.alignments.clone(),
             max_tokens,
             stride: stride.unwrap_or(manifest.stride),

@@ -52,7 +52,10 @@ impl<I> Scoring<I> {
         Self {
             input: Some(input),
             source: Source::new(from.byte_offset),
-            tokenizing: Tokenizing::new(pipeline.tokenize.clone()),
+            tokenizing: Tokenizing::new(
+                pipeline.tokenize.clone(),
+                pipeline.settings.languages.clone(),
+            ),
             windows: Windows::new(&pipeline.settings, alignments, from),
             lane: pipeline.engine.lane(),
             engine: pipeline.engine.clone(),
@@ -108,7 +111,7 @@ impl<I: Stream<Item = Result<Input>> + Unpin> Scoring<I> {
             if self.lane.has_room()
                 && let Poll::Ready(Some(chunk)) = self.tokenizing.poll_next(context)
             {
-                chunk?.into_iter().for_each(|(sentence, parts)| self.windows.push(sentence, parts));
+                chunk?.into_iter().for_each(|sentence| self.windows.push(sentence));
             } else if self.tokenizing.has_room()
                 && let Some(chunk) = self.read_chunk(context)?
             {

@@ -73,6 +73,15 @@ impl Selection {
         Ok(Self { labels: labels.clone(), thresholds })
     }
 
+    /// Leaves out the labels in these columns, which the model had no example of.
+    pub fn without(mut self, untrained: &[usize]) -> Result<Self> {
+        untrained.iter().for_each(|&column| self.thresholds[column] = f32::INFINITY);
+        if self.wanted().next().is_none() {
+            return Err(Error::usage("the model is untrained for the goals that are wanted"));
+        }
+        Ok(self)
+    }
+
     pub fn labels(&self) -> &Labels {
         &self.labels
     }

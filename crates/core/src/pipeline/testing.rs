@@ -27,6 +27,8 @@ pub fn pipeline(
         settings: Settings {
             labels: Labels::new(["6", "7", "13"].map(String::from).into()).unwrap(),
             thresholds: vec![0.5; 3],
+            untrained: Vec::new(),
+            languages: Default::default(),
             alignments: Alignment::ALL.into(),
             max_tokens: MAX_TOKENS,
             stride,

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use goalsum_base::{Error, Result};
+use goalsum_document::{Language, Languages};
 use tokio::sync::oneshot;
 
 use super::source::Sentence;
@@ -18,7 +19,13 @@ const CHUNK_BYTES: usize = 4 << 10;
 /// Gives a sentence's parts, each of which fits a window.
 pub type Tokenize = Arc<dyn Fn(&str) -> Result<Vec<Vec<u32>>> + Send + Sync>;
 
-pub type Tokenized = Vec<(Sentence, Vec<Vec<u32>>)>;
+pub type Tokenized = Vec<Prepared>;
+
+pub struct Prepared {
+    pub sentence: Sentence,
+    pub parts: Vec<Vec<u32>>,
+    pub foreign_language: Option<Language>,
+}
 
 /// Sentences that are tokenized together.
 #[derive(Default)]
@@ -46,18 +53,19 @@ impl Chunk {
 /// One document's chunks under way, in order.
 pub struct Tokenizing {
     tokenize: Tokenize,
+    languages: Languages,
     jobs: VecDeque<(usize, oneshot::Receiver<Result<Tokenized>>)>,
     bytes: usize,
 }
 
 impl Tokenizing {
-    pub fn new(tokenize: Tokenize) -> Self {
-        Self { tokenize, jobs: VecDeque::new(), bytes: 0 }
+    pub fn new(tokenize: Tokenize, languages: Languages) -> Self {
+        Self { tokenize, languages, jobs: VecDeque::new(), bytes: 0 }
     }
 
     /// Another, empty, with the same tokenizer.
     pub fn fresh(&self) -> Self {
-        Self::new(self.tokenize.clone())
+        Self::new(self.tokenize.clone(), self.languages.clone())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -73,10 +81,17 @@ impl Tokenizing {
         let (tokenize, (reply, receiver)) = (self.tokenize.clone(), oneshot::channel());
         self.jobs.push_back((bytes, receiver));
         self.bytes += bytes;
+        let languages = self.languages.clone();
         engine.prepare(bytes, move || {
-            let with_parts =
-                |sentence: Sentence| tokenize(&sentence.unit.text).map(|p| (sentence, p));
-            let work = || sentences.into_iter().map(with_parts).collect();
+            let prepare = |sentence: Sentence| {
+                let text = &sentence.unit.text;
+                Ok(Prepared {
+                    parts: tokenize(text)?,
+                    foreign_language: languages.foreign(text),
+                    sentence,
+                })
+            };
+            let work = || sentences.into_iter().map(prepare).collect();
             // A panic on rayon's threads would abort the process, and every other document.
             if !reply.is_closed()
                 && let Ok(tokenized) = catch_unwind(AssertUnwindSafe(work))

@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use serde::Serialize;
 
 use super::source::Sentence;
+use super::tokenizing::Prepared;
 use super::{ScoredSentence, Settings};
 use crate::engine::Tokens;
 use crate::window::{Alignment, Merger, Planner, Window, keep_maximum};
@@ -81,7 +82,8 @@ impl Windows {
         }
     }
 
-    pub fn push(&mut self, Sentence { unit, span, anchor }: Sentence, parts: Vec<Vec<u32>>) {
+    pub fn push(&mut self, Prepared { sentence, parts, foreign_language }: Prepared) {
+        let Sentence { unit, span, anchor } = sentence;
         let (index, split) = (self.index, parts.len() > 1);
         self.index += 1;
         if anchor {
@@ -97,8 +99,12 @@ impl Windows {
             self.way_back.skip += 1;
         }
         if skipped < parts.len() {
-            let sentence =
-                ScoredSentence { span, split, ..ScoredSentence::new(index, unit, Vec::new()) };
+            let sentence = ScoredSentence {
+                span,
+                split,
+                foreign_language,
+                ..ScoredSentence::new(index, unit, Vec::new())
+            };
             self.owed.push_back((sentence, self.planner.open().end));
         }
     }

@@ -12,7 +12,7 @@ use super::hyphens::Spelling;
 use super::margins::{self, NEIGHBOURS, Sheet};
 use super::numbering::Labels;
 use super::paragraphs::{Style, paragraphs};
-use super::warnings::{Flaw, Flaws, foreign_language};
+use super::warnings::{Flaw, Flaws};
 use super::wording::has_letters;
 use super::{MAX_BYTES, MAX_PAGES, contents, is_pdf, lines, order, tables};
 use crate::{Document, Kind, Page, Pages, Unit, sentences};
@@ -87,12 +87,6 @@ pub fn extract(bytes: Vec<u8>, chosen: &Pages, mut on_page: impl FnMut()) -> Res
     };
 
     let blocks = lay_out(sheets, body, on_page);
-    for on_page in blocks.chunk_by(|a, b| a.0 == b.0).filter(|placed| chosen.contains(placed[0].0))
-    {
-        if let Some(language) = foreign_language(on_page.iter().map(|(_, block)| block)) {
-            flaws.note(Flaw::Foreign(language), on_page[0].0);
-        }
-    }
     let spelling = Spelling::of(blocks.iter().map(|(_, block)| &*block.text));
     let units: Vec<Unit> = (passages(&blocks).iter())
         .flat_map(|passage| {

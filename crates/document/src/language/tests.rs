@@ -1,0 +1,67 @@
+use super::*;
+
+const FOREIGN: [(&str, &str); 14] = [
+    ("de", "Wir haben unsere Emissionen um zwölf Prozent gesenkt."),
+    ("de", "Der Frauenanteil in Führungspositionen stieg auf 40 Prozent."),
+    ("de", "Wir sparen Wasser."),
+    ("fr", "Nous avons réduit notre consommation d'eau."),
+    ("fr", "L’énergie solaire couvre la moitié des besoins du site."),
+    ("es", "Redujimos las emisiones de nuestras fábricas."),
+    ("it", "Abbiamo ridotto i rifiuti nelle nostre sedi."),
+    ("pt", "Reduzimos o consumo de água em todas as fábricas."),
+    ("nl", "Wij hebben het afval van onze fabrieken gehalveerd."),
+    ("fi", "Vähensimme päästöjä ja säästimme vettä."),
+    ("pl", "Zmniejszyliśmy zużycie wody w naszych zakładach."),
+    ("ru", "Мы сократили выбросы на всех наших заводах в прошлом году."),
+    ("ja", "当社はCO2排出量を削減しました。"),
+    ("zh", "公司减少了用水量"),
+];
+
+const ENGLISH: [&str; 10] = [
+    "We cut our emissions.",
+    "Emissions fell sharply.",
+    "Nestlé España, Banco de Chile, Société Générale",
+    "Our plant in São José dos Campos recycles its water.",
+    "Die casting uses less energy.",
+    "See bmw.de or www.example.com.",
+    "Particulates 12 μg/m³",
+    "Smith et al. 2020",
+    "The 三菱 plant has a solar roof.",
+    "",
+];
+
+fn english() -> Languages {
+    Languages::stated(&["en"])
+}
+
+#[test]
+fn other_languages_are_named_and_names_in_english_are_not_taken_for_them() {
+    for (code, sentence) in FOREIGN {
+        assert_eq!(english().foreign(sentence).map(Language::code), Some(code), "{sentence}");
+        assert_eq!(Languages::stated(&["en", code]).foreign(sentence), None, "{sentence}");
+        assert_eq!(Languages::default().foreign(sentence), None);
+    }
+    for sentence in ENGLISH {
+        assert_eq!(english().foreign(sentence), None, "{sentence}");
+    }
+    let to_german = Languages::stated(&["de-AT"]).foreign("We cut the waste of our plants.");
+    assert_eq!(to_german.map(Language::code), Some("en"));
+}
+
+#[test]
+fn a_document_fails_only_if_more_of_its_sentences_are_foreign_than_not() {
+    let (german, figures) = (FOREIGN[0].1, "Umsatz 2023 1.204");
+    english().check([german, ENGLISH[1]]).unwrap();
+    english().check([figures]).unwrap();
+    let error = english().check([german, german, ENGLISH[0], figures, figures]).unwrap_err();
+    assert!(error.to_string().contains("mostly in German, and this model reads only English"));
+}
+
+#[test]
+fn every_language_has_a_short_code_that_leads_back_to_it() {
+    for &lang in Lang::all() {
+        let code = Language(lang).code();
+        assert_eq!((code.len(), Language::from_code(code)), (2, Some(Language(lang))));
+    }
+    assert!(Languages::stated(&["en", "sw"]).is_any());
+}
