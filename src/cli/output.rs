@@ -47,7 +47,7 @@ impl Output {
             let sink = Sink::stream(io::stdout());
             return Ok(Self { name: "standard output".into(), sink });
         };
-        if is_of_a_model(path) {
+        if is_of_a_model(path) || path.canonicalize().is_ok_and(|file| is_of_a_model(&file)) {
             let cause = "the output would overwrite this file of a model";
             return Err(Error::usage(cause).within(path.display()));
         }

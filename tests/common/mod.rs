@@ -140,6 +140,7 @@ pub struct Record {
     pub kind: String,
     pub page: Option<u32>,
     pub printed_page: Option<String>,
+    pub foreign_language: Option<String>,
 }
 
 pub fn records(jsonl: &str) -> Vec<Record> {

@@ -100,20 +100,45 @@ fn each_bad_file_of_a_folder_is_named_and_the_others_finish() {
 }
 
 #[test]
-fn the_output_is_replaced_only_by_a_result() {
-    let (sandbox, earlier) = (Sandbox::new(), "An earlier result. ".repeat(100));
-    sandbox.write("bad.txt", ["We cut waste. ".repeat(3000).as_bytes(), b"\xff"].concat());
-    sandbox.write("bad.pdf", "%PDF-1.7\n");
-    sandbox.write("out", &earlier);
-    let run = |arguments: &str| sandbox.goalsum(&format!("summarize --model model {arguments}"));
-    for format in ["text", "jsonl", "csv", "html"] {
-        run(&format!("bad.txt bad.pdf --format {format} -o out")).fails(1);
-        assert_eq!(sandbox.read("out"), earlier);
+fn a_type_that_is_not_read_is_refused_by_its_name_or_by_its_start() {
+    let sandbox = Sandbox::new();
+    let utf16: Vec<u8> = "\u{feff}<HTML>We".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let files: [(&str, &[u8], &str); 10] = [
+        ("a.DOCX", b"PK\x03\x04\0", "a Word"),
+        ("download", b"PK\x03\x04\0", "an archive or an Office file"),
+        ("a.txt", b"{\\rtf1 We cut waste.}", "an RTF file"),
+        ("a.jsonl", b"We cut waste.", "a JSON file"),
+        ("records", b"\xef\xbb\xbf[\n  {\n    \"text\": \"We cut waste.\"}]", "a JSON file"),
+        ("a.csv", b"text\nWe cut waste.", "a spreadsheet or table"),
+        ("photo", b"\xff\xd8\xff\xe0", "a picture"),
+        ("page", b"\n<!DOCTYPE html><p>We cut waste.", "a web page"),
+        ("wide", &utf16, "a web page"),
+        ("filing", b"<?xml version='1.0'?>", "an XML file"),
+    ];
+    for (name, bytes, cause) in files {
+        sandbox.write(name, bytes);
+        let log = sandbox.goalsum(&format!("summarize {name} --model model")).fails(1);
+        assert_contains(&log, &format!("{name}: this is {cause}"));
     }
-    assert_contains(&run("bad.pdf -o new").fails(1), "bad.pdf: ");
-    assert!(!sandbox.path("new").exists());
-    run("- -o out").succeeds();
-    assert_eq!(sandbox.read("out"), "");
+    for text in ["[1] We cut waste.", "{We} cut waste.", "II. We cut waste.", "PK", "<", " \n"] {
+        assert_eq!(sandbox.score(text, "--lines").len(), text.trim().lines().count(), "{text}");
+    }
+}
+
+#[test]
+fn a_table_of_reports_counts_the_pages_read_and_says_why_a_report_has_no_figures() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/a.pdf", booklet(&pages(), 0));
+    sandbox.write("in/b\u{1b}[2J.pdf", "%PDF-1.7\n");
+    let arguments = "summarize in --model model --format csv --by report --pages 2,90- -o a.csv";
+    assert!(!sandbox.goalsum(arguments).fails(1).contains('\u{1b}'));
+    let table = sandbox.read("a.csv");
+    let mut reader = csv::Reader::from_reader(table.as_bytes());
+    let rows: Vec<_> = reader.records().map(Result::unwrap).collect();
+    let last = rows[0].len() - 1;
+    assert_eq!([&rows[0][1], &rows[0][2], &rows[0][last]], ["1", "6", ""]);
+    assert!(rows[1].iter().take(last).skip(1).all(str::is_empty));
+    assert_contains(&rows[1][last], "cut off");
 }
 
 #[test]

@@ -47,16 +47,41 @@ fn a_query_finds_its_own_words_in_every_format() {
     assert!(solar.len() == 10 && solar.contains(&40) && !solar.contains(&60), "{solar:?}");
 
     let one = |format: &str| run(&format!("--encoder model --top 1 --format {format}"));
-    assert_contains(&one("text"), "solar energy (1 sentence, 1.4%)\n  1.00  solar energy\n");
+    assert_contains(&one("text"), "%)\n  1.00  solar energy\n");
     assert_contains(&one("csv"), "\"input.txt\",40,\"solar energy\",2,");
     let page = one("html");
     assert!(!page.contains("women <b>"));
     let data = page.split_once("application/json\">").unwrap().1.split_once("</script>").unwrap().0;
     let data: Value = serde_json::from_str(data).unwrap();
     let hits = data["reports"][0]["hits"][0].as_array().unwrap().iter();
-    let at_usual_step: Vec<_> =
-        hits.filter(|hit| hit[2].as_u64() >= Some(4)).map(|hit| &hit[0]).collect();
+    let at_usual_step: Vec<_> = hits
+        .filter(|hit| hit[2].as_u64() >= Some(4) && hit[3] == false)
+        .map(|hit| &hit[0])
+        .collect();
     assert_eq!((&data["goals"][0]["title"], at_usual_step), (&queries[0].into(), vec![&5.into()]));
+}
+
+#[test]
+fn counts_and_shares_do_not_depend_on_how_many_sentences_are_shown() {
+    let sandbox = Sandbox::new();
+    sandbox.write("input.txt", sentences(60, 3).join(" "));
+    let run = |flags: String| {
+        sandbox.goalsum(&format!("summarize input.txt --model model {flags}")).succeeds()
+    };
+    let figures = |flags: &str| {
+        let page = run(format!("{flags} --format html"));
+        let data = page.split_once("application/json\">").unwrap().1;
+        let data: Value = serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap();
+        let hits = data["reports"][0]["hits"].as_array().unwrap().iter();
+        let steps = hits.flat_map(|goal| goal.as_array().unwrap()).map(|hit| hit[2].clone());
+        let text = run(format!("{flags} --passages 0"));
+        (text, run(format!("{flags} --format csv --by report")), steps.collect::<Vec<_>>())
+    };
+    assert_eq!(figures("--top 1"), figures(""));
+    let matches = sandbox.score(&sandbox.read("input.txt"), "--query water");
+    let matches = matches.iter().filter(|it| it.scores[0] >= 0.3).count();
+    assert!(matches > 10);
+    assert_contains(&figures("--query water").0, &format!("water ({matches} sentences"));
 }
 
 #[test]

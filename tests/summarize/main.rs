@@ -6,6 +6,8 @@ mod common;
 mod files;
 mod focus;
 mod formats;
+mod languages;
+mod output;
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;

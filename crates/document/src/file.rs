@@ -45,6 +45,9 @@ impl FileType {
         }
         match refused::type_of(name, &start) {
             None => Ok(Self::named(name).unwrap_or(Self::Text)),
+            Some(found) if Self::named(name) == Some(Self::Pdf) => {
+                Err(Error::input(format_args!("this is not a PDF but {found}")))
+            }
             Some(found) => Err(Error::input(format_args!(
                 "this is {found}; goalsum summarizes PDF, Markdown and plain text"
             ))),

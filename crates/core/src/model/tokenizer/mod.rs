@@ -1,13 +1,19 @@
 //! Sentences into token ids, with nothing padded, truncated or dropped.
 
+mod ascii;
+
 use std::sync::Arc;
 
 use goalsum_backend::Batch;
 use goalsum_base::{Error, Result};
 
+use ascii::AsciiWords;
+
 #[derive(Clone)]
 pub struct Tokenizer {
     inner: Arc<tokenizers::Tokenizer>,
+    /// Whether it has words of its own beside its markers, which are found before any splitting.
+    has_added_words: bool,
     cls: u32,
     sep: u32,
 }
@@ -30,13 +36,14 @@ impl Tokenizer {
         let marker = |name| {
             inner.token_to_id(name).ok_or_else(|| Error::model(format_args!("it has no {name}")))
         };
-        Ok(Self { cls: marker(cls)?, sep: marker(sep)?, inner: Arc::new(inner) })
+        let has_added_words = inner.get_added_tokens_decoder().values().any(|it| !it.special);
+        Ok(Self { cls: marker(cls)?, sep: marker(sep)?, has_added_words, inner: Arc::new(inner) })
     }
 
     /// A sentence as `[CLS] pieces [SEP]`, cut into equal parts if that passes `max_tokens`.
     pub fn parts(&self, sentence: &str, max_tokens: usize) -> Result<Vec<Vec<u32>>> {
-        let encoding = self.inner.encode_fast(sentence, false).map_err(Error::model)?;
-        let mut pieces = encoding.get_ids();
+        let pieces = self.pieces(sentence).map_err(Error::model)?;
+        let mut pieces = &pieces[..];
         let count = pieces.len().div_ceil(max_tokens - Batch::MIN_SENTENCE_TOKENS).max(1);
         let parts = (1..=count).rev().map(|parts_left| {
             // Where the lengths differ, the earlier parts are the longer.
@@ -45,6 +52,17 @@ impl Tokenizer {
             [&[self.cls], part, &[self.sep]].concat()
         });
         Ok(parts.collect())
+    }
+
+    fn pieces(&self, text: &str) -> tokenizers::Result<Vec<u32>> {
+        match self.ascii_words() {
+            Some(quick) => quick.encode(text),
+            None => Ok(self.inner.encode_fast(text, false)?.get_ids().into()),
+        }
+    }
+
+    fn ascii_words(&self) -> Option<AsciiWords<'_>> {
+        AsciiWords::of(&self.inner).filter(|_| !self.has_added_words)
     }
 
     /// The thesis's `[L1]`, which opens a query: an entry that BERT's vocabularies leave free.
