@@ -15,7 +15,7 @@ use goalsum_core::window::Stride;
 pub struct Options {
     /// A model folder, in place of the built-in model.
     pub model: Option<PathBuf>,
-    /// A local copy of the model's base encoder, in place of the Hugging Face hub.
+    /// A folder or a hub name with the model's base encoder, in place of the one that it names.
     pub encoder: Option<PathBuf>,
     /// The step between windows, in place of the model's.
     pub stride: Option<Stride>,

@@ -1,5 +1,9 @@
 //! Where paragraphs and sentences end within a short stretch of text.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use memchr::{memchr2, memchr2_iter};
 use sentencex::languages::{English, Language};
 
 use super::lists::{is_marker, item_starts};
@@ -12,23 +16,29 @@ pub fn is_blank(character: char) -> bool {
     character.is_whitespace() || character == '\u{feff}'
 }
 
-pub fn is_line_end(character: char) -> bool {
-    matches!(character, '\n' | '\r')
+pub fn line_end(text: &str) -> Option<usize> {
+    memchr2(b'\n', b'\r', text.as_bytes())
 }
 
-/// Where the first blank line ends.
+/// Each with the character that ends it.
+pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let line;
+        (line, text) = text.split_at(line_end(text).map_or(text.len(), |at| at + 1));
+        Some(line).filter(|line| !line.is_empty())
+    })
+}
+
+/// Where the first blank line ends, or a paragraph separator stands.
 pub fn paragraph_end(text: &str) -> Option<usize> {
-    let (mut line_is_blank, mut previous) = (false, ' ');
-    for (at, character) in text.char_indices() {
-        match (std::mem::replace(&mut previous, character), character) {
-            ('\r', '\n') => {}
-            (_, '\n' | '\r') if line_is_blank => return Some(at),
-            (_, '\n' | '\r') => line_is_blank = true,
-            (_, '\u{2029}') => return Some(at),
-            _ => line_is_blank &= is_blank(character),
-        }
-    }
-    None
+    static SEPARATOR: LazyLock<Finder> = LazyLock::new(|| Finder::new("\u{2029}"));
+    let mut line_start = None;
+    let blank_line = memchr2_iter(b'\n', b'\r', text.as_bytes()).find(|&at| {
+        let line = line_start.replace(at + 1).map(|start| &text[start..at]);
+        let is_second_half = text[..=at].ends_with("\r\n");
+        !is_second_half && line.is_some_and(|line| line.chars().all(is_blank))
+    });
+    SEPARATOR.find(&text.as_bytes()[..blank_line.unwrap_or(text.len())]).or(blank_line)
 }
 
 /// Where each sentence of (a stretch of) one paragraph ends, the last included.
@@ -49,9 +59,8 @@ pub fn sentence_ends(paragraph: &str) -> Vec<usize> {
     ends
 }
 
-/// The ends that the library finds. [`Splitting::Passage`](super::Splitting::Passage) rests on
-/// these never changing, so new rules belong in [`sentence_ends`].
-pub fn punctuated_ends(paragraph: &str) -> Vec<usize> {
+/// The ends that the library finds.
+fn punctuated_ends(paragraph: &str) -> Vec<usize> {
     let text = disambiguated(paragraph);
     let mut ends = Vec::new();
     for found in ENGLISH.get_sentence_boundaries(&text) {

@@ -48,16 +48,7 @@ pub struct Sentence {
 
 /// The sentences of a whole text.
 pub fn sentences(text: &str) -> Vec<Sentence> {
-    split(text, Splitting::Prose)
-}
-
-/// The sentences of a labelled passage.
-pub fn passage_sentences(text: &str) -> Vec<Sentence> {
-    split(text, Splitting::Passage)
-}
-
-fn split(text: &str, splitting: Splitting) -> Vec<Sentence> {
-    let mut splitter = Splitter::new(splitting, 0);
+    let mut splitter = Splitter::new(Splitting::Prose, 0);
     splitter.push(text);
     splitter.end();
     std::iter::from_fn(|| splitter.pop().expect("only lines can be too long")).collect()

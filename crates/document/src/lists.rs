@@ -2,7 +2,7 @@
 //!
 //! The sentence library follows one style of marker in a paragraph, so it misses nested lists.
 
-use super::boundaries::{is_blank, is_line_end};
+use super::boundaries::{is_blank, line_end, lines};
 
 const BULLETS: &str = "•◦▪▫■□●○⁃‣◆◇➤➢▶▸►";
 /// Bullets that prose uses too, so that a wrapped line may start with one.
@@ -58,12 +58,12 @@ pub fn is_marker(text: &str) -> bool {
 
 /// Where each item of (a stretch of) one paragraph starts.
 pub fn item_starts(paragraph: &str) -> Vec<usize> {
-    if !paragraph.trim_end().contains(is_line_end) {
+    if line_end(paragraph.trim_end()).is_none() {
         return run_in_items(paragraph);
     }
     let (mut starts, mut bullets) = (Vec::new(), Vec::new());
     let (mut end, mut previous, mut previous_indent) = (0, "", 0);
-    for line in paragraph.split_inclusive(is_line_end) {
+    for line in lines(paragraph) {
         end += line.len();
         let words = line.trim_start_matches(is_blank);
         if words.is_empty() {
@@ -79,7 +79,7 @@ pub fn item_starts(paragraph: &str) -> Vec<usize> {
                 bullet => bullets.contains(&bullet) || bullet.starts_with(|c| BULLETS.contains(c)),
             };
             let leads_a_line = |next: String| {
-                paragraph[end..].split(is_line_end).any(|line| line.trim_start().starts_with(&next))
+                lines(&paragraph[end..]).any(|line| line.trim_start().starts_with(&next))
             };
             if is_set_off || goes_on || marker.next().is_some_and(leads_a_line) {
                 starts.push(end - words.len());

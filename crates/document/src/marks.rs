@@ -1,5 +1,9 @@
 //! Punctuation of reports that would mislead the sentence library.
 
+use std::borrow::Cow;
+
+use memchr::{memchr2_iter, memchr3};
+
 const SUPERSCRIPTS: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 /// A shorter word before a full stop and digits may be an abbreviation, as in "no.12".
 const SHORTEST_WORD: usize = 4;
@@ -16,7 +20,7 @@ const LEADING: [&str; 3] = ["approx", "excl", "incl"];
 /// nor "our Go! programme" does.
 pub fn with_plain_stops(text: &str) -> String {
     let mut copy = text.to_owned();
-    for (at, stop) in text.match_indices(['.', '!']) {
+    for at in memchr2_iter(b'.', b'!', text.as_bytes()) {
         let (before, after) = (&text[..at], &text[at + 1..]);
         if !after.starts_with(char::is_whitespace) {
             continue;
@@ -25,7 +29,7 @@ pub fn with_plain_stops(text: &str) -> String {
         let mut next = after.trim_start().chars();
         let (first, second) = (next.next().unwrap_or(' '), next.next().unwrap_or(' '));
         let is_among = |words: &[&str]| words.iter().any(|it| it.eq_ignore_ascii_case(word));
-        let goes_on = match stop {
+        let goes_on = match &text[at..=at] {
             "!" => first.is_lowercase() && word.contains(char::is_uppercase),
             _ => is_among(&LEADING) || (!first.is_uppercase() && is_among(&ABBREVIATIONS)),
         };
@@ -43,10 +47,16 @@ pub fn with_plain_stops(text: &str) -> String {
 /// A copy whose sentences end where the text's do, at the same bytes.
 pub fn disambiguated(text: &str) -> String {
     // The library knows lines by their line feeds.
-    let text = text.replace("\r\n", " \n").replace('\r', "\n");
+    let text: Cow<str> = match text.contains('\r') {
+        true => text.replace("\r\n", " \n").replace('\r', "\n").into(),
+        false => text.into(),
+    };
     let (mut copy, mut rest, mut quoting) = (String::with_capacity(text.len()), &*text, false);
-    while let Some(character) = rest.chars().next() {
-        rest = &rest[character.len_utf8()..];
+    while let Some(at) = memchr3(b'.', b'"', "‘".as_bytes()[0], rest.as_bytes()) {
+        copy.push_str(&rest[..at]);
+        let mut characters = rest[at..].chars();
+        let character = characters.next().expect("each of those bytes starts a character");
+        rest = characters.as_str();
         match character {
             // Neither "‘90s" nor 12" opens a quotation, inside which no sentence would end.
             '‘' if is_decade(rest) => copy.push('’'),
@@ -64,7 +74,7 @@ pub fn disambiguated(text: &str) -> String {
             _ => copy.push(character),
         }
     }
-    copy
+    copy + rest
 }
 
 fn is_decade(text: &str) -> bool {

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use goalsum_base::Result;
 
-use super::boundaries::{is_blank, is_line_end, paragraph_end, punctuated_ends, sentence_ends};
+use super::boundaries::{is_blank, line_end, paragraph_end, sentence_ends};
 use super::wrapping::unwrap_lines;
 use super::{Sentence, check_length};
 
@@ -22,9 +22,6 @@ pub(super) const FORCED_CUT: usize = 64 << 10;
 pub enum Splitting {
     /// English punctuation, a list item, or a blank line.
     Prose,
-    /// As `Prose`, by fewer rules that are fixed for good. A checkpoint resumes only with the very
-    /// examples that it was trained on, and labelled passages are split into some of them.
-    Passage,
     /// The end of a line.
     Lines,
 }
@@ -67,7 +64,6 @@ impl Splitter {
             let ends = match self.splitting {
                 _ if self.open().is_empty() => None,
                 Splitting::Prose => self.settle_prose(sentence_ends),
-                Splitting::Passage => self.settle_prose(punctuated_ends),
                 Splitting::Lines => self.settle_line()?.map(|end| vec![end]),
             };
             let Some(ends) = ends else {
@@ -122,7 +118,7 @@ impl Splitter {
 
     fn settle_line(&mut self) -> Result<Option<usize>> {
         let open = self.open();
-        let end = open[self.settled..].find(is_line_end).map(|at| self.settled + at);
+        let end = line_end(&open[self.settled..]).map(|at| self.settled + at);
         check_length(&open[..end.unwrap_or(open.len())])?;
         let end = end.or(self.ended.then_some(open.len()));
         self.settled = open.len();

@@ -120,13 +120,6 @@ fn words_and_abbreviations_are_told_apart() {
 }
 
 #[test]
-fn labelled_passages_are_split_as_checkpoints_remember() {
-    let found = passage_sentences("1. It is payable in May. Inventories rose.");
-    let found: Vec<_> = found.iter().map(|sentence| &sentence.text).collect();
-    assert_eq!(found, ["1.", "It is payable in May. Inventories rose."]);
-}
-
-#[test]
 fn plain_text_has_kinds() {
     let kinds = ["Our cafe\u{301}", "– built wells", "2. Energy", "We built wells.", "-5 it was"];
     assert_eq!(

@@ -1,6 +1,6 @@
 //! Joins a sentence's wrapped lines, and the words that were hyphenated to wrap them.
 
-use super::boundaries::{is_blank, is_line_end};
+use super::boundaries::{is_blank, lines};
 
 /// Words that start a compound far more often than they are a longer word's first syllable.
 const COMPOUND_STARTS: [&str; 12] = [
@@ -12,7 +12,7 @@ const SHORTEST_SECOND_WORD: usize = 4;
 
 pub fn unwrap_lines(sentence: &str) -> String {
     let mut joined = String::with_capacity(sentence.len());
-    let lines = sentence.split(is_line_end).map(|line| line.trim_matches(is_blank));
+    let lines = lines(sentence).map(|line| line.trim_matches(is_blank));
     let mut previous = "";
     for line in lines.filter(|line| !line.is_empty()) {
         let stem = previous.strip_suffix(['-', '\u{ad}', '\u{2010}']).unwrap_or_default();

@@ -41,7 +41,7 @@ impl FocusArgs {
         let labels = labels.map_err(|cause| Error::usage(cause).within("--query"))?;
         // Nothing tuned is used, so any encoder will do.
         let (encoder, languages) = match &model.encoder {
-            Some(folder) => (Encoder::open(folder)?, Languages::default()),
+            Some(name) => (Encoder::named(name)?, Languages::default()),
             None => {
                 let model = model.load()?;
                 (model.encoder().clone(), Languages::stated(&model.manifest().languages()))

@@ -158,7 +158,7 @@ impl<'a> Command<'a> {
             progress.aside(|| output.write(|out| renderer.sentences(out, &report, marked)))
         };
         let embeddings = scorer.score(pieces, receive).await?;
-        // A pipe could not be checked ahead.
+        // A pipe or a long text was not checked ahead.
         tally.check().map_err(|error| error.within(place))?;
         if let Some(limit) = limit {
             let marked = mark_best(held, selection, limit, embeddings.as_ref());

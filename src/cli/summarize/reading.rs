@@ -17,6 +17,8 @@ use crate::render::Report;
 
 /// The units in a piece of a document that was read whole: few enough for a server's message.
 const PIECE_UNITS: usize = 32;
+/// The pieces of a text, of 16 KiB each, whose language is checked before any is scored.
+const OPENING_PIECES: usize = 16;
 
 pub type Pieces = Pin<Box<dyn Stream<Item = Result<Vec<Unit>>> + Send>>;
 type Input = Box<dyn Read + Send>;
@@ -127,17 +129,22 @@ fn read_to_end(input: Input) -> Result<Vec<u8>> {
 }
 
 fn check_text(path: &Path, splitting: Splitting, languages: &Languages) -> Result<()> {
-    let file = File::open(path).map_err(Error::input)?;
-    // Prose has no limit that splitting could meet.
-    if splitting == Splitting::Prose && languages.is_any() {
-        return document::read(file).try_for_each(|text| text.map(drop));
+    let open = || File::open(path).map_err(Error::input);
+    match splitting {
+        Splitting::Lines => document::read_sentences(open()?, splitting, |_| Ok(()))?,
+        Splitting::Prose => document::read(open()?).try_for_each(|text| text.map(drop))?,
     }
-    let mut tally = languages.tally();
-    document::read_sentences(file, splitting, |sentences| {
-        sentences.iter().for_each(|sentence| tally.add(&sentence.text));
-        Ok(())
-    })?;
-    tally.check()
+    let check_language = |text: &mut dyn Read| {
+        let mut tally = languages.tally();
+        document::read_sentences(text, splitting, |sentences| {
+            sentences.iter().for_each(|sentence| tally.add(&sentence.text));
+            Ok(())
+        })?;
+        tally.check()
+    };
+    // A file that opens well is not split twice: if the rest is foreign, it fails at its end.
+    let opening: String = document::read(open()?).take(OPENING_PIECES).collect::<Result<_>>()?;
+    check_language(&mut opening.as_bytes()).or_else(|_| check_language(&mut open()?))
 }
 
 /// On a thread of its own, so that a slow pipe holds back neither results nor the exit.

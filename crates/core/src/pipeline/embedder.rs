@@ -36,8 +36,8 @@ impl Embedder {
         self.width
     }
 
-    /// Blocks for `[sentence][width]` vectors of unit length. Each sentence is encoded alone, a
-    /// long one in parts, and its vector is the mean of all its rows.
+    /// Blocks for `[sentence][width]` vectors of unit length. Each sentence is encoded alone and
+    /// pooled as the encoder's settings say. A long one has the mean of its parts, by their lengths.
     pub fn embed(&self, sentences: &[impl AsRef<str> + Sync]) -> Result<Vec<f32>> {
         let parts =
             sentences.par_iter().map(|it| self.tokenizer.parts(it.as_ref(), self.max_tokens));

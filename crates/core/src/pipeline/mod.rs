@@ -3,7 +3,7 @@
 //!
 //! ```text
 //! input -> source -> tokenizing -> windows -> engine lane -> windows -> scores
-//!          (split)   (in parallel)  (plan)     (batched)      (merge)
+//!          (split)   (on a pool)    (plan)     (batched)      (merge)
 //! ```
 //!
 //! Every stage is bounded, and pulls from the one before only when it has room. So a document of
@@ -50,6 +50,8 @@ pub struct Settings {
     /// What a window's sentences may take.
     pub max_tokens: usize,
     pub stride: Stride,
+    /// Whether a window holds more than one sentence.
+    pub has_context: bool,
     /// How many times an encoder reads each window.
     pub passes: usize,
     pub fingerprint: String,
@@ -119,6 +121,7 @@ impl Pipeline {
             alignments: manifest.alignments.clone(),
             max_tokens,
             stride: stride.unwrap_or(manifest.stride),
+            has_context: manifest.has_context(),
             passes: model.passes(),
             fingerprint: model.fingerprint().into(),
             description: model.describe(),

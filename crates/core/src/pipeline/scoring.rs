@@ -36,6 +36,7 @@ pub struct Scoring<I> {
     windows: Windows,
     lane: Lane,
     engine: Arc<Engine>,
+    keeps_text: bool,
     /// Whether [`Event::Waiting`] was given after the latest input.
     said_waiting: bool,
     /// Whether the last sentence has reached `windows`.
@@ -59,9 +60,17 @@ impl<I> Scoring<I> {
             windows: Windows::new(&pipeline.settings, alignments, from),
             lane: pipeline.engine.lane(),
             engine: pipeline.engine.clone(),
+            keeps_text: true,
             said_waiting: false,
             ended: false,
         }
+    }
+
+    /// For a caller that has the sentences which it sent: they give up their text once tokenized.
+    /// Those found in raw text keep it.
+    pub fn without_text(mut self) -> Self {
+        self.keeps_text = false;
+        self
     }
 
     pub fn totals(&self) -> Totals {
@@ -78,6 +87,7 @@ impl<I> Scoring<I> {
             windows: self.windows.clone(),
             lane: self.engine.lane(),
             engine: self.engine.clone(),
+            keeps_text: self.keeps_text,
             said_waiting: false,
             ended: false,
         })
@@ -108,10 +118,17 @@ impl<I: Stream<Item = Result<Input>> + Unpin> Scoring<I> {
             {
                 self.lane.submit(window);
             }
+            // With an empty lane, only further sentences can close the open window.
             if self.lane.has_room()
+                && (!self.windows.is_full() || self.lane.is_empty())
                 && let Poll::Ready(Some(chunk)) = self.tokenizing.poll_next(context)
             {
-                chunk?.into_iter().for_each(|sentence| self.windows.push(sentence));
+                for mut prepared in chunk? {
+                    if !self.keeps_text && prepared.sentence.span.is_none() {
+                        prepared.sentence.unit.text = String::new();
+                    }
+                    self.windows.push(prepared);
+                }
             } else if self.tokenizing.has_room()
                 && let Some(chunk) = self.read_chunk(context)?
             {

@@ -32,6 +32,7 @@ pub fn pipeline(
             alignments: Alignment::ALL.into(),
             max_tokens: MAX_TOKENS,
             stride,
+            has_context: true,
             passes: 1,
             fingerprint: "arithmetic".into(),
             description: String::new(),

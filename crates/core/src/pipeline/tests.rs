@@ -134,11 +134,36 @@ async fn input_is_read_only_a_bounded_way_ahead() {
         Ok(Input::Sentences(vec!["We dug wells.".into()]))
     }));
     let mut scoring = pipeline.score(endless, Resume::default());
-    let bound = 500 + 250 * rayon::current_num_threads();
+    let bound = 1000 + 1000 * rayon::current_num_threads().min(8);
     while scoring.totals().sentences < 5 * bound {
         scoring.next().await.unwrap().unwrap();
         assert!(read.load(Ordering::Relaxed) - scoring.totals().sentences < bound);
     }
+}
+
+#[tokio::test]
+async fn sentences_of_many_bytes_and_few_tokens_do_not_fill_a_lane() {
+    let (pipeline, read) = (pipeline(Stride::Percent(100), |_| Ok(())), AtomicUsize::new(0));
+    let endless = tokio_stream::iter(std::iter::repeat_with(|| {
+        read.fetch_add(1, Ordering::Relaxed);
+        Ok(Input::Sentences(vec!["x".repeat(300_000)]))
+    }));
+    let mut scoring = pipeline.score(endless, Resume::default());
+    while scoring.totals().sentences < 64 {
+        scoring.next().await.unwrap().unwrap();
+        // Two windows of eight, and one being tokenized. The lane has room for six.
+        assert!(read.load(Ordering::Relaxed) - scoring.totals().sentences <= 18);
+    }
+}
+
+#[test]
+fn a_model_without_context_scores_each_sentence_alone() {
+    let mut pipeline = pipeline(Stride::Percent(50), |_| Ok(()));
+    pipeline.settings.has_context = false;
+    let sentences = ["We dug wells.", "We cut waste.", ""].map(String::from);
+    let alone =
+        sentences.chunks(1).flat_map(|one| expected(one, Stride::Percent(50), &Alignment::ALL));
+    assert_eq!(pipeline.score_sentences(&sentences).unwrap(), alone.collect::<Vec<_>>());
 }
 
 #[tokio::test]

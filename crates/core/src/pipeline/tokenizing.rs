@@ -13,8 +13,10 @@ use tokio::sync::oneshot;
 use super::source::Sentence;
 use crate::engine::Engine;
 
-/// The text in one job: about 800 tokens, and two milliseconds of work.
-const CHUNK_BYTES: usize = 4 << 10;
+/// The text in one job: about 3,000 tokens, and a fifth of a millisecond of work.
+const CHUNK_BYTES: usize = 16 << 10;
+/// So many threads tokenize faster than any other stage can follow.
+const MOST_THREADS: usize = 8;
 
 /// Gives a sentence's parts, each of which fits a window.
 pub type Tokenize = Arc<dyn Fn(&str) -> Result<Vec<Vec<u32>>> + Send + Sync>;
@@ -74,7 +76,7 @@ impl Tokenizing {
 
     /// There is room for two chunks a thread, so that one document alone can feed a GPU.
     pub fn has_room(&self) -> bool {
-        self.bytes < 2 * rayon::current_num_threads() * CHUNK_BYTES
+        self.bytes < 2 * rayon::current_num_threads().min(MOST_THREADS) * CHUNK_BYTES
     }
 
     pub fn start(&mut self, engine: &Engine, Chunk { sentences, bytes }: Chunk) {

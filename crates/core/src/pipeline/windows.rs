@@ -11,6 +11,9 @@ use super::{ScoredSentence, Settings};
 use crate::engine::Tokens;
 use crate::window::{Alignment, Merger, Planner, Window, keep_maximum};
 
+/// Enough ordinary sentences for a GPU's batches in flight.
+const MAX_OWED_BYTES: usize = 2 << 20;
+
 /// Where a document can be taken up again, to give the same scores as if it had never stopped.
 ///
 /// The first sentence still owed may keep a score from any window that holds it. So the point
@@ -39,6 +42,8 @@ pub struct Totals {
 #[derive(Clone)]
 pub struct Windows {
     planner: Planner,
+    /// What a part counts as at least: a whole window, for a model that reads each alone.
+    least_tokens: usize,
     merger: Merger,
     labels: usize,
     /// A multiple of `labels`, when a label is merged under several alignments.
@@ -57,6 +62,7 @@ pub struct Windows {
     recent: VecDeque<(usize, Resume)>,
     /// Sentences without final scores, each with the number of the part after its last.
     owed: VecDeque<(ScoredSentence, usize)>,
+    owed_bytes: usize,
     parts_merged: usize,
     next_index: usize,
     totals: Totals,
@@ -66,6 +72,7 @@ impl Windows {
     pub fn new(settings: &Settings, alignments: &[Alignment], from: Resume) -> Self {
         Self {
             planner: Planner::new(settings.max_tokens, settings.stride),
+            least_tokens: if settings.has_context { 0 } else { settings.max_tokens },
             merger: Merger::new(alignments),
             labels: settings.labels.count(),
             columns: alignments.len(),
@@ -76,6 +83,7 @@ impl Windows {
             awaited: VecDeque::new(),
             recent: VecDeque::new(),
             owed: VecDeque::new(),
+            owed_bytes: 0,
             parts_merged: 0,
             next_index: from.next_index,
             totals: Totals::default(),
@@ -93,20 +101,28 @@ impl Windows {
         let skipped = self.to_skip.min(parts.len());
         self.to_skip -= skipped;
         self.way_back.skip += skipped;
-        for part in &parts[skipped..] {
-            self.planner.push(part.len());
-            self.open.push_back((part[..].into(), self.way_back));
+        let is_owed = skipped < parts.len();
+        for part in parts.into_iter().skip(skipped) {
+            self.planner.push(part.len().max(self.least_tokens));
+            self.open.push_back((part.into(), self.way_back));
             self.way_back.skip += 1;
         }
-        if skipped < parts.len() {
+        if is_owed {
             let sentence = ScoredSentence {
                 span,
                 split,
                 foreign_language,
                 ..ScoredSentence::new(index, unit, Vec::new())
             };
+            self.owed_bytes += bytes_of(&sentence, self.columns);
             self.owed.push_back((sentence, self.planner.open().end));
         }
+    }
+
+    /// Whether the sentences that await scores take their share of memory. Tokens do not bound
+    /// that: a megabyte can be one token, and an empty sentence is two.
+    pub fn is_full(&self) -> bool {
+        self.owed_bytes >= MAX_OWED_BYTES
     }
 
     pub fn end(&mut self) {
@@ -143,6 +159,7 @@ impl Windows {
             else {
                 continue;
             };
+            self.owed_bytes -= bytes_of(&sentence, self.columns);
             while self.recent.len() > 1 && self.recent[0].0 <= end {
                 self.recent.pop_front();
             }
@@ -162,4 +179,8 @@ impl Windows {
     pub fn totals(&self) -> Totals {
         self.totals
     }
+}
+
+fn bytes_of(sentence: &ScoredSentence, columns: usize) -> usize {
+    size_of::<ScoredSentence>() + sentence.text.len() + columns * size_of::<f32>()
 }
