@@ -5,4 +5,5 @@ pub mod labels;
 pub mod meeting;
 pub mod model;
 pub mod pipeline;
+pub mod scheduler;
 pub mod window;

@@ -1,71 +1,41 @@
-//! One caller's way onto the device: windows go in, and their scores come out in order.
+//! One document's way onto the devices: windows go in, and their scores come out in order.
 
-use std::collections::VecDeque;
-use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll, ready};
-use std::time::Instant;
+use std::task::{Context, Poll};
 
-use goalsum_base::{Error, Result};
-use tokio::sync::oneshot;
+use goalsum_base::Result;
 
-use super::queue::{Job, Queue};
-use super::turns::LaneId;
-use super::{Caller, Tokens};
+use super::{Scores, Window};
+use crate::scheduler;
 
-/// Dropping a lane withdraws the windows that have not reached the device.
-pub struct Lane {
-    queue: Arc<Queue>,
-    id: LaneId,
-    caller: Caller,
-    /// The tokens and the reply of each window whose scores are unread.
-    unread: VecDeque<(usize, oneshot::Receiver<Vec<f32>>)>,
-    tokens: usize,
-    budget: usize,
-}
+/// Dropping a lane withdraws the windows that have not reached a device.
+pub struct Lane(pub(super) scheduler::Lane<Window, Scores>);
 
 impl Lane {
-    pub(super) fn new(queue: Arc<Queue>, caller: Caller, budget: usize) -> Self {
-        Self { id: queue.open_lane(), queue, caller, unread: VecDeque::new(), tokens: 0, budget }
-    }
-
     pub fn has_room(&self) -> bool {
-        self.tokens < self.budget
+        self.0.has_room()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.unread.is_empty()
+        self.0.is_empty()
     }
 
-    pub fn submit(&mut self, sentences: Vec<Tokens>) {
-        assert!(self.has_room(), "scores are read before more windows are submitted");
-        let tokens = sentences.iter().map(|sentence| sentence.len()).sum();
-        let (reply, receiver) = oneshot::channel();
-        let (caller, queued) = (self.caller.clone(), Instant::now());
-        self.queue.push(self.id, Job { sentences, tokens, caller, queued, reply });
-        self.unread.push_back((tokens, receiver));
-        self.tokens += tokens;
+    pub fn submit(&mut self, window: Window) {
+        let (window, tokens) = with_tokens(window);
+        self.0.submit(window, tokens);
     }
 
-    /// The oldest window's `[sentence][label]` scores, or `None` if every window has been read.
-    pub fn poll_scores(&mut self, context: &mut Context) -> Poll<Option<Result<Vec<f32>>>> {
-        let Some((tokens, receiver)) = self.unread.front_mut() else { return Poll::Ready(None) };
-        let reply = ready!(Pin::new(receiver).poll(context));
-        self.tokens -= *tokens;
-        self.unread.pop_front();
-        Poll::Ready(Some(match reply {
-            Ok(scores) if scores.iter().all(|score| score.is_finite()) => Ok(scores),
-            // Comparisons would quietly read these as "not selected".
-            Ok(_) => Err(Error::model("the model gave a score that is not a number")),
-            Err(_) => {
-                Err(self.queue.reason_closed().unwrap_or(Error::device("the device has crashed")))
-            }
-        }))
+    /// Submits what `next` gives while there is room, for less than one by one would cost.
+    pub fn fill(&mut self, mut next: impl FnMut() -> Option<Window>) {
+        self.0.fill(|| next().map(with_tokens));
+    }
+
+    /// The oldest window's scores, or `None` if every window has been read.
+    pub fn poll_scores(&mut self, context: &mut Context) -> Poll<Option<Result<Scores>>> {
+        self.0.poll_next(context)
     }
 }
 
-impl Drop for Lane {
-    fn drop(&mut self) {
-        self.queue.cancel(self.id);
-    }
+fn with_tokens(window: Window) -> (Window, usize) {
+    let tokens = window.iter().map(|sentence| sentence.len()).sum();
+    (window, tokens)
 }

@@ -1,135 +1,151 @@
-//! Batches windows from many callers onto one device. May import `model` and `backend`.
+//! The scheduler's scoring side: batches windows from many documents onto one or more devices.
+//! May import `scheduler`, `model` and `backend`.
 //!
-//! Each document has a [`Lane`]. One thread owns the device. It fills each batch so that tenants
-//! get equal shares of the tokens, and a tenant's lanes take turns: neither a long document nor a
-//! flood of them can starve a short one. A lane holds a bounded number of tokens, results unread
-//! included, so a caller that stops reading stalls only itself.
+//! Each document has a [`Lane`], and a window costs its tokens. So neither a long document nor a
+//! flood of them can starve a short one.
 
-mod caller;
 mod lane;
-mod queue;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 #[cfg(test)]
 mod tests;
-mod turns;
 mod worker;
 
-use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::JoinHandle;
+use std::sync::Arc;
 use std::time::Instant;
 
-pub use caller::{BatchReport, Caller, Observer, Step};
+use goalsum_backend::{DeviceInfo, DeviceOptions};
+use goalsum_base::{Error, Result};
 pub use lane::Lane;
-pub use turns::TenantId;
+pub use worker::BatchReport;
+use worker::{Batcher, OnBatch};
 
 use crate::model::Scorer;
-use goalsum_backend::DeviceInfo;
-use goalsum_base::{Error, Result};
-use queue::Queue;
-use turns::{LaneId, Turns};
+pub use crate::scheduler::{Caller, Observer, Step, TenantId};
+use crate::scheduler::{Pool, Scheduler};
 
 /// A sentence as `[CLS] pieces [SEP]`, shared by all the windows that hold it.
 pub type Tokens = Arc<[u32]>;
+pub type Window = Vec<Tokens>;
+/// A window's, as `[sentence][label]`.
+pub type Scores = Vec<f32>;
 
-type Chore = Box<dyn FnOnce() + Send>;
-
-/// A running device, as one caller sees it.
+/// Running devices, as one caller sees them. They stop when the last is dropped.
 pub struct Engine {
-    device: Arc<Device>,
+    shared: Arc<Shared>,
     caller: Caller,
 }
 
-/// Dropping it stops the device once its batches in flight are done.
-struct Device {
-    queue: Arc<Queue>,
-    chores: Arc<Mutex<Turns<Chore>>>,
+struct Shared {
+    scheduler: Scheduler<Window, Scores>,
+    tokenizing: Pool,
+    on_batch: Arc<OnBatch>,
     info: DeviceInfo,
-    worker: Option<JoinHandle<()>>,
 }
 
 impl Engine {
-    /// Starts the device's thread, and waits for `open` to make the scorer there.
+    /// Has `open` make a scorer for each device that `options` names, on that device's thread.
+    pub fn start_on(
+        options: DeviceOptions,
+        open: impl Fn(DeviceOptions) -> Result<Box<dyn Scorer>> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Self::start_all(openers(options, open)?)
+    }
+
+    /// On the one device that `open` gives.
     pub fn start(open: impl FnOnce() -> Result<Box<dyn Scorer>> + Send + 'static) -> Result<Self> {
-        let queue = Arc::new(Queue::default());
-        let (report, opened) = std::sync::mpsc::sync_channel(1);
-        let work = {
-            let queue = queue.clone();
-            move || match open() {
-                Ok(scorer) => {
-                    let _ = report.send(Ok(scorer.info().clone()));
-                    worker::run(scorer, &queue);
-                }
-                Err(error) => drop(report.send(Err(error))),
+        Self::start_all(vec![open])
+    }
+
+    fn start_all(
+        openers: Vec<impl FnOnce() -> Result<Box<dyn Scorer>> + Send + 'static>,
+    ) -> Result<Self> {
+        let on_batch = Arc::new(OnBatch::new());
+        let openers = openers.into_iter().map(|open| {
+            let on_batch = on_batch.clone();
+            move || {
+                let scorer = open()?;
+                let info = scorer.info().clone();
+                Ok((Batcher::new(scorer, on_batch), info))
             }
-        };
-        let worker = std::thread::Builder::new().name("device".into()).spawn(work);
-        let worker = worker.map_err(|cause| Error::device(cause).within("the device's thread"))?;
-        let info = opened.recv().map_err(|_| Error::device("the device crashed on opening"))??;
-        let device = Device { queue, chores: Arc::default(), info, worker: Some(worker) };
-        Ok(Self { device: Arc::new(device), caller: Caller::default() })
+        });
+        let (scheduler, infos) = Scheduler::start("device", openers.collect())?;
+        let shared =
+            Shared { scheduler, tokenizing: Pool::default(), on_batch, info: joined(infos) };
+        Ok(Self { shared: Arc::new(shared), caller: Caller::default() })
     }
 
-    /// The same device, for another caller.
+    /// The same devices, for another caller.
     pub fn for_caller(&self, caller: Caller) -> Self {
-        Self { device: self.device.clone(), caller }
+        Self { shared: self.shared.clone(), caller }
     }
 
+    /// Of all its devices together.
     pub fn info(&self) -> &DeviceInfo {
-        &self.device.info
+        &self.shared.info
     }
 
-    /// The tokens that one lane may hold: enough to keep the device full by itself.
+    /// The tokens that one lane may hold: enough to keep every device full by itself.
     pub fn lane_tokens(&self) -> usize {
         self.info().batch_tokens * (self.info().batches_in_flight + 1)
     }
 
     pub fn lane(&self) -> Lane {
-        Lane::new(self.device.queue.clone(), self.caller.clone(), self.lane_tokens())
+        Lane(self.shared.scheduler.lane(self.caller.clone(), self.lane_tokens()))
     }
 
-    /// Has a pool of threads tokenize `bytes` of text. Tenants share it as they do the device,
-    /// or a flood would hold others up before they reached their fair turn there.
+    /// Has the host's threads tokenize `bytes` of text, out of the tenant's share.
     pub fn prepare(&self, bytes: usize, work: impl FnOnce() + Send + 'static) {
-        let (chores, caller, began) =
-            (self.device.chores.clone(), self.caller.clone(), Instant::now());
-        let chore = Box::new(move || {
+        let (caller, began) = (self.caller.clone(), Instant::now());
+        self.shared.tokenizing.spawn(caller.tenant, bytes, move || {
             work();
             caller.tell(Step::Tokenize, began);
         });
-        let mut turns = chores.lock().unwrap_or_else(PoisonError::into_inner);
-        turns.push(self.caller.tenant, LaneId::default(), bytes, chore);
-        drop(turns);
-        rayon::spawn_fifo(move || {
-            let next = chores.lock().unwrap_or_else(PoisonError::into_inner).pop(usize::MAX);
-            next.expect("each task comes with a chore")();
-        });
     }
 
-    /// Has `observe` told of every batch, on the device's thread. The first observer stays.
+    /// Has `observe` told of every batch, on its device's thread. The first observer stays.
     pub fn on_batch(&self, observe: impl Fn(BatchReport) + Send + Sync + 'static) {
-        let _ = self.device.queue.on_batch.set(Box::new(observe));
+        let _ = self.shared.on_batch.set(Box::new(observe));
     }
 
     /// The windows of all callers that wait for a batch.
     pub fn queued_windows(&self) -> usize {
-        self.device.queue.windows()
+        self.shared.scheduler.queued()
     }
 
     pub fn has_failed(&self) -> bool {
-        self.device.queue.reason_closed().is_some()
+        self.shared.scheduler.has_failed()
     }
 
-    /// Waits until the device has failed. It does not recover.
+    /// Waits until the last device has failed. None recovers.
     pub async fn failure(&self) -> Error {
-        self.device.queue.closed().await
+        self.shared.scheduler.failure().await
     }
 }
 
-impl Drop for Device {
-    fn drop(&mut self) {
-        self.queue.close(Error::device("the engine has stopped"));
-        // A panic there has been reported to every lane already.
-        let _ = self.worker.take().map(JoinHandle::join);
-    }
+/// A call of `open` for each device that `options` names. What `open` holds is freed after the last.
+pub(crate) fn openers<T, F: Fn(DeviceOptions) -> T + Send + Sync>(
+    options: DeviceOptions,
+    open: F,
+) -> Result<Vec<impl FnOnce() -> T + Send>> {
+    let open = Arc::new(open);
+    let opener = |device| {
+        let open = open.clone();
+        move || open(device)
+    };
+    Ok(options.each()?.into_iter().map(opener).collect())
+}
+
+/// Several devices as one, named as `--device` takes them.
+pub(crate) fn joined(infos: Vec<DeviceInfo>) -> DeviceInfo {
+    let join = |mut all: DeviceInfo, next: DeviceInfo| {
+        all.device = format!("{},{}", all.device, next.device.trim_start_matches("cuda:"));
+        if !all.description.contains(&next.description) {
+            all.description = format!("{}; {}", all.description, next.description);
+        }
+        all.batch_tokens = all.batch_tokens.max(next.batch_tokens);
+        all.batches_in_flight += next.batches_in_flight;
+        all
+    };
+    infos.into_iter().reduce(join).expect("there is a device")
 }

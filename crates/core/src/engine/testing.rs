@@ -20,6 +20,15 @@ pub fn engine(
     batch_tokens: usize,
     inspect: impl FnMut(&Batch) -> Result<()> + Send + 'static,
 ) -> Engine {
+    engine_over(labels, batch_tokens, vec![inspect])
+}
+
+/// As [`engine`], with a device for each of `inspectors`.
+pub fn engine_over(
+    labels: usize,
+    batch_tokens: usize,
+    inspectors: Vec<impl FnMut(&Batch) -> Result<()> + Send + 'static>,
+) -> Engine {
     let info = DeviceInfo {
         device: "test".into(),
         description: "arithmetic".into(),
@@ -28,9 +37,12 @@ pub fn engine(
         batch_tokens,
         batches_in_flight: 2,
     };
-    let (in_flight, collected) = Default::default();
-    let device = Arithmetic { info, labels, inspect, in_flight, collected };
-    Engine::start(|| Ok(Box::new(device))).unwrap()
+    let opener = |inspect| {
+        let (in_flight, collected) = Default::default();
+        let device = Arithmetic { info: info.clone(), labels, inspect, in_flight, collected };
+        || Ok(Box::new(device) as Box<dyn Scorer>)
+    };
+    Engine::start_all(inspectors.into_iter().map(opener).collect()).unwrap()
 }
 
 struct Arithmetic<F> {

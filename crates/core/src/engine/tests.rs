@@ -1,9 +1,11 @@
 use std::future::poll_fn;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 
+use goalsum_backend::Batch;
 use goalsum_base::ErrorKind;
 
-use super::testing::{engine, score};
+use super::testing::{engine, engine_over, score};
 use super::*;
 
 /// A window of ten tokens, known by their id.
@@ -31,7 +33,7 @@ fn busy_engine() -> (Engine, SyncSender<()>, Receiver<Vec<u32>>) {
 }
 
 #[tokio::test]
-async fn lanes_take_turns_and_get_their_own_scores() {
+async fn lanes_go_round_robin_and_get_their_own_scores() {
     let (engine, hold, batches) = busy_engine();
     let (mut long, mut short) = (engine.lane(), engine.lane());
     (10..16).for_each(|id| long.submit(window(id)));
@@ -97,5 +99,60 @@ async fn a_failure_or_a_panic_reaches_every_lane() {
             assert!(error.kind() == ErrorKind::Device && error.to_string().contains(cause));
         }
         assert!(engine.failure().await.to_string().contains(cause));
+    }
+}
+
+/// Scores windows `ids` through one lane, and checks that each has its own scores, in order.
+async fn score_in_order(engine: &Engine, ids: std::ops::Range<u32>) {
+    let (mut lane, mut unsent) = (engine.lane(), ids.clone());
+    for id in ids {
+        lane.fill(|| unsent.next().map(window));
+        assert_eq!(read(&mut lane).await.unwrap(), [score(&[id; 10], &[id; 10], 0)]);
+    }
+}
+
+#[tokio::test]
+async fn one_lane_keeps_two_devices_busy_and_its_scores_in_order() {
+    // Neither device ends its first batch until the other has one.
+    let both = Arc::new(std::sync::Barrier::new(2));
+    let device = |both| {
+        let mut both: Option<Arc<std::sync::Barrier>> = Some(both);
+        move |_: &Batch| {
+            both.take().map(|both| both.wait());
+            Ok(())
+        }
+    };
+    score_in_order(&engine_over(1, 40, vec![device(both.clone()), device(both)]), 0..500).await;
+}
+
+/// `fails` is given each batch with its number, which counts over all devices.
+fn failing_at(devices: usize, fails: fn(usize, &Batch) -> bool, panics: bool) -> Engine {
+    let batches = Arc::new(AtomicUsize::new(0));
+    let device = move |batch: &Batch| match fails(batches.fetch_add(1, Ordering::Relaxed), batch) {
+        true if panics => panic!("a bug in a backend"),
+        true => Err(Error::device("it fell off the bus")),
+        false => Ok(()),
+    };
+    engine_over(1, 40, vec![device; devices])
+}
+
+#[tokio::test]
+async fn a_failed_devices_batches_are_scored_on_another() {
+    for panics in [false, true] {
+        let engine = failing_at(2, |nth, _| nth == 7, panics);
+        tokio::join!(score_in_order(&engine, 0..200), score_in_order(&engine, 200..400));
+        assert!(!engine.has_failed());
+    }
+}
+
+#[tokio::test]
+async fn a_batch_is_tried_twice_and_the_engine_fails_with_its_last_device() {
+    let engine = failing_at(3, |_, batch| batch.ids[0] == 666, false);
+    for is_last in [false, true] {
+        score_in_order(&engine, 0..20).await;
+        let mut lane = engine.lane();
+        lane.submit(window(666));
+        assert!(read(&mut lane).await.unwrap_err().to_string().contains("off the bus"));
+        assert_eq!(engine.has_failed(), is_last);
     }
 }

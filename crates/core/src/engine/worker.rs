@@ -1,73 +1,111 @@
-//! The loop of the thread that owns the device.
+//! Continuous batching on one device.
 
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Instant;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use goalsum_backend::{Batch, DeviceInfo};
 use goalsum_base::{Error, Result};
 
-use super::queue::{Job, Queue};
-use super::{BatchReport, Step};
+use super::{Scores, Step, Window};
 use crate::model::Scorer;
+use crate::scheduler::{Claims, Worker};
 
-/// A batch on the device, and when it was submitted.
-type Flight = (Vec<Job>, Instant);
+/// The name by which `--log` asks for each batch.
+const LOG: &str = "goalsum::engine";
 
-/// Scores batches until the queue closes, or closes it when the device fails.
-pub fn run(mut scorer: Box<dyn Scorer>, queue: &Queue) {
-    // Dropped only after the queue is closed, so that these jobs' lanes find the reason.
-    let mut in_flight = VecDeque::new();
-    match catch_unwind(AssertUnwindSafe(|| score(&mut *scorer, queue, &mut in_flight))) {
-        Ok(Ok(())) => {}
-        Ok(Err(error)) => queue.close(Error::device(error).within("the device has failed")),
-        Err(_) => queue.close(Error::device("the device has crashed")),
+/// A batch that was scored.
+pub struct BatchReport {
+    pub windows: usize,
+    pub tokens: usize,
+    pub time: Duration,
+}
+
+pub type OnBatch = OnceLock<Box<dyn Fn(BatchReport) + Send + Sync>>;
+
+pub struct Batcher {
+    scorer: Box<dyn Scorer>,
+    batch: Batch,
+    /// The oldest first, as their windows are among the claims.
+    in_flight: VecDeque<Flight>,
+    on_batch: Arc<OnBatch>,
+}
+
+struct Flight {
+    windows: usize,
+    sentences: usize,
+    tokens: usize,
+    submitted: Instant,
+}
+
+impl Worker<Window, Scores> for Batcher {
+    /// Nothing waits for a batch to fill: work piles up only while the device is busy.
+    fn step(&mut self, claims: &mut Claims<Window, Scores>) -> Result<()> {
+        self.submit(claims).and_then(|()| self.collect(claims)).map_err(|error| {
+            let device = &self.scorer.info().device;
+            Error::device(error).within(format_args!("the device has failed ({device})"))
+        })
     }
 }
 
-/// Nothing waits for a batch to fill: work piles up only while the device is busy.
-fn score(scorer: &mut dyn Scorer, queue: &Queue, in_flight: &mut VecDeque<Flight>) -> Result<()> {
-    let DeviceInfo { batch_tokens, batches_in_flight, .. } = *scorer.info();
-    let mut batch = Batch::default();
-    while !in_flight.is_empty() || queue.wait() {
+impl Batcher {
+    pub fn new(scorer: Box<dyn Scorer>, on_batch: Arc<OnBatch>) -> Self {
+        Self { scorer, batch: Batch::default(), in_flight: VecDeque::new(), on_batch }
+    }
+
+    /// Submits batches while the device has a free slot and windows wait.
+    fn submit(&mut self, claims: &mut Claims<Window, Scores>) -> Result<()> {
+        let Self { scorer, batch, in_flight, .. } = self;
+        let DeviceInfo { batch_tokens, batches_in_flight, .. } = *scorer.info();
         while in_flight.len() < batches_in_flight {
-            let jobs = queue.take(batch_tokens);
-            if jobs.is_empty() {
+            let (first, mut taken) = (claims.jobs().len(), 0);
+            let windows = claims.take_while(|job| {
+                let fits = taken == 0 || taken + job.cost <= batch_tokens;
+                taken += job.cost;
+                fits
+            });
+            if windows == 0 {
                 break;
             }
             batch.clear();
-            for job in &jobs {
-                job.caller.tell(Step::Queue, job.queued);
-                batch.push_window(&job.sentences);
+            for job in claims.jobs().range(first..) {
+                job.caller().tell(Step::Queue, job.queued);
+                batch.push_window(&job.work);
             }
-            in_flight.push_back((jobs, Instant::now()));
-            let (windows, tokens) = (batch.windows(), batch.tokens());
-            tracing::trace!(windows, tokens, "submitting a batch");
-            tracing::trace_span!("submit", windows, tokens).in_scope(|| scorer.submit(&batch))?;
+            let (sentences, tokens) = (batch.sentences(), batch.tokens());
+            in_flight.push_back(Flight { windows, sentences, tokens, submitted: Instant::now() });
+            let device = scorer.info().device.as_str();
+            tracing::trace!(target: LOG, device, windows, tokens, "submitting a batch");
+            tracing::trace_span!(target: LOG, "submit", windows, tokens)
+                .in_scope(|| scorer.submit(batch))?;
         }
-        if let Some(oldest) = in_flight.front() {
-            let scores = tracing::trace_span!("collect").in_scope(|| scorer.collect())?;
-            report(queue, oldest);
-            reply(in_flight.pop_front().map_or_else(Vec::new, |(jobs, _)| jobs), scores);
+        Ok(())
+    }
+
+    /// Waits for the oldest batch, and gives each of its windows its scores.
+    fn collect(&mut self, claims: &mut Claims<Window, Scores>) -> Result<()> {
+        let Some(Flight { windows, sentences, tokens, submitted }) = self.in_flight.pop_front()
+        else {
+            return Ok(());
+        };
+        let span = tracing::trace_span!(target: LOG, "collect");
+        let mut scores = span.in_scope(|| self.scorer.collect())?;
+        if let Some(on_batch) = self.on_batch.get() {
+            on_batch(BatchReport { windows, tokens, time: submitted.elapsed() });
         }
-    }
-    Ok(())
-}
-
-fn report(queue: &Queue, (jobs, submitted): &Flight) {
-    jobs.iter().for_each(|job| job.caller.tell(Step::Device { tokens: job.tokens }, *submitted));
-    if let Some(on_batch) = queue.on_batch.get() {
-        let tokens = jobs.iter().map(|job| job.tokens).sum();
-        on_batch(BatchReport { windows: jobs.len(), tokens, time: submitted.elapsed() });
-    }
-}
-
-fn reply(jobs: Vec<Job>, mut scores: &[f32]) {
-    let labels = scores.len() / jobs.iter().map(|job| job.sentences.len()).sum::<usize>();
-    for job in jobs {
-        let (own, rest) = scores.split_at(job.sentences.len() * labels);
-        // Its lane may have been dropped meanwhile.
-        let _ = job.reply.send(own.to_vec());
-        scores = rest;
+        let labels = scores.len() / sentences;
+        for _ in 0..windows {
+            let job = &claims.jobs()[0];
+            job.caller().tell(Step::Device { tokens: job.cost }, submitted);
+            let (own, rest) = scores.split_at(job.work.len() * labels);
+            scores = rest;
+            // Comparisons would quietly read these as "not selected".
+            let result = match own.iter().all(|score| score.is_finite()) {
+                true => Ok(own.to_vec()),
+                false => Err(Error::model("the model gave a score that is not a number")),
+            };
+            claims.finish(0, result);
+        }
+        Ok(())
     }
 }

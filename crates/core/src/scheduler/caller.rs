@@ -1,7 +1,7 @@
 //! Whose work it is, and who is told where its time goes.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::TenantId;
 
@@ -26,17 +26,16 @@ pub enum Step {
     Device { tokens: usize },
 }
 
-/// A batch that was scored.
-pub struct BatchReport {
-    pub windows: usize,
-    pub tokens: usize,
-    pub time: Duration,
-}
-
 impl Caller {
-    pub(super) fn tell(&self, step: Step, began: Instant) {
+    pub(crate) fn tell(&self, step: Step, began: Instant) {
         if let Some(observer) = &self.observer {
             observer.ended(step, began);
         }
+    }
+}
+
+impl From<TenantId> for Caller {
+    fn from(tenant: TenantId) -> Self {
+        Self { tenant, observer: None }
     }
 }
