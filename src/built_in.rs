@@ -17,15 +17,15 @@ static MEETINGS: [(&str, &[u8]); 2] = [
     ("answers.safetensors", include_bytes!("../weights/meetings/answers.safetensors")),
 ];
 
-/// The model in `folder`, or the built-in one. `encoder` is a local copy of its base encoder.
+/// The model in `folder`, or the built-in one. `encoder` replaces the base that it names.
 pub fn goal_model(folder: Option<&Path>, encoder: Option<&Path>) -> Result<Model> {
     Model::load(folder.map_or(Location::Embedded(&GOALS), Location::Folder), encoder)
 }
 
-/// The BART that `model` names, or the built-in one. `local` is a copy of its checkpoint.
-pub fn answer_model(model: Option<&str>, local: Option<&Path>) -> Result<Bart> {
+/// The BART that `model` names, or the built-in one. `copy` replaces the checkpoint that it names.
+pub fn answer_model(model: Option<&str>, copy: Option<&Path>) -> Result<Bart> {
     match model {
-        Some(model) => Bart::named(model, local),
-        None => Bart::load(Location::Embedded(&MEETINGS), local),
+        Some(model) => Bart::named(model, copy),
+        None => Bart::load(Location::Embedded(&MEETINGS), copy),
     }
 }

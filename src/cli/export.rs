@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use goalsum_base::{Error, Result};
+use goalsum_core::model::Model;
+use same_file::is_same_file;
 
 /// Write the model as plain files for Python, with its adapter merged
 #[derive(clap::Args)]
@@ -16,15 +18,23 @@ pub struct Args {
     /// A model folder [default: the built-in model]
     #[arg(long, env = "GOALSUM_MODEL", value_name = "DIR")]
     model: Option<PathBuf>,
-    /// A local copy of the model's base encoder, in place of the Hugging Face hub
-    #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR")]
+    /// The model's base encoder, as a folder or a hub name [default: the one that the model names]
+    #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR|NAME")]
     encoder: Option<PathBuf>,
 }
 
-pub fn run(Args { out, force, model, encoder }: Args) -> Result<()> {
-    let model = crate::built_in::goal_model(model.as_deref(), encoder.as_deref())?;
-    if let Some(file) = model.exported(&out).iter().find(|file| file.exists() && !force) {
-        return Err(Error::usage(format_args!("{} exists; --force replaces it", file.display())));
+pub fn run(Args { out, force, model: home, encoder }: Args) -> Result<()> {
+    let model = crate::built_in::goal_model(home.as_deref(), encoder.as_deref())?;
+    let inputs: Vec<_> = model.encoder_folders().chain(home).collect();
+    for folder in model.export_folders(&out) {
+        if inputs.iter().any(|input| is_same_file(input, &folder).unwrap_or(false)) {
+            let cause = "holds the model or its encoder; export to another folder";
+            return Err(Error::usage(format_args!("{} {cause}", folder.display())));
+        }
+        if let Some(file) = Model::in_the_way_of_export(&folder).filter(|_| !force) {
+            let cause = "exists; --force replaces the model there";
+            return Err(Error::usage(format_args!("{} {cause}", file.display())));
+        }
     }
     model.export(&out)?;
     tracing::info!("exported to {}", out.display());

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use goalsum_base::Result;
 use goalsum_core::meeting::Encoders;
+use goalsum_core::model::Encoder;
 
 use super::print;
 
@@ -26,13 +27,14 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     // Loading is the check: it reads every file, and compares the weights with their SHA-256.
     let model = crate::built_in::goal_model(args.model.as_deref(), None)?;
+    model.encoder().fetch_settings()?;
     print(format_args!("ready: {}", model.describe()))?;
     if args.ask {
         let bart = crate::built_in::answer_model(args.answer_model.as_deref(), None)?;
         bart.check_weights()?;
-        [Encoders::FOR_TURNS, Encoders::FOR_QUERIES]
-            .iter()
-            .try_for_each(|it| Encoders::open(it).map(drop))?;
+        for name in [Encoders::FOR_TURNS, Encoders::FOR_QUERIES] {
+            Encoder::named(name)?.fetch_settings()?;
+        }
         print(format_args!("ready: answers by {}", bart.manifest.checkpoint.place))?;
     }
     Ok(())

@@ -1,29 +1,45 @@
 //! A model as plain files, which `AutoModel.from_pretrained` and goalsum both load.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use goalsum_base::Result;
+use goalsum_backend::Pooling;
 use goalsum_base::files::{write_atomically, write_json};
+use goalsum_base::{Error, Result};
 
+use super::encoder::{CONFIG, TOKENIZER, WEIGHTS, casing, pooling};
 use super::folder::save_heads;
 use super::network::Parameters;
 use super::tensors::{self, Storage, Tensor, Tensors};
-use super::{Manifest, Model, Weights, encoder, names};
+use super::{Manifest, Member, Model, Weights, names};
+
+/// What another model may have left in a folder that would change how an export there is read.
+const STALE: [&str; 5] =
+    [Manifest::FILE, casing::SENTENCE_CONFIG, pooling::MODULES, pooling::POOLING, pooling::PROMPTS];
 
 impl Model {
-    /// The files that [`Self::export`] may write into `folder`.
-    pub fn exported(&self, folder: &Path) -> Vec<PathBuf> {
-        let files = [
-            encoder::CONFIG,
-            encoder::TOKENIZER,
-            encoder::WEIGHTS,
-            Manifest::HEADS,
-            Manifest::FILE,
-        ];
+    /// The folders that its encoders were read from.
+    pub fn encoder_folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.members.iter().filter_map(|it| Some(it.encoder.checkpoint.as_ref()?.folder()))
+    }
+
+    /// The folders that [`Self::export`] writes into.
+    pub fn export_folders(&self, folder: &Path) -> Vec<PathBuf> {
         let members = 0..if self.members.len() > 1 { self.members.len() } else { 0 };
         let members = members.map(|nth| folder.join(self.member_folder(nth)));
-        let folders = [folder.to_owned()].into_iter().chain(members);
-        folders.flat_map(|folder| files.map(|file| folder.join(file))).collect()
+        [folder.to_owned()].into_iter().chain(members).collect()
+    }
+
+    /// A file in `folder` that an export would replace, or weights that it would be taken for.
+    pub fn in_the_way_of_export(folder: &Path) -> Option<PathBuf> {
+        let own = [CONFIG, TOKENIZER, casing::TOKENIZER_CONFIG].into_iter().chain(STALE);
+        let is_weights = |path: &PathBuf| {
+            path.extension().is_some_and(|it| it == "safetensors")
+                || path.file_name().is_some_and(|it| it == "pytorch_model.bin")
+        };
+        let entries = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
+        let own = own.map(|name| folder.join(name)).filter(|path| path.exists());
+        own.chain(entries.filter(is_weights)).next()
     }
 
     /// Of several members, each becomes a model by itself, in a folder within `folder`.
@@ -42,14 +58,28 @@ impl Model {
         self.manifest.member_folder(self.manifest.first_column(nth))
     }
 
+    /// The large file goes first, so that a full disk leaves an older model whole. The manifest is
+    /// absent from then until the end, so that a mixture of the two never loads.
     fn export_member(&self, nth: usize, folder: &Path) -> Result<Manifest> {
-        let weights = &self.members[nth].weights;
-        let (merged, manifest) = (merged(weights)?, self.manifest.of_member(nth).self_contained());
+        let Member { encoder, weights } = &self.members[nth];
+        let manifest = self.manifest.of_member(nth).self_contained();
+        let pooling = encoder.checkpoint.as_ref().map(pooling::supported).transpose()?.flatten();
+        let tokenizer = self.tokenizer().to_json()?;
+        let tokenizer_config = casing::tokenizer_config(&tokenizer, &weights.config)?;
         let mut config = serde_json::json!(weights.config);
         config["architectures"] = serde_json::json!([weights.config.architecture()]);
-        write_json(&folder.join(encoder::CONFIG), &config)?;
-        write_atomically(&folder.join(encoder::TOKENIZER), self.tokenizer().to_json()?.as_bytes())?;
-        tensors::save(&folder.join(encoder::WEIGHTS), &merged, Storage::F32, None)?;
+
+        tensors::save(&folder.join(WEIGHTS), &merged(weights)?, Storage::F32, None)?;
+        for stale in STALE.map(|name| folder.join(name)).iter().filter(|path| path.exists()) {
+            fs::remove_file(stale).map_err(Error::io(stale))?;
+        }
+        write_json(&folder.join(CONFIG), &config)?;
+        write_atomically(&folder.join(TOKENIZER), tokenizer.as_bytes())?;
+        write_json(&folder.join(casing::TOKENIZER_CONFIG), &tokenizer_config)?;
+        if pooling == Some(Pooling::Cls) {
+            let width = weights.config.hidden_size;
+            write_json(&folder.join(pooling::POOLING), &pooling::cls_file(width))?;
+        }
         save_heads(folder, &manifest.members()[0], weights.tuned(), Storage::F32)?;
         manifest.save(folder).map(|()| manifest)
     }

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use goalsum_base::{Error, Result};
 
+use super::encoder::Checkpoint;
 use super::manifest::Member;
-use super::tensors::{self, Storage, TensorFile, Tensors};
-use super::{Config, Encoder, Location, Manifest, Model, Place, Source, encoder, names};
+use super::tensors::{self, Storage, Tensors};
+use super::{Config, Encoder, Location, Manifest, Model, Place, Source, names};
 
 impl Model {
-    /// `encoder` is a local copy of the model's base encoder.
+    /// `encoder` is a folder or a hub name, in place of the base encoder that the model names.
     pub fn load(location: Location<'_>, encoder: Option<&Path>) -> Result<Self> {
         let model = Self::load_with(location, encoder, None)?;
         if let (Location::Folder(folder), Some(given)) = (location, encoder)
@@ -26,7 +27,7 @@ impl Model {
 
     /// An export names no SHA-256, so only its own weights show that it was given the wrong ones.
     fn passes_over_encoder_in(&self, folder: &Path) -> bool {
-        let own = || TensorFile::open(&folder.join(encoder::WEIGHTS))?.sha256();
+        let own = || Checkpoint::Folder(folder.into()).weights()?.sha256();
         self.manifest.members()[0].encoder.sha256.is_none()
             && own().is_ok_and(|own| own != self.encoder().sha256)
     }
@@ -50,15 +51,17 @@ impl Model {
             let cause = "its members have encoders of their own, which --encoder cannot replace";
             return Err(Error::usage(cause).within(home.display()));
         }
+        let given = encoder.map(Checkpoint::named).transpose()?;
         let members = listed.iter().map(|member| {
             let tuned = tuned(location, &manifest, member)?;
-            let place = &member.encoder.place;
-            let found = encoder.map_or_else(|| place.locate(home), |it| Ok(it.into()))?;
+            let source = &member.encoder;
+            let checkpoint = given.clone().map_or_else(|| source.place.checkpoint(home), Ok)?;
+            let found = checkpoint.folder();
             let base = match opened.take() {
-                Some((last, base)) if last == found => base,
-                _ => Encoder::open(&found)?,
+                Some((last, base)) if last == found && base.reads_text_as(source) => base,
+                _ => Encoder::load(checkpoint, Some(source))?,
             };
-            check_weights(&base, &found, &member.encoder, encoder.is_some())?;
+            check_weights(&base, source, encoder.is_some())?;
             opened = Some((found, base.clone()));
             Ok((base, tuned))
         });
@@ -114,7 +117,7 @@ fn in_heads_file(name: &str) -> Option<&str> {
     name.strip_prefix(names::HEADS)?.strip_prefix('.')
 }
 
-fn check_weights(base: &Encoder, found: &Path, named: &Source, is_users: bool) -> Result<()> {
+fn check_weights(base: &Encoder, named: &Source, is_users: bool) -> Result<()> {
     if named.sha256.as_ref().is_none_or(|wanted| *wanted == base.sha256) {
         return Ok(());
     }
@@ -124,7 +127,7 @@ fn check_weights(base: &Encoder, found: &Path, named: &Source, is_users: bool) -
     };
     Err(Error::model(format_args!(
         "{} does not have the SHA-256 of {}, which the model was trained on{advice}",
-        found.join(encoder::WEIGHTS).display(),
+        base.weights.place(),
         named.place
     )))
 }

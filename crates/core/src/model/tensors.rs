@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use goalsum_base::files::{hex, write_atomically};
 use goalsum_base::{Error, Result};
 use half::{bf16, f16};
 use safetensors::Dtype;
-use safetensors::tensor::{Metadata, TensorView};
+use safetensors::tensor::{Metadata, TensorInfo, TensorView};
 use sha2::{Digest, Sha256};
 
 /// Tensors on the host, by name.
@@ -62,9 +62,14 @@ impl Storage {
 trait Source: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Source for T {}
 
+/// One file, or the shards of a checkpoint as if they were one.
 pub struct TensorFile {
     /// For errors.
     place: String,
+    shards: Vec<Shard>,
+}
+
+struct Shard {
     source: Mutex<Box<dyn Source>>,
     header: Metadata,
     data_start: u64,
@@ -73,6 +78,14 @@ pub struct TensorFile {
 impl TensorFile {
     pub fn open(path: &Path) -> Result<Self> {
         Self::new(path.display(), File::open(path).map_err(Error::io(path))?)
+    }
+
+    pub fn open_shards(index: &Path, paths: &[PathBuf]) -> Result<Self> {
+        let mut shards = Vec::new();
+        for path in paths {
+            shards.extend(Self::open(path)?.shards);
+        }
+        Ok(Self { place: index.display().to_string(), shards })
     }
 
     pub fn from_bytes(
@@ -89,42 +102,40 @@ impl TensorFile {
     fn new(place: impl Display, mut source: impl Source + 'static) -> Result<Self> {
         let (header, data_start) = read_header(&mut source)
             .map_err(|cause| Error::model(format_args!("{place} is damaged: {cause}")))?;
-        Ok(Self {
-            place: place.to_string(),
-            source: Mutex::new(Box::new(source)),
-            header,
-            data_start,
-        })
+        let shard = Shard { source: Mutex::new(Box::new(source)), header, data_start };
+        Ok(Self { place: place.to_string(), shards: vec![shard] })
+    }
+
+    pub fn place(&self) -> &str {
+        &self.place
     }
 
     pub fn tensors(&self) -> Result<Tensors> {
-        self.header
-            .offset_keys()
-            .iter()
-            .map(|name| Ok((name.clone(), self.tensor(name)?)))
-            .collect()
+        let names = self.shards.iter().flat_map(|shard| shard.header.offset_keys());
+        names.map(|name| self.tensor(&name).map(|tensor| (name, tensor))).collect()
     }
 
     pub fn shape(&self, name: &str) -> Option<&[usize]> {
-        self.header.info(name).map(|info| &info.shape[..])
+        self.find(name).map(|(_, info)| &info.shape[..])
     }
 
     /// The text that was saved beside the tensors.
     pub fn note(&self) -> Option<&str> {
-        self.header.metadata().as_ref()?.get(NOTE).map(String::as_str)
+        self.shards.first()?.header.metadata().as_ref()?.get(NOTE).map(String::as_str)
     }
 
     /// A tensor's values, which must be finite and have this shape.
     pub fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
-        let info = self.header.info(name).ok_or_else(|| self.fault(name, "is missing"))?;
+        let (shard, info) = self.find(name).ok_or_else(|| self.fault(name, "is missing"))?;
         if info.shape != shape {
             return Err(self.fault(name, format_args!("has shape {:?}, not {shape:?}", info.shape)));
         }
         let (start, count) = (info.data_offsets.0, shape.iter().product());
-        let widen =
-            |widen: fn(u16) -> f32| Ok(self.read(start, count)?.into_iter().map(widen).collect());
+        let widen = |widen: fn(u16) -> f32| {
+            Ok(self.read(shard, start, count)?.into_iter().map(widen).collect())
+        };
         let values: Vec<f32> = match info.dtype {
-            Dtype::F32 => self.read(start, count),
+            Dtype::F32 => self.read(shard, start, count),
             Dtype::F16 => widen(|bits| f16::from_bits(bits).to_f32()),
             Dtype::BF16 => widen(|bits| bf16::from_bits(bits).to_f32()),
             other => Err(self.fault(name, format_args!("is {other}, not F32, F16 or BF16"))),
@@ -141,33 +152,50 @@ impl TensorFile {
         Ok(Tensor { values: self.get(name, shape)?, shape: shape.to_vec() })
     }
 
+    /// Of the file, or of the shards end to end.
     pub fn sha256(&self) -> Result<String> {
-        self.at(0, |source| {
-            let (mut hasher, mut block) = (Sha256::new(), vec![0; 1 << 17]);
-            loop {
-                match source.read(&mut block)? {
-                    0 => return Ok(hex(&hasher.finalize())),
-                    count => hasher.update(&block[..count]),
-                }
-            }
-        })
+        let mut hasher = Sha256::new();
+        for shard in &self.shards {
+            self.at(shard, 0, |source| feed(&mut hasher, source))?;
+        }
+        Ok(hex(&hasher.finalize()))
     }
 
     pub fn fault(&self, name: &str, what: impl Display) -> Error {
         Error::model(format_args!("{}: the tensor {name} {what}", self.place))
     }
 
-    fn read<T: bytemuck::Pod>(&self, start: usize, count: usize) -> Result<Vec<T>> {
+    fn find(&self, name: &str) -> Option<(&Shard, &TensorInfo)> {
+        self.shards.iter().find_map(|shard| Some((shard, shard.header.info(name)?)))
+    }
+
+    fn read<T: bytemuck::Pod>(&self, shard: &Shard, start: usize, count: usize) -> Result<Vec<T>> {
         let mut values = vec![T::zeroed(); count];
         let bytes = bytemuck::cast_slice_mut(&mut values);
-        self.at(self.data_start + start as u64, |source| source.read_exact(bytes))?;
+        self.at(shard, shard.data_start + start as u64, |source| source.read_exact(bytes))?;
         Ok(values)
     }
 
-    fn at<T>(&self, offset: u64, read: impl FnOnce(&mut dyn Source) -> io::Result<T>) -> Result<T> {
-        let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
+    fn at(
+        &self,
+        shard: &Shard,
+        offset: u64,
+        read: impl FnOnce(&mut dyn Read) -> io::Result<()>,
+    ) -> Result<()> {
+        let mut source = shard.source.lock().unwrap_or_else(PoisonError::into_inner);
         let result = source.seek(SeekFrom::Start(offset)).and_then(|_| read(source.as_mut()));
         result.map_err(Error::io(Path::new(&self.place)))
+    }
+}
+
+/// Hashes all that is left to read.
+pub(super) fn feed(hasher: &mut impl Digest, source: &mut dyn Read) -> io::Result<()> {
+    let mut block = vec![0; 1 << 17];
+    loop {
+        match source.read(&mut block)? {
+            0 => return Ok(()),
+            count => hasher.update(&block[..count]),
+        }
     }
 }
 

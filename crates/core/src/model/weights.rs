@@ -38,6 +38,11 @@ impl Weights {
         &self.tuned
     }
 
+    /// Where the base's are, for errors.
+    pub fn place(&self) -> &str {
+        self.base.place()
+    }
+
     /// Whether both lie over one opened file.
     pub fn has_base_of(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.base, &other.base)

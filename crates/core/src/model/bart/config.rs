@@ -88,15 +88,19 @@ impl Config {
     }
 }
 
-/// Fails if `json` gives one of `supported`'s fields another value.
+/// Fails if `json` gives one of `supported`'s fields another value. An empty list says nothing.
 pub fn refuse_other_than(supported: &Value, json: &Value) -> Result<()> {
     for (field, supported) in supported.as_object().into_iter().flatten() {
         let found = &json[field];
+        let is_unset = [Value::Null, json!([]), json!({})].contains(found);
         let is_same_number = found.is_number() && found.as_f64() == supported.as_f64();
-        if !found.is_null() && found != supported && !is_same_number {
-            let cause = format_args!("{field} is {found}, and goalsum supports only {supported}");
-            return Err(Error::model(cause));
+        if is_unset || found == supported || is_same_number {
+            continue;
         }
+        return Err(Error::model(match supported {
+            Value::Null => format!("{field} is set, and goalsum does not apply it"),
+            _ => format!("{field} is {found}, and goalsum supports only {supported}"),
+        }));
     }
     Ok(())
 }

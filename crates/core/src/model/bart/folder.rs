@@ -1,6 +1,6 @@
 //! Where BART comes from: a published checkpoint, or a tuned model's files.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use goalsum_base::files::{read_json, write_json};
 use goalsum_base::{Error, Result};
@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Bart, Config, MAX_SOURCE_TOKENS, Overrides, Settings, Tokenizer, Weights};
-use crate::model::encoder::{CONFIG, TOKENIZER, WEIGHTS};
-use crate::model::tensors::{self, Storage, TensorFile, Tensors};
-use crate::model::{Location, Place, Source, hub};
+use crate::model::encoder::{CONFIG, Checkpoint, TOKENIZER, WEIGHTS, parse_file};
+use crate::model::tensors::{self, Storage, Tensors};
+use crate::model::{Location, Place, Source};
 
 const FORMAT_VERSION: u32 = 1;
 const GENERATION_CONFIG: &str = "generation_config.json";
@@ -69,42 +69,42 @@ impl Manifest {
 }
 
 impl Bart {
-    /// `model` is a tuned model's folder, or a checkpoint's folder or hub name. `local` is a copy of
-    /// the checkpoint, in place of the one that is named.
-    pub fn named(model: &str, local: Option<&Path>) -> Result<Self> {
+    /// `model` is a tuned model's folder, or a checkpoint's folder or hub name. `copy` is a
+    /// folder or a hub name, in place of the checkpoint that is named.
+    pub fn named(model: &str, copy: Option<&Path>) -> Result<Self> {
         let home = Path::new(model);
         if home.join(Manifest::FILE).exists() {
-            return Self::load(Location::Folder(home), local);
+            return Self::load(Location::Folder(home), copy);
         }
-        let manifest = Manifest::over(Source { place: Place::named(model)?, sha256: None });
-        Self::assemble(home, manifest, Tensors::new(), local)
+        let manifest = Manifest::over(Source::unpinned(Place::named(model)?));
+        Self::assemble(home, manifest, Tensors::new(), copy)
     }
 
     /// A tuned model.
-    pub fn load(location: Location<'_>, local: Option<&Path>) -> Result<Self> {
+    pub fn load(location: Location<'_>, copy: Option<&Path>) -> Result<Self> {
         let manifest = location.json(Manifest::FILE, Manifest::parse)?;
-        Self::assemble(location.home(), manifest, location.tensors(ADAPTER)?.tensors()?, local)
+        Self::assemble(location.home(), manifest, location.tensors(ADAPTER)?.tensors()?, copy)
     }
 
     fn assemble(
         home: &Path,
         manifest: Manifest,
         tuned: Tensors,
-        local: Option<&Path>,
+        copy: Option<&Path>,
     ) -> Result<Self> {
         let place = manifest.checkpoint.place.clone();
-        let folder = local.map_or_else(|| locate(&place, home), |it| Ok(it.into()))?;
-        let bart = Self::open(&folder, manifest)?;
+        let checkpoint = copy.map_or_else(|| place.checkpoint(home), Checkpoint::named)?;
+        let bart = Self::open(&checkpoint, manifest)?;
         // A commit on the hub names its files as well as their hash would, and costs no reading.
-        if local.is_some() || matches!(place, Place::Local { .. }) {
-            bart.check_weights().map_err(|error| error.within(folder.display()))?;
+        if copy.is_some() || matches!(place, Place::Local { .. }) {
+            bart.check_weights().map_err(|error| error.within(checkpoint.folder().display()))?;
         }
         bart.retuned(tuned).map_err(|error| error.within(home.display()))
     }
 
     /// Whether the checkpoint is the one that the model was tuned on, if that is recorded.
     pub fn check_weights(&self) -> Result<()> {
-        let Source { place, sha256: Some(wanted) } = &self.manifest.checkpoint else {
+        let Source { place, sha256: Some(wanted), .. } = &self.manifest.checkpoint else {
             return Ok(());
         };
         match *wanted == self.weights.base.sha256()? {
@@ -121,36 +121,19 @@ impl Bart {
         write_json(&folder.join(Manifest::FILE), &self.manifest)
     }
 
-    fn open(folder: &Path, manifest: Manifest) -> Result<Self> {
-        let config = parse(&folder.join(CONFIG), |json| Config::parse(&json))?;
+    /// The weights last, so that what goalsum cannot run is refused before they are downloaded.
+    fn open(checkpoint: &Checkpoint, manifest: Manifest) -> Result<Self> {
+        let path = checkpoint.file(CONFIG)?;
+        let config = parse_file(&path, |json| Config::parse(&json))?;
         // Older checkpoints keep their settings in their configuration.
-        let path = Some(folder.join(GENERATION_CONFIG)).filter(|path| path.exists());
-        let settings =
-            parse(&path.unwrap_or(folder.join(CONFIG)), |it| Settings::parse(it, &config))?;
-        let path = folder.join(TOKENIZER);
+        let path = checkpoint.optional(GENERATION_CONFIG)?.unwrap_or(path);
+        let settings = parse_file(&path, |json| Settings::parse(json, &config))?;
+        let path = checkpoint.file(TOKENIZER)?;
         let tokenizer = Tokenizer::parse(&read_json(&path)?, config.vocab_size);
         let tokenizer = tokenizer.map_err(|error| error.within(path.display()))?;
-        let weights = Weights::new(config, TensorFile::open(&folder.join(WEIGHTS))?)?;
+        let weights = Weights::new(config, checkpoint.weights()?)?;
         Ok(Self { manifest, tokenizer, settings, weights })
     }
-}
-
-fn parse<T>(path: &Path, parse: impl FnOnce(Value) -> Result<T>) -> Result<T> {
-    let json = serde_json::from_slice(&read_json(path)?).map_err(Error::model);
-    json.and_then(parse).map_err(|error| error.within(path.display()))
-}
-
-fn locate(place: &Place, home: &Path) -> Result<PathBuf> {
-    if let Place::Hub { repository, revision } = place {
-        // The small files first, so that another architecture is refused before its weights come.
-        let config = hub::fetch(repository, revision, &[CONFIG])?.join(CONFIG);
-        let has_settings =
-            parse(&config, |it| Config::parse(&it).map(|_| it["num_beams"].is_u64()))?;
-        if !has_settings {
-            hub::fetch(repository, revision, &[GENERATION_CONFIG])?;
-        }
-    }
-    place.locate(home)
 }
 
 #[cfg(test)]
@@ -158,6 +141,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::model::tensors::TensorFile;
 
     #[test]
     fn the_built_in_adapter_fits_bart_large_and_asks_no_more_of_a_caller_than_the_checkpoint() {

@@ -1,6 +1,6 @@
 //! Beam search on the host, with the results of Hugging Face's. One beam is greedy search.
 
-use super::Settings;
+use super::settings::{EarlyStopping, Settings};
 
 /// A text under way, or a finished one.
 #[derive(Clone)]
@@ -70,10 +70,22 @@ impl Search {
         self.finished.truncate(num_beams);
 
         if let (Some(best), Some(worst)) = (self.running.first(), self.finished.get(num_beams - 1))
-            && (self.settings.early_stopping || per_length(best.score) <= worst.score)
+            && self.best_hope(best.score, written) <= worst.score
         {
             self.running.clear();
         }
+    }
+
+    /// The final score that a running text is taken to be capable of.
+    fn best_hope(&self, score: f32, written: usize) -> f32 {
+        let Settings { num_beams, max_length, length_penalty, early_stopping, .. } = self.settings;
+        let length = match early_stopping {
+            EarlyStopping::Flag(true) => return f32::NEG_INFINITY,
+            // Greedy search ends with its first text.
+            EarlyStopping::Never if length_penalty > 0.0 && num_beams > 1 => max_length - 1,
+            _ => written,
+        };
+        score / (length as f32).powf(length_penalty)
     }
 
     /// The best tokens that may follow, with their log-probabilities. There are twice as many as
@@ -148,6 +160,22 @@ mod tests {
         let with = |num_beams| Settings { num_beams, length_penalty: 0.0, ..Settings::default() };
         assert_eq!(search(with(1), next), [0, 2, 1]);
         assert_eq!(search(with(2), next), [0, 3, 1]);
+    }
+
+    #[test]
+    fn a_search_that_never_stops_early_waits_for_a_long_text_to_win() {
+        let next = |tokens: &[u32]| match tokens {
+            [0] => [0.0, 0.6, 0.3, 0.1],
+            [0, 2] => [0.0, 0.99, 0.01, 0.0],
+            _ => [0.0, 0.0, 0.0, 1.0],
+        };
+        let length = |num_beams, early_stopping| {
+            let settings = Settings { max_length: 12, ..Settings::default() };
+            search(Settings { num_beams, early_stopping, ..settings }, next).len()
+        };
+        assert_eq!(length(2, EarlyStopping::Flag(false)), 2);
+        assert_eq!(length(2, EarlyStopping::Never), 12);
+        assert_eq!(length(1, EarlyStopping::Never), 2);
     }
 
     #[test]

@@ -21,12 +21,22 @@ pub struct Settings {
     pub length_penalty: f32,
     /// No run of this many tokens comes twice; 0 allows any.
     pub no_repeat_ngram_size: usize,
-    /// Whether to stop once each beam has finished a text, though a better one may follow.
-    pub early_stopping: bool,
+    pub early_stopping: EarlyStopping,
     pub decoder_start_token_id: u32,
     pub eos_token_id: u32,
     pub forced_bos_token_id: Option<u32>,
     pub forced_eos_token_id: Option<u32>,
+}
+
+/// When a search ends, once each beam has finished a text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EarlyStopping {
+    /// When no running text could win, however long it grew.
+    Never,
+    /// At once, or else when no running text would win if it ended now.
+    #[serde(untagged)]
+    Flag(bool),
 }
 
 impl Default for Settings {
@@ -37,7 +47,7 @@ impl Default for Settings {
             max_length: 142,
             length_penalty: 1.0,
             no_repeat_ngram_size: 0,
-            early_stopping: false,
+            early_stopping: EarlyStopping::Flag(false),
             decoder_start_token_id: 2,
             eos_token_id: 2,
             forced_bos_token_id: None,
@@ -78,11 +88,21 @@ impl Overrides {
 
 impl Settings {
     pub fn parse(mut json: Value, config: &Config) -> Result<Self> {
-        let neutral = json!({"do_sample": false, "repetition_penalty": 1.0, "num_beam_groups": 1,
-            "encoder_no_repeat_ngram_size": 0, "bad_words_ids": [], "suppress_tokens": []});
-        refuse_other_than(&neutral, &json)?;
+        refuse_other_than(&unapplied(), &json)?;
+        if json["force_bos_token_to_be_generated"] == true {
+            json["forced_bos_token_id"] = json["bos_token_id"].clone();
+        }
         if let Some(fields) = json.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
+            for field in ["decoder_start_token_id", "eos_token_id", "forced_eos_token_id"] {
+                let Some(Value::Array(ids)) = fields.get(field) else { continue };
+                let [id] = &ids[..] else {
+                    let cause =
+                        format_args!("{field} has {} ids, and goalsum takes one", ids.len());
+                    return Err(Error::model(cause));
+                };
+                fields[field] = id.clone();
+            }
             // These two leave out the start token.
             if let Some(new) = fields.get("max_new_tokens").and_then(Value::as_u64) {
                 fields.insert("max_length".into(), new.saturating_add(1).into());
@@ -124,6 +144,21 @@ impl Settings {
             _ => Ok(()),
         }
     }
+}
+
+/// Every other setting by which transformers would write other tokens, with the value at which it
+/// does nothing. Those that only steer sampling are covered by `do_sample`.
+fn unapplied() -> Value {
+    json!({
+        "do_sample": false, "num_beam_groups": 1, "penalty_alpha": 0.0, "guidance_scale": 1.0,
+        "dola_layers": null, "num_return_sequences": 1, "renormalize_logits": false,
+        "repetition_penalty": 1.0, "encoder_repetition_penalty": 1.0,
+        "encoder_no_repeat_ngram_size": 0, "exponential_decay_length_penalty": null,
+        "bad_words_ids": null, "suppress_tokens": null, "begin_suppress_tokens": null,
+        "sequence_bias": null, "force_words_ids": null, "forced_decoder_ids": null,
+        "constraints": null, "stop_strings": null, "max_time": null, "token_healing": false,
+        "watermarking_config": null,
+    })
 }
 
 impl From<Settings> for Overrides {
