@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use goalsum_backend::{self as backend, Backend, DeviceOptions, on_backend};
+use goalsum_backend::{Backend, DeviceOptions, on_backend};
 use goalsum_base::Result;
 use goalsum_core::model::Model;
 use goalsum_train::training::{Tuning, time_steps};
@@ -30,7 +30,7 @@ pub fn run(
     shapes: &[BatchShape],
     budget: Duration,
 ) -> Result<Report<Row>> {
-    let device = on_backend!(backend::open_for_training(options)?, |backend| backend.info());
+    let device = on_backend!(model.open_for_training(options)?, |backend| backend.info());
     let measure = |&shape: &BatchShape| {
         let batch = shape.batch(model)?;
         let time = |steps| time_steps(model, options, tuning, &batch, steps);

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use goalsum_backend::cuda::check::{self, Check, Verdict};
 use goalsum_backend::{DeviceInfo, cuda};
-use goalsum_base::Result;
+use goalsum_base::{Result, printable};
 use goalsum_core::labels::Goal;
 use goalsum_core::pipeline::{Pipeline, Settings};
 use goalsum_core::window::{Alignment, Stride};
@@ -14,7 +15,7 @@ use super::ModelArgs;
 use super::figures::Layout;
 use crate::service::MAX_MESSAGE_BYTES;
 
-/// Show the device, the model and the limits
+/// Show the device, its checks, the model and the limits
 #[derive(clap::Args)]
 pub struct Args {
     /// How to print them
@@ -29,6 +30,7 @@ struct Info<'a> {
     version: &'a str,
     kernels: &'a str,
     device: &'a DeviceInfo,
+    checks: Vec<Check>,
     model: Model<'a>,
     limits: Limits,
 }
@@ -39,6 +41,9 @@ struct Model<'a> {
     fingerprint: &'a str,
     max_tokens: usize,
     stride: Stride,
+    /// Empty if the model states none.
+    languages: Vec<String>,
+    untrained: Vec<Goal>,
     labels: Vec<Label<'a>>,
 }
 
@@ -57,12 +62,15 @@ struct Limits {
 }
 
 pub fn run(Args { format, model }: Args) -> Result<()> {
-    let pipeline = Pipeline::start(model.load()?, model.stride, model.device.options())?;
+    let loaded = model.load()?;
+    let languages = loaded.manifest().languages();
+    let pipeline = Pipeline::start(loaded, model.stride, model.device.options())?;
     format.print(&Info {
         version: env!("CARGO_PKG_VERSION"),
         kernels: cuda::embedded_kernels(),
         device: pipeline.engine().info(),
-        model: Model::new(pipeline.settings()),
+        checks: check::checks(),
+        model: Model::new(pipeline.settings(), languages),
         limits: Limits {
             max_sentence_bytes: MAX_SENTENCE_BYTES,
             max_message_bytes: MAX_MESSAGE_BYTES,
@@ -71,7 +79,7 @@ pub fn run(Args { format, model }: Args) -> Result<()> {
 }
 
 impl<'a> Model<'a> {
-    fn new(settings: &'a Settings) -> Self {
+    fn new(settings: &'a Settings, languages: Vec<String>) -> Self {
         let label = |column| Label {
             goal: settings.labels.goal(column),
             title: settings.labels.title(column),
@@ -83,6 +91,8 @@ impl<'a> Model<'a> {
             fingerprint: &settings.fingerprint,
             max_tokens: settings.max_tokens,
             stride: settings.stride,
+            languages,
+            untrained: settings.untrained.iter().map(|&it| settings.labels.goal(it)).collect(),
             labels: (0..settings.labels.count()).map(label).collect(),
         }
     }
@@ -90,12 +100,21 @@ impl<'a> Model<'a> {
 
 impl fmt::Display for Info<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { version, kernels, device, model, limits } = self;
+        let Self { version, kernels, device, checks, model, limits } = self;
         writeln!(f, "version      {version}")?;
         writeln!(f, "kernels      {kernels}")?;
         writeln!(f, "device       {device}")?;
+        checks.iter().try_for_each(|check| write_check(f, check))?;
         writeln!(f, "model        {}", model.description)?;
         writeln!(f, "fingerprint  {}", model.fingerprint)?;
+        match model.languages.join(", ") {
+            codes if codes.is_empty() => writeln!(f, "languages    not stated")?,
+            codes => writeln!(f, "languages    {}", printable(&codes))?,
+        }
+        if !model.untrained.is_empty() {
+            let goals: Vec<_> = model.untrained.iter().map(Goal::to_string).collect();
+            writeln!(f, "untrained    {} (never selected)", goals.join(", "))?;
+        }
         writeln!(f, "windows      {} tokens, stride {}", model.max_tokens, model.stride)?;
         writeln!(f, "batches      {} tokens", device.batch_tokens)?;
         write!(f, "limits       {} bytes a sentence, ", limits.max_sentence_bytes)?;
@@ -105,4 +124,20 @@ impl fmt::Display for Info<'_> {
             write!(f, "\n{goal:>4}  {threshold:>9.3}  {:<9}  {title}", alignment.name())
         })
     }
+}
+
+/// The verdict, and a line for each operation with the tile that each range of batches takes.
+fn write_check(f: &mut fmt::Formatter<'_>, check: &Check) -> fmt::Result {
+    let Check { device, kernels, precision, cached, verdict, .. } = check;
+    let cached = if *cached { ", cached" } else { "" };
+    writeln!(f, "check        {device}, {precision}{cached}: the {kernels} kernels {verdict}")?;
+    let Verdict::Passed { tiles } = verdict else { return Ok(()) };
+    tiles.chunk_by(|a, b| a.operation == b.operation).try_for_each(|choices| {
+        let ranges = choices.chunk_by(|a, b| a.tile == b.tile).map(|range| match range {
+            [first, .., last] => format!("{} at {}-{}", first.tile, first.rows, last.rows),
+            _ => format!("{} at {}", range[0].tile, range[0].rows),
+        });
+        let ranges = ranges.collect::<Vec<_>>().join(", ");
+        writeln!(f, "tiles        {}: {ranges} tokens", choices[0].operation)
+    })
 }

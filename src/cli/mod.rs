@@ -5,6 +5,7 @@
 
 mod ask;
 mod bench;
+mod check_gpu;
 mod choice;
 mod compare;
 mod completions;
@@ -31,6 +32,7 @@ mod tune;
 use std::process::ExitCode;
 
 use clap::Parser;
+use goalsum_backend::cuda::check;
 use goalsum_base::{Error, ErrorKind, Result};
 
 use logs::LogArgs;
@@ -66,6 +68,8 @@ enum Command {
     Completions(completions::Args),
     #[command(name = goalsum_document::pdf::SUBCOMMAND, hide = true)]
     ReadPdf(read_pdf::Args),
+    #[command(name = check::SUBCOMMAND, hide = true)]
+    CheckGpu(check_gpu::Args),
 }
 
 impl Command {
@@ -88,6 +92,7 @@ impl Command {
             Self::Fetch(args) => fetch::run(args),
             Self::Completions(args) => completions::run(args),
             Self::ReadPdf(args) => read_pdf::run(args),
+            Self::CheckGpu(args) => check_gpu::run(args),
         }
     }
 }
@@ -97,6 +102,7 @@ pub fn main() -> ExitCode {
     let Cli { command, logs } =
         Cli::parse_from(meetings::flag_first(std::env::args_os().collect()));
     logs.start();
+    check::isolate();
     match command.run() {
         Ok(()) => ExitCode::SUCCESS,
         // `goalsum ... | head` has had all that it wanted.

@@ -5,13 +5,13 @@ use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 use goalsum_base::{Error, Result};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Where a model runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
-    /// The first GPU if it is usable, else the CPU.
+    /// The first GPU if it passes its check, else the CPU.
     #[default]
     Auto,
     /// The CPU.
@@ -79,6 +79,7 @@ impl FromStr for Device {
     PartialEq,
     Eq,
     Serialize,
+    Deserialize,
     strum::EnumMessage,
     strum::IntoStaticStr,
     strum::VariantArray,

@@ -9,9 +9,9 @@ pub const LOGITS_TAIL: usize = 8;
 
 /// Decoding, one token of each row at a time, and the loss that trains it.
 ///
-/// A KV cache is a pool of numbered entries, each the key and the value of one token. A row lists the
-/// entries that it attends to. So beams share their source and their common past, nothing is copied
-/// when they swap places, and one text can start while others are under way.
+/// A KV cache is a pool of numbered entries, each the key and the value of one token. A row lists
+/// the entries that it attends to. So beams share their source and their common past, nothing is
+/// copied when they swap places, and one text can start while others are under way.
 pub trait Generation: Backend {
     type Cache: Send + Sync;
     /// A buffer of u32.

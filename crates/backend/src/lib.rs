@@ -19,6 +19,7 @@ mod select;
 #[cfg(test)]
 mod tests;
 mod training;
+mod workload;
 
 pub use batch::Batch;
 pub use device::{Device, DeviceInfo, DeviceOptions, Ordinals, Precision};
@@ -27,10 +28,11 @@ pub use operands::{
     Activation, Attention, Columns, Dropout, Embeddings, Epilogue, Heads, Norm, OperandPair,
     Pooled, Pooling, RelativeBias, Shape,
 };
-pub use select::{Opened, open, open_for_training, open_with};
+pub use select::{Opened, Purpose, open, open_for, open_for_training, open_with};
 pub use training::{
     AdamW, AttentionGradients, CosineLoss, GradientEpilogue, HeadsLoss, Lookup, Optimized, Training,
 };
+pub use workload::{AttentionShape, DecoderShape, Workload};
 
 use goalsum_base::Result;
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Backend;
 
 /// A weight matrix's size. It is stored `[outputs, inputs]`, as PyTorch stores it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Shape {
     pub outputs: usize,
     pub inputs: usize,

@@ -1,10 +1,11 @@
 //! Turns what a user asked for into an opened backend.
 
 use goalsum_base::{Error, ErrorKind, Result};
+use serde::{Deserialize, Serialize};
 
 use super::cpu::Cpu;
-use super::cuda::{Cuda, Settings};
-use super::{Device, DeviceOptions, Precision};
+use super::cuda::{self, Cuda};
+use super::{Device, DeviceOptions, Precision, Workload};
 
 /// An opened device. Callers match on it once, and are generic over the backend from there on.
 pub enum Opened {
@@ -23,21 +24,31 @@ macro_rules! on_backend {
     };
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Purpose {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Purpose {
     Inference,
     Training,
 }
 
 /// Opens a device for inference.
 pub fn open(options: DeviceOptions) -> Result<Opened> {
-    open_for(Purpose::Inference, options)
+    open_for(Purpose::Inference, options, &Workload::new(64))
 }
 
-/// Builds on the device that [`open`] gives. Where the choice was left open and a GPU cannot take
-/// what is built, builds on the CPU instead.
-pub fn open_with<T>(options: DeviceOptions, build: impl Fn(Opened) -> Result<T>) -> Result<T> {
-    let opened = open(options)?;
+/// Opens a device for training.
+pub fn open_for_training(options: DeviceOptions) -> Result<Opened> {
+    open_for(Purpose::Training, options, &Workload::new(64))
+}
+
+/// Builds on a device for inference. Where the choice was left open and a GPU cannot take what is
+/// built, builds on the CPU instead.
+pub fn open_with<T>(
+    options: DeviceOptions,
+    workload: &Workload,
+    build: impl Fn(Opened) -> Result<T>,
+) -> Result<T> {
+    let opened = open_for(Purpose::Inference, options, workload)?;
     let has_choice = matches!(
         (&opened, options.device, options.precision),
         (Opened::Cuda(_), Device::Auto, None)
@@ -50,20 +61,17 @@ pub fn open_with<T>(options: DeviceOptions, build: impl Fn(Opened) -> Result<T>)
     }
 }
 
-/// Opens a device for training.
-pub fn open_for_training(options: DeviceOptions) -> Result<Opened> {
-    open_for(Purpose::Training, options)
-}
-
-fn open_for(purpose: Purpose, options: DeviceOptions) -> Result<Opened> {
+/// Opens one device. A GPU has passed its check on the workload, and takes no other.
+pub fn open_for(purpose: Purpose, options: DeviceOptions, workload: &Workload) -> Result<Opened> {
     let on_cpu = |precision| matches!(precision, Precision::F32 | Precision::Int8);
+    let open_gpu = |ordinal| open_gpu(purpose, ordinal, options.precision, workload);
     match (options.device, options.precision) {
         (Device::AllCuda | Device::CudaSet(_), _) => {
             let each = options.each()?;
             if let [DeviceOptions { device: Device::Cuda(first), .. }, _, ..] = each[..] {
                 tracing::warn!("this work runs on one GPU, and takes cuda:{first} of those named");
             }
-            open_for(purpose, each[0])
+            open_for(purpose, each[0], workload)
         }
         (Device::Cpu, Some(precision)) if !on_cpu(precision) => {
             Err(Error::usage(format!("{precision} needs a GPU; the CPU runs f32 or int8")))
@@ -72,14 +80,19 @@ fn open_for(purpose: Purpose, options: DeviceOptions) -> Result<Opened> {
             Err(Error::usage(format!("{precision} runs on the CPU; a GPU runs f16 or bf16")))
         }
         (Device::Cpu, _) => open_cpu(purpose, options, None),
-        (Device::Cuda(ordinal), precision) => open_gpu(purpose, ordinal, precision),
+        (Device::Cuda(ordinal), _) => open_gpu(ordinal).map_err(|cause| match cause.kind() {
+            ErrorKind::Model => Error::model(format_args!("{cause}; use --device cpu")),
+            _ => cause,
+        }),
         (Device::Auto, Some(precision)) if on_cpu(precision) => {
             open_cpu(purpose, options, Some(format!("{precision} runs on the CPU")))
         }
-        (Device::Auto, Some(precision)) => open_gpu(purpose, 0, Some(precision))
-            .map_err(|cause| cause.within(format_args!("{precision} needs a GPU"))),
-        (Device::Auto, None) => open_gpu(purpose, 0, None)
-            .or_else(|cause| open_cpu(purpose, options, Some(cause.to_string()))),
+        (Device::Auto, Some(precision)) => {
+            open_gpu(0).map_err(|cause| cause.within(format_args!("{precision} needs a GPU")))
+        }
+        (Device::Auto, None) => {
+            open_gpu(0).or_else(|cause| open_cpu(purpose, options, Some(cause.to_string())))
+        }
     }
 }
 
@@ -96,13 +109,18 @@ fn open_cpu(purpose: Purpose, options: DeviceOptions, fallback: Option<String>) 
     Ok(Opened::Cpu(cpu))
 }
 
-fn open_gpu(purpose: Purpose, ordinal: usize, precision: Option<Precision>) -> Result<Opened> {
-    let settings = Settings::from_environment(ordinal)?;
-    Ok(Opened::Cuda(match (purpose, precision) {
-        (Purpose::Inference, _) => Cuda::new(&settings, precision.unwrap_or(Precision::F16))?,
-        (Purpose::Training, None | Some(Precision::Bf16)) => Cuda::for_training(&settings)?,
+fn open_gpu(
+    purpose: Purpose,
+    ordinal: usize,
+    precision: Option<Precision>,
+    workload: &Workload,
+) -> Result<Opened> {
+    let precision = match (purpose, precision) {
+        (Purpose::Inference, _) => precision.unwrap_or(Precision::F16),
+        (Purpose::Training, None | Some(Precision::Bf16)) => Precision::Bf16,
         (Purpose::Training, Some(precision)) => {
             return Err(Error::usage(format!("a GPU trains in bf16, not {precision}")));
         }
-    }))
+    };
+    cuda::check::open(ordinal, purpose, precision, workload).map(Opened::Cuda)
 }

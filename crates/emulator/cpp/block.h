@@ -23,6 +23,7 @@ struct Launch {
   // A call in the kernels' source that does nothing, as "file:line", for the tests of the emulator.
   std::string removed_call;
   bool is_wrong;  // whether its tensor-core instructions lose the last of their 16 k
+  bool is_reordered;  // whether they add those backwards, which changes only the last bits
 };
 
 // Runs every block, and returns the first fault, or an empty string.

@@ -263,7 +263,8 @@ Status cuLaunchKernelEx(const LaunchConfig* config, Function* function, void** a
   std::vector<TensorMap> copy(argument_bytes / sizeof(TensorMap) + 1);
   memcpy(copy.data(), arguments[0], argument_bytes);
   const Launch launch = {function->kernel, nullptr, grid, threads.x, shared_bytes, removed_call,
-                         is_named_by("EMULATED_WRONG_KERNELS", *function)};
+                         is_named_by("EMULATED_WRONG_KERNELS", *function),
+                         is_named_by("EMULATED_REORDERED_KERNELS", *function)};
   auto work = [function, copy, launch = launch, context = current]() mutable {
     while (is_named_by("EMULATED_HANGING_KERNELS", *function)) std::this_thread::sleep_for(std::chrono::seconds(1));
     if (is_named_by("EMULATED_FAULTING_KERNELS", *function)) context->fault = "an illegal instruction";

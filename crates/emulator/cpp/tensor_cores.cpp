@@ -11,13 +11,14 @@ namespace {
 template <class Accumulators> void accumulate(const float (&a)[16][16], float (&b)[16][8], Accumulators acc) {
   using Quad = float __attribute__((vector_size(16), aligned(4)));
   if (block.launch->is_wrong) memset(b[15], 0, sizeof b[15]);
+  const int flip = block.launch->is_reordered ? 15 : 0;
   for (int row = 0; row < 16; row++) {
     float d[8];
     const auto pair = [&](int nth) { return acc(row % 8 * 4 + nth) + row / 8 * 2; };
     for (int nth = 0; nth < 4; nth++) memcpy(d + 2 * nth, pair(nth), 8);
     for (int k = 0; k < 16; k++)
       for (int half = 0; half < 8; half += 4)
-        *reinterpret_cast<Quad*>(d + half) += a[row][k] * *reinterpret_cast<const Quad*>(b[k] + half);
+        *reinterpret_cast<Quad*>(d + half) += a[row][k ^ flip] * *reinterpret_cast<const Quad*>(b[k ^ flip] + half);
     for (int nth = 0; nth < 4; nth++) memcpy(pair(nth), d + 2 * nth, 8);
   }
 }

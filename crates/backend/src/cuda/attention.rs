@@ -6,8 +6,8 @@ use super::Cuda;
 use super::arguments::{AttentionArguments, AttentionBackwardArguments, Pointer};
 use super::memory::{Buffer, Tensor, unsupported};
 use super::module::{Kernel, Module};
-use super::settings::Tile;
 use super::slot::Sequences;
+use super::tiles::{Operation, Tile};
 use crate::{Attention, AttentionGradients, Columns, RelativeBias};
 
 /// A grid is less than 65,536 deep.
@@ -105,14 +105,13 @@ impl Cuda {
         logsumexp: Option<&Buffer<f32>>,
         out: &Tensor,
     ) -> Result<()> {
-        let &Attention { query_sequences: sequences, heads, .. } = attention;
+        let &Attention { query_sequences: sequences, heads, head_size, .. } = attention;
         let small = self.kernels.small_attention.of(attention)?;
+        let tile = self.tile_for(Operation::Attention { heads, head_size }, sequences.bucket.rows);
+        // The large tile has no registers to spare for dropout, and short sequences half fill it.
         let large = self.kernels.large_attention.plain(attention).filter(|large| {
-            let pays = sequences.bucket.longest >= large.tile()[0]
-                && large.blocks_down(sequences.bucket.rows) * heads
-                    >= large.resident_blocks(&self.gpu);
-            // The large tile has no registers to spare for dropout.
-            self.tile.map_or(pays, |only| only == Tile::Large) && attention.dropout.is_none()
+            let is_filled = sequences.bucket.longest >= large.tile()[0];
+            tile == Tile::Large && is_filled && attention.dropout.is_none()
         });
         let kernel = large.unwrap_or(small);
         grids(kernel, attention, sequences).try_for_each(|(first, grid)| {

@@ -1,4 +1,4 @@
-//! A linear layer's three GEMMs: which tile each gets, and its launch in either kernel set.
+//! A linear layer's three GEMMs: their grids, and their launches in either kernel set.
 
 use std::ptr;
 
@@ -11,11 +11,16 @@ use super::arguments::{self, GemmArguments, Half, HopperGemmArguments, Pointer, 
 use super::gpu::failed;
 use super::memory::{Buffer, Tensor};
 use super::module::{Kernel, Module};
-use super::settings::{KernelSet, Tile};
+use super::settings::KernelSet;
 use super::slot::Sequences;
-use crate::{Activation, Epilogue, GradientEpilogue, OperandPair};
+use super::tiles::{Operation, Pass, Tile};
+use crate::{Activation, Epilogue, GradientEpilogue, OperandPair, Shape};
 
 const MAX_SPLITS: usize = 32;
+/// The least K of a split, which pays for its trip through memory.
+pub const MIN_SPLIT_ROWS: usize = 256;
+/// The side of the square of a weight gradient that keeps one multiprocessor busy.
+const SPLIT_SQUARE: usize = 128;
 /// The K of one step, and the width of a Hopper copy.
 const STEP: usize = 64;
 
@@ -43,30 +48,35 @@ impl Gemm {
             Self::Hopper(kernels) => kernels[tile as usize].tile(),
         }
     }
+
+    fn plan(&self, tile: Tile, [rows, columns]: [usize; 2], splits: usize) -> Plan {
+        let [down, across] = self.extents(tile);
+        Plan { tile, grid: [columns.div_ceil(across), rows.div_ceil(down), splits] }
+    }
 }
 
-/// One factor of a GEMM, as it is stored.
+/// One operand of a GEMM, as it is stored.
 #[derive(Clone, Copy)]
 struct Operand {
     data: Pointer<Half>,
     rows: usize,
     columns: usize,
-    /// Whether the sum runs down its columns, or else along its rows.
+    /// Whether K runs down its columns, or else along its rows.
     mn_major: bool,
 }
 
 impl Operand {
-    fn along(tensor: &Tensor) -> Self {
+    fn k_major(tensor: &Tensor) -> Self {
         let Tensor { rows, columns, .. } = *tensor;
         Self { data: tensor.pointer(), rows, columns, mn_major: false }
     }
 
-    fn down(tensor: &Tensor, rows: usize) -> Self {
+    fn mn_major(tensor: &Tensor, rows: usize) -> Self {
         Self {
             data: tensor.shaped(rows, tensor.columns),
             rows,
             mn_major: true,
-            ..Self::along(tensor)
+            ..Self::k_major(tensor)
         }
     }
 
@@ -81,7 +91,7 @@ impl Operand {
         let size = [self.columns as u64, self.rows as u64];
         let pitch = [(self.columns * size_of::<Half>()) as u64];
         let copied = [STEP as u32, if self.mn_major { STEP } else { extent } as u32];
-        // SAFETY: `TensorMap` is laid out as the driver's, and each list is as long as rank 2 needs.
+        // SAFETY: `TensorMap` is laid out as the driver's, and the lists have rank 2.
         let status = unsafe {
             sys::cuTensorMapEncodeTiled(
                 ptr::from_mut(&mut map).cast(),
@@ -106,7 +116,7 @@ impl Operand {
 #[derive(Clone, Copy)]
 struct Plan {
     tile: Tile,
-    /// Tiles across, tiles down, and splits of the K.
+    /// Tiles across, tiles down, and splits of K.
     grid: [usize; 3],
 }
 
@@ -119,7 +129,8 @@ impl Cuda {
         out: &Tensor,
     ) -> Result<()> {
         let like_out = |tensor: &Tensor| tensor.shaped(sequences.rows, out.columns);
-        let operands = |pair: OperandPair<Self>| [pair.input, pair.weight].map(Operand::along);
+        let tile = self.gemm_tile(Pass::Forward, pair.weight, sequences);
+        let operands = |pair: OperandPair<Self>| [pair.input, pair.weight].map(Operand::k_major);
         let pairs = [Some(operands(pair)), epilogue.adapter.map(operands)];
         let epilogue = arguments::Epilogue {
             bias: epilogue.bias.map(|bias| bias.first(out.columns)).unwrap_or_default(),
@@ -130,7 +141,7 @@ impl Cuda {
             dropout: epilogue.dropout.into(),
             gelu: (epilogue.activation == Activation::Gelu).into(),
         };
-        self.gemm_by_rows(&self.kernels.gemm, sequences, pairs, epilogue, out.columns)
+        self.gemm_by_rows(&self.kernels.gemm, tile, sequences, pairs, epilogue, out.columns)
     }
 
     pub(super) fn backward_gemm(
@@ -141,8 +152,9 @@ impl Cuda {
         out: &Tensor,
     ) -> Result<()> {
         let like_out = |tensor: &Tensor| tensor.shaped(sequences.rows, out.columns);
+        let tile = self.gemm_tile(Pass::InputGradient, pair.weight, sequences);
         let operands = |OperandPair { input, weight }: OperandPair<Self>| {
-            [Operand::along(input), Operand::down(weight, weight.rows)]
+            [Operand::k_major(input), Operand::mn_major(weight, weight.rows)]
         };
         let pairs = [Some(operands(pair)), epilogue.adapter.map(operands)];
         let epilogue = arguments::Epilogue {
@@ -151,7 +163,19 @@ impl Cuda {
             out: like_out(out),
             ..Zeroable::zeroed()
         };
-        self.gemm_by_rows(&self.backward().input_gradient, sequences, pairs, epilogue, out.columns)
+        self.gemm_by_rows(
+            &self.backward().input_gradient,
+            tile,
+            sequences,
+            pairs,
+            epilogue,
+            out.columns,
+        )
+    }
+
+    fn gemm_tile(&self, pass: Pass, weight: &Tensor, sequences: &Sequences) -> Tile {
+        let shape = Shape { outputs: weight.rows, inputs: weight.columns };
+        self.tile_for(Operation::gemm(pass, shape), sequences.bucket.rows)
     }
 
     /// A GEMM with one row for each of the batch's. Its K is never split, so that no bit of
@@ -159,6 +183,7 @@ impl Cuda {
     fn gemm_by_rows(
         &self,
         gemm: &Gemm,
+        tile: Tile,
         sequences: &Sequences,
         pairs: [Option<[Operand; 2]>; 2],
         epilogue: arguments::Epilogue,
@@ -167,13 +192,13 @@ impl Cuda {
         for [a, b] in pairs.into_iter().flatten() {
             assert!(
                 a.rows >= sequences.rows && b.extents() == [columns, a.columns],
-                "a gemm's shape"
+                "a GEMM's shape"
             );
         }
         let (rows, columns) = (sequences.rows_there(), columns as u32);
         let arguments = GemmArguments { rows, columns, epilogue, ..Zeroable::zeroed() };
-        let plan = self.plan(gemm, [sequences.bucket.rows, columns as usize, STEP], 1);
-        self.multiply(gemm, plan, pairs, arguments)
+        let plan = gemm.plan(tile, [sequences.bucket.rows, columns as usize], 1);
+        self.launch_gemm(gemm, plan, pairs, arguments)
     }
 
     pub(super) fn add_weight_gradient(
@@ -185,9 +210,12 @@ impl Cuda {
     ) -> Result<()> {
         let (backward, outputs, columns) = (self.backward(), gradient.columns, input.columns);
         let (gemm, length) = (&backward.weight_gradient, outputs * columns);
-        let max_splits = (backward.scratch.len() / length).clamp(1, MAX_SPLITS);
-        let plan = self.plan(gemm, [outputs, columns, sequences.rows], max_splits);
-        let splits = plan.grid[2];
+        // The splits decide the order of the sums, so they follow from sizes and never from timing.
+        let squares = outputs.div_ceil(SPLIT_SQUARE) * columns.div_ceil(SPLIT_SQUARE);
+        let wanted = (self.gpu.multiprocessors / squares).min(sequences.rows / MIN_SPLIT_ROWS);
+        let splits = wanted.min(backward.scratch.len() / length).clamp(1, MAX_SPLITS);
+        let operation = Operation::gemm(Pass::WeightGradient, Shape { outputs, inputs: columns });
+        let plan = gemm.plan(self.tile_for(operation, sequences.rows), [outputs, columns], splits);
         let arguments = GemmArguments {
             rows: sequences.rows_there(),
             columns: columns as u32,
@@ -196,8 +224,8 @@ impl Cuda {
             splits: splits as u32,
             ..Zeroable::zeroed()
         };
-        let operands = [gradient, input].map(|tensor| Operand::down(tensor, sequences.rows));
-        self.multiply(gemm, plan, [Some(operands), None], arguments)?;
+        let operands = [gradient, input].map(|tensor| Operand::mn_major(tensor, sequences.rows));
+        self.launch_gemm(gemm, plan, [Some(operands), None], arguments)?;
         if splits == 1 {
             Ok(())
         } else {
@@ -205,25 +233,7 @@ impl Cuda {
         }
     }
 
-    /// The plan whose busiest multiprocessor has least to do, by an estimate that no GPU has yet
-    /// been asked to confirm: a tile costs its sums and its operands, and a split its trip to memory.
-    fn plan(&self, gemm: &Gemm, [rows, columns, k]: [usize; 3], max_splits: usize) -> Plan {
-        const OPERAND_COST: usize = 64;
-        const SPLIT_COST: usize = 512;
-        let estimate = |tile, splits: usize| {
-            let [down, across] = gemm.extents(tile);
-            let grid = [columns.div_ceil(across), rows.div_ceil(down), splits];
-            let turns = grid.iter().product::<usize>().div_ceil(self.gpu.multiprocessors);
-            let k = k.div_ceil(splits).next_multiple_of(STEP) + SPLIT_COST;
-            (turns * k * (down * across + OPERAND_COST * (down + across)), Plan { tile, grid })
-        };
-        let tiles = Tile::ALL.into_iter().filter(|&tile| self.tile.is_none_or(|only| only == tile));
-        let plans =
-            tiles.flat_map(|tile| (1..=max_splits).map(move |splits| estimate(tile, splits)));
-        plans.min_by_key(|&(cost, _)| cost).expect("there is a tile and a split").1
-    }
-
-    fn multiply(
+    fn launch_gemm(
         &self,
         gemm: &Gemm,
         Plan { tile, grid }: Plan,

@@ -1,33 +1,34 @@
 //! Finds the driver and a GPU, or says in one line why there is none to use.
 
+use std::ffi::c_char;
 use std::sync::Arc;
 
+use cudarc::driver::result::device;
 use cudarc::driver::sys::{self, CUdevice_attribute, CUresult};
 use cudarc::driver::{CudaContext, CudaStream, DriverError};
 use goalsum_base::{Error, Result};
 
-/// A GPU that the portable kernels can run on.
-pub struct Gpu {
+/// What the driver says of a GPU that the portable kernels can run on.
+#[derive(Debug)]
+pub struct Properties {
     pub name: String,
+    #[expect(dead_code, reason = "it is in the key of a cached verdict, through `Debug`")]
+    uuid: [c_char; 16],
     pub capability: (i32, i32),
     /// The newest CUDA that its driver supports.
     pub driver: (i32, i32),
-    pub multiprocessors: usize,
-    /// Every kernel runs here, in the order of the calls.
-    pub compute: Arc<CudaStream>,
-    pub uploads: Arc<CudaStream>,
-    pub downloads: Arc<CudaStream>,
+    multiprocessors: usize,
 }
 
-impl Gpu {
-    pub fn open(ordinal: usize) -> Result<Self> {
-        let driver = driver_version()?;
-        let count = device_count()?;
+impl Properties {
+    /// Makes no context, so that a GPU in exclusive mode stays free for the check's process.
+    pub fn of(ordinal: usize) -> Result<Self> {
+        let (driver, count) = (driver_version()?, device_count()?);
         if ordinal >= count {
             let found = format!("the driver sees {count} GPU{}", if count == 1 { "" } else { "s" });
             return Err(Error::device(format!("there is no cuda:{ordinal}; {found}")));
         }
-        let gpu = Self::describe(ordinal, driver).map_err(failed)?;
+        let gpu = Self::ask(ordinal, driver).map_err(failed)?;
         let Self { name, capability: (major, minor), .. } = &gpu;
         if *major < 8 {
             return Err(Error::device(format!(
@@ -37,19 +38,48 @@ impl Gpu {
         Ok(gpu)
     }
 
-    fn describe(ordinal: usize, driver: (i32, i32)) -> Result<Self, DriverError> {
-        let context = CudaContext::new(ordinal)?;
+    fn ask(ordinal: usize, driver: (i32, i32)) -> Result<Self, DriverError> {
+        use CUdevice_attribute::*;
+        let device = device::get(ordinal as i32)?;
+        // SAFETY: the driver has just given this handle.
+        let attribute = |which| unsafe { device::get_attribute(device, which) };
+        Ok(Self {
+            name: device::get_name(device)?,
+            uuid: device::get_uuid(device)?.bytes,
+            capability: (
+                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+            ),
+            driver,
+            multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+        })
+    }
+}
+
+/// An opened GPU.
+pub struct Gpu {
+    pub properties: Properties,
+    /// How many multiprocessors grids are sized for.
+    pub multiprocessors: usize,
+    /// Every kernel runs here, in the order of the calls.
+    pub compute: Arc<CudaStream>,
+    pub uploads: Arc<CudaStream>,
+    pub downloads: Arc<CudaStream>,
+}
+
+impl Gpu {
+    pub fn open(ordinal: usize) -> Result<Self> {
+        let properties = Properties::of(ordinal)?;
+        let context = CudaContext::new(ordinal).map_err(failed)?;
         // SAFETY: tracking orders cudarc's own buffers between streams, and we allocate none.
         unsafe { context.disable_event_tracking() };
-        let multiprocessors = CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+        let stream = || context.new_stream().map_err(failed);
         Ok(Self {
-            name: context.name()?,
-            capability: context.compute_capability()?,
-            driver,
-            multiprocessors: context.attribute(multiprocessors)? as usize,
-            compute: context.new_stream()?,
-            uploads: context.new_stream()?,
-            downloads: context.new_stream()?,
+            multiprocessors: properties.multiprocessors,
+            properties,
+            compute: stream()?,
+            uploads: stream()?,
+            downloads: stream()?,
         })
     }
 

@@ -195,5 +195,5 @@ impl Tensor {
 
 /// A model that only the CPU can run.
 pub fn unsupported(what_is_supported: impl std::fmt::Display) -> Error {
-    Error::model(format!("the GPU kernels take {what_is_supported}; use --device cpu"))
+    Error::model(format!("the GPU kernels take {what_is_supported}"))
 }

@@ -1,11 +1,12 @@
 //! The CUDA backend: launches the kernels of `kernels/` through a driver found at run time.
-//! Imports the backend traits and the crate's errors.
+//! Imports the backend traits, and for its check the CPU backend.
 //!
 //! Operations queue on one stream and return at once, so one thread at a time runs them.
 
 mod adamw;
 mod arguments;
 mod attention;
+pub mod check;
 mod gemm;
 mod generation;
 mod gpu;
@@ -17,6 +18,7 @@ mod module;
 mod rows;
 mod settings;
 mod slot;
+mod tiles;
 mod training;
 
 #[cfg(test)]
@@ -28,8 +30,9 @@ use kernels::{Backward, Forward};
 use memory::{Buffer, Tensor};
 use module::Module;
 pub use module::embedded_kernels;
-pub use settings::{KernelSet, Settings, Tile};
+pub use settings::{KernelSet, Settings};
 use slot::{Sequences, Slot};
+pub use tiles::{Choice, Operation, Pass, Tile};
 
 use super::{
     Attention, Backend, Batch, DeviceInfo, Dropout, Embeddings, Epilogue, Heads, Norm, OperandPair,
@@ -46,7 +49,8 @@ pub struct Cuda {
     gpu: Gpu,
     precision: Precision,
     set: KernelSet,
-    tile: Option<Tile>,
+    tiles: Vec<Choice>,
+    only_tile: Option<Tile>,
     kernels: Box<Forward>,
     backward: Option<Box<Backward>>,
 }
@@ -66,8 +70,9 @@ impl Cuda {
     fn open(settings: &Settings, precision: Precision) -> Result<(Self, Module)> {
         let gpu = Gpu::open(settings.ordinal)?;
         let module = Module::load(&gpu, settings, precision)?;
-        let (kernels, &Settings { set, tile, .. }) = (Box::new(Forward::load(&module)?), settings);
-        Ok((Self { gpu, precision, set, tile, kernels, backward: None }, module))
+        let kernels = Box::new(Forward::load(&module)?);
+        let Settings { set, tiles, only_tile, .. } = settings.clone();
+        Ok((Self { gpu, precision, set, tiles, only_tile, kernels, backward: None }, module))
     }
 
     fn backward(&self) -> &Backward {
@@ -86,7 +91,7 @@ impl Backend for Cuda {
         let batch_tokens = self.gpu.multiprocessors * BATCH_TOKENS_PER_MULTIPROCESSOR;
         DeviceInfo {
             device: format!("cuda:{}", self.gpu.context().ordinal()),
-            description: format!("{}, {} kernels", self.gpu.name, self.set.name()),
+            description: format!("{}, {} kernels", self.gpu.properties.name, self.set),
             precision: self.precision,
             fallback: None,
             batch_tokens: batch_tokens.max(MIN_BATCH_TOKENS),

@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::ptr;
 use std::sync::Arc;
-use std::{fs, ptr};
 
 use cudarc::driver::sys::{self, CUfunction_attribute, CUlaunchAttributeID};
 use cudarc::driver::{CudaFunction, CudaModule, CudaStream, DriverError};
@@ -30,18 +30,8 @@ pub struct Module {
 
 impl Module {
     pub fn load(gpu: &Gpu, settings: &Settings, precision: Precision) -> Result<Self> {
-        // Older drivers cannot capture overlapping launches in a graph.
-        if settings.set == KernelSet::Hopper && (gpu.capability != (9, 0) || gpu.driver < (12, 3)) {
-            let needs = "compute capability 9.0 and a driver for CUDA 12.3 or later";
-            return Err(Error::device(format!("the Hopper kernels need {needs}")));
-        }
-        let image = match &settings.module {
-            Some(path) => fs::read(path).map_err(Error::io(path))?,
-            None => FATBIN.to_vec(),
-        };
-        if image.is_empty() {
-            return Err(Error::device("this build has no CUDA kernels; build it again with nvcc"));
-        }
+        settings.set.require(&gpu.properties)?;
+        let image = settings.image()?.into_owned();
         let module = gpu.context().load_module(Ptx::from_binary(image));
         let place = "cannot load the kernels (is the driver older than the nvcc that built them?)";
         let module = module.map_err(|cause| failed(cause).within(place))?;

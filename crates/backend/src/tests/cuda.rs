@@ -8,10 +8,11 @@ use super::case::{Case, Size, check, expected};
 use super::emulator::Emulator;
 use super::forward::{self, LABELS, Part};
 use super::{attention, backward, heads, optimizer, reference};
+use crate::cuda::check::{Verdict, judge};
 use crate::cuda::{Cuda, KernelSet, Settings, Tile};
 use crate::{
-    AdamW, Attention, Backend, Batch, Embeddings, Heads, Norm, Optimized, Pooling, Precision,
-    Shape, Training,
+    AdamW, Attention, AttentionShape, Backend, Batch, DecoderShape, Embeddings, Heads, Norm,
+    Optimized, Pooling, Precision, Purpose, Shape, Training, Workload,
 };
 
 fn on_gpu() -> bool {
@@ -20,9 +21,8 @@ fn on_gpu() -> bool {
 
 /// `None` for the Hopper set on another GPU. A missing GPU is a failure.
 fn open(set: KernelSet, tile: Option<Tile>, new: fn(&Settings) -> Result<Cuda>) -> Option<Cuda> {
-    let settings =
-        if on_gpu() { Settings::from_environment(0).unwrap() } else { Emulator::load().settings() };
-    match new(&Settings { set, tile, ..settings }) {
+    let settings = if on_gpu() { Settings::new(0, set) } else { Emulator::load().settings(set) };
+    match new(&Settings { only_tile: tile, ..settings }) {
         Err(cause) if on_gpu() && cause.to_string().contains("the Hopper kernels need") => None,
         opened => Some(opened.unwrap()),
     }
@@ -42,7 +42,7 @@ pub fn deep_gemm(case: &Case<Cuda>) {
     forward::check_gemm(case, &case.load(&[130]), shape, &[&[Part::Adapter, Part::Residual]]);
 }
 
-/// Left to itself, the backend picks few of the tiles for inputs as small as a test's.
+/// Without timings, the backend takes one tile for every launch.
 fn every_tile(set: KernelSet) {
     for tile in Tile::ALL.map(Some) {
         let Some(backends) = for_inference(set, tile).zip(for_training(set, tile)) else { return };
@@ -85,15 +85,48 @@ fn every_row_kernel() {
     optimizer::adamw(&case);
 }
 
-/// A batch's size picks the tile, so this is what keeps scores apart from a window's neighbours.
-#[test]
-fn the_tile_changes_no_bit() {
+/// The check would leave a tile that differs unused.
+fn the_tile_changes_no_bit(set: KernelSet) {
     let results = Tile::ALL.map(|tile| {
-        let case = Case::new(for_inference(KernelSet::Portable, Some(tile)).unwrap(), Size::Small);
+        let case = Case::new(for_training(set, Some(tile))?, Size::Small);
         let (weights, input) = (case.values(192 * 64, 0.2), case.values(200 * 64, 1.0));
-        super::invariance::layer(&case, &weights, &[140, 60], &input)
+        // Enough rows for the weight gradient to be split, and not at a multiple of 64.
+        let (loaded, mut total) = (case.load(&[550]), case.floats(&[0.0; 64 * 64]));
+        let [x, y] = [(); 2].map(|()| case.random_tensor(550, 64, 1.0).1);
+        case.backend.weight_gradient(loaded.sequences(), &x, &y, &mut total).unwrap();
+        let layer = super::invariance::layer(&case, &weights, &[140, 60], &input);
+        Some([layer, case.backend.read(&total).unwrap()])
     });
     assert!(results[0] == results[1] && results[0] == results[2]);
+}
+
+#[test]
+fn every_portable_tile_gives_the_same_bits() {
+    the_tile_changes_no_bit(KernelSet::Portable);
+}
+
+#[test]
+fn every_hopper_tile_gives_the_same_bits() {
+    the_tile_changes_no_bit(KernelSet::Hopper);
+}
+
+/// The attention kernels that BERT does not use, among them the bias's gradient, whose sums are long.
+#[test]
+fn right_kernels_pass_the_check() {
+    let mut workload = Workload::new(32);
+    for (head_size, causal, relative_bias) in
+        [(64, false, true), (96, true, false), (8, false, false)]
+    {
+        workload.add_attention(AttentionShape { heads: 2, head_size, causal, relative_bias });
+    }
+    workload.add_decoder(DecoderShape { heads: 2, head_size: 16, vocabulary: 72 });
+    for (purpose, cuda) in [
+        (Purpose::Inference, for_inference(KernelSet::Portable, None)),
+        (Purpose::Training, for_training(KernelSet::Portable, None)),
+    ] {
+        let verdict = judge(cuda.unwrap(), &workload, purpose, &mut |_| {});
+        assert!(matches!(&verdict, Verdict::Passed { tiles } if !tiles.is_empty()), "{verdict}");
+    }
 }
 
 /// Most of these windows are empty, which an emulator gets through quickly.
@@ -252,6 +285,6 @@ fn shapes_that_only_the_cpu_runs_are_named() {
         (cuda.attention(biased, None, &mut out), "a multiple of 8 up to 64, not 96"),
     ] {
         let message = outcome.unwrap_err().to_string();
-        assert!(message.ends_with(&format!("{cause}; use --device cpu")), "{message}");
+        assert!(message.ends_with(cause), "{message}");
     }
 }

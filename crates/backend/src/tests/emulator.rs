@@ -27,8 +27,8 @@ impl Emulator {
         &LOADED
     }
 
-    pub fn settings(&self) -> Settings {
-        Settings { module: Some(library::MODULE.into()), ..Settings::default() }
+    pub fn settings(&self, set: KernelSet) -> Settings {
+        Settings { module: Some(library::MODULE.into()), ..Settings::new(0, set) }
     }
 
     /// This thread's kernels go on as if the source had no call at `file:line`.

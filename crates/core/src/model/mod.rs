@@ -166,9 +166,9 @@ fn fingerprint(manifest: &Manifest, members: &[Member], queries: &Queries) -> St
             hasher.update(bytemuck::cast_slice::<f32, u8>(&tensor.values));
         }
     }
-    // Clients hold fingerprints of `simple` models from before there was another method.
-    if manifest.method != Method::Simple {
-        hasher.update(serde_json::json!([manifest.method, queries.ids]).to_string());
-    }
+    let reading = (manifest.method, &queries.ids, manifest.has_context());
+    hasher.update(
+        serde_json::json!([reading, manifest.languages(), manifest.untrained()]).to_string(),
+    );
     files::hex(&hasher.finalize()[..8])
 }

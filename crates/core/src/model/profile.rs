@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 use goalsum_backend::{
     self as backend, Activation, Attention, Backend, Batch, DeviceOptions, Embeddings, Epilogue,
-    Heads, OperandPair, Shape, on_backend,
+    Heads, OperandPair, Purpose, Shape, on_backend,
 };
 use goalsum_base::Result;
 use serde::Serialize;
 
-use super::network::{Bert, Builder, LayerSize, Linear, Pass};
-use super::{Model, names};
+use super::network::{Bert, Builder, Head, LayerSize, Linear, Pass};
+use super::{Model, names, workload};
 
 const ROUNDS: usize = 5;
 const ROUND: Duration = Duration::from_millis(40);
@@ -36,7 +36,9 @@ pub struct Operation {
 
 impl Model {
     pub fn profile(&self, options: DeviceOptions, batch: &Batch) -> Result<Profile> {
-        on_backend!(backend::open(options)?, |backend| {
+        let mut workload = workload::of_encoder(self.weights(), Head::Simple, []);
+        workload.add_linear(CEILING, None);
+        on_backend!(backend::open_for(Purpose::Inference, options, &workload)?, |backend| {
             Ok(Profile {
                 operations: operations(&backend, self, batch)?,
                 ceiling: ceiling(&backend)?,
@@ -51,7 +53,7 @@ fn operations<B: Backend>(backend: &B, model: &Model, batch: &Batch) -> Result<V
     let builder = Builder::new(backend, weights, batch.tokens());
     let (hidden, layers) = (config.hidden_size, config.num_hidden_layers);
     let mut operations = Vec::new();
-    let mut record = |name, calls: usize, flops: usize, run: &mut Run<'_, B>| -> Result<()> {
+    let mut record = |name, calls: usize, flops: usize, run: &mut Call<'_, B>| -> Result<()> {
         let (seconds, flops) = (time(backend, batch, run)? * calls as f64, (flops * calls) as f64);
         operations.push(Operation { name, calls, seconds, flops });
         Ok(())
@@ -136,10 +138,10 @@ fn ceiling<B: Backend>(backend: &B) -> Result<f64> {
     Ok((2 * batch.tokens() * CEILING.outputs * CEILING.inputs) as f64 / seconds)
 }
 
-type Run<'a, B> = dyn FnMut(&Pass<'_, B>) -> Result<()> + Send + 'a;
+type Call<'a, B> = dyn FnMut(&Pass<'_, B>) -> Result<()> + Send + 'a;
 
 /// Seconds a call, in the best of several rounds.
-fn time<B: Backend>(backend: &B, batch: &Batch, run: &mut Run<'_, B>) -> Result<f64> {
+fn time<B: Backend>(backend: &B, batch: &Batch, run: &mut Call<'_, B>) -> Result<f64> {
     let (mut slot, fence) = (backend.slot(batch.tokens(), 1)?, backend.floats(&[0.0])?);
     backend.load(batch, &mut slot)?;
     let pass = Pass::new(backend, &slot, None);

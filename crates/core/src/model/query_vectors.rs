@@ -4,8 +4,8 @@
 use goalsum_backend::{self as backend, Backend, Batch, DeviceOptions, Pooling, on_backend};
 use goalsum_base::Result;
 
-use super::network::{Activations, Bert, Builder, Pass};
-use super::{Encoder, Tokenizer};
+use super::network::{Activations, Bert, Builder, Head, Pass};
+use super::{Encoder, Tokenizer, workload};
 
 const LAYERS: usize = 4;
 const BATCH_TOKENS: usize = 512;
@@ -17,7 +17,8 @@ pub trait QueryVectors: Send {
 
 impl Encoder {
     pub fn query_vectors(&self, options: DeviceOptions) -> Result<Box<dyn QueryVectors>> {
-        backend::open_with(options, |opened| -> Result<Box<dyn QueryVectors>> {
+        let workload = workload::of_encoder(&self.weights, Head::Vectors, []);
+        backend::open_with(options, &workload, |opened| -> Result<Box<dyn QueryVectors>> {
             on_backend!(opened, |backend| Ok(Box::new(Network::new(backend, self)?)))
         })
     }

@@ -23,7 +23,8 @@ pub struct Step {
     pub batch: Batch,
     /// The entry that each row fills.
     pub entries: Vec<u32>,
-    /// The entries of each row's tokens so far, and of its source, as [`Generation::decode_attention`] lists.
+    /// The entries of each row's tokens so far, and of its source, as lists for
+    /// [`Generation::decode_attention`].
     pub past: Vec<u32>,
     pub source: Vec<u32>,
 }

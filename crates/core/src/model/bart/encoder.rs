@@ -1,7 +1,7 @@
 //! The encoder on a device. Its output crosses the host, so that it can be kept, and can come from
 //! another precision than the decoder's.
 
-use goalsum_backend::{self as backend, Backend, Batch, DeviceOptions, on_backend};
+use goalsum_backend::{self as backend, Backend, Batch, DeviceOptions, Purpose, on_backend};
 use goalsum_base::Result;
 
 use super::config::{MAX_SOURCE_TOKENS, Side};
@@ -16,7 +16,8 @@ pub trait Encoder: Send {
 
 impl Bart {
     pub fn encoder(&self, options: DeviceOptions) -> Result<Box<dyn Encoder>> {
-        backend::open_with(options, |opened| -> Result<Box<dyn Encoder>> {
+        let workload = self.workload(Purpose::Inference);
+        backend::open_with(options, &workload, |opened| -> Result<Box<dyn Encoder>> {
             on_backend!(opened, |backend| Ok(Box::new(OnDevice::new(backend, &self.weights)?)))
         })
     }

@@ -1,7 +1,9 @@
 //! Many searches on one decoder. Each step reads the weights once for all of them, and a text may
 //! start or end at any step. No text depends on the others.
 
-use goalsum_backend::{self as backend, DeviceInfo, DeviceOptions, LOGITS_TAIL, on_backend};
+use goalsum_backend::{
+    self as backend, DeviceInfo, DeviceOptions, LOGITS_TAIL, Purpose, on_backend,
+};
 use goalsum_base::{Error, Result};
 
 use super::decoder::{Decode, Decoder, ENTRIES, ROWS, Step};
@@ -40,9 +42,11 @@ pub struct Generated<T> {
 
 impl Bart {
     pub fn generator<T>(&self, options: DeviceOptions) -> Result<Generator<T>> {
-        let decoder = backend::open_with(options, |opened| -> Result<Box<dyn Decode>> {
-            on_backend!(opened, |backend| Ok(Box::new(Decoder::new(backend, &self.weights)?)))
-        })?;
+        let workload = self.workload(Purpose::Inference);
+        let decoder =
+            backend::open_with(options, &workload, |opened| -> Result<Box<dyn Decode>> {
+                on_backend!(opened, |backend| Ok(Box::new(Decoder::new(backend, &self.weights)?)))
+            })?;
         Ok(Generator {
             decoder,
             vocabulary: self.config().vocab_size,

@@ -1,7 +1,7 @@
 //! BART (Lewis et al., 2020): an encoder that reads a source, and a decoder that writes a text.
 //!
-//! At inference a [`Encoder`] runs the encoder and a [`Generator`] searches with the decoder. [`Loss`]
-//! runs both for training.
+//! At inference an [`Encoder`] runs the encoder and a [`Generator`] searches with the decoder.
+//! [`Loss`] runs both for training.
 
 mod config;
 mod cross;

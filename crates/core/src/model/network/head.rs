@@ -1,6 +1,6 @@
 //! The kinds of classifier, with their tensors and their results.
 
-use super::inter_sentence;
+use super::{LayerSize, inter_sentence};
 use crate::model::{Config, names};
 
 /// What becomes of a sentence's pooled vector.
@@ -26,6 +26,11 @@ impl Head {
             Self::Span => 2 * labels,
             Self::Vectors => config.hidden_size,
         }
+    }
+
+    /// Of the layers that it has beside the encoder's.
+    pub fn layer_size(self, config: &Config) -> Option<LayerSize> {
+        (self == Self::Transformer).then(|| inter_sentence::size(config))
     }
 
     /// The name and shape of every tensor.

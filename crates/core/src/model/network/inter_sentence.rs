@@ -201,7 +201,7 @@ impl<B: Backend> InterSentenceGradients<B> {
     }
 }
 
-fn size(config: &Config) -> LayerSize {
+pub fn size(config: &Config) -> LayerSize {
     let heads = HeadLayout::new(HEADS, config.hidden_size.div_ceil(HEADS));
     LayerSize { heads, intermediate: INTERMEDIATE, epsilon: EPSILON }
 }

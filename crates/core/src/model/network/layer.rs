@@ -1,6 +1,6 @@
 //! A post-norm Transformer encoder layer.
 
-use goalsum_backend::{Backend, Shape, Training};
+use goalsum_backend::{AttentionShape, Backend, Shape, Training, Workload};
 use goalsum_base::Result;
 
 use super::Pass;
@@ -24,6 +24,12 @@ impl LayerSize {
         let (hidden, intermediate) = (self.heads.width(), self.intermediate);
         [(3 * hidden, hidden), (hidden, hidden), (intermediate, hidden), (hidden, intermediate)]
             .map(|(outputs, inputs)| Shape { outputs, inputs })
+    }
+
+    pub fn add_to(self, workload: &mut Workload, relative_bias: bool) {
+        let HeadLayout { count: heads, size: head_size, causal, .. } = self.heads;
+        workload.add_attention(AttentionShape { heads, head_size, causal, relative_bias });
+        self.shapes().into_iter().for_each(|shape| workload.add_linear(shape, None));
     }
 
     pub fn linears<B: Backend>(

@@ -13,7 +13,7 @@ use goalsum_backend::{self as backend, Batch, DeviceInfo, DeviceOptions, on_back
 use goalsum_base::Result;
 
 use super::network::Head;
-use super::{Encoder, Method, Model};
+use super::{Encoder, Method, Model, workload};
 use cosines::Cosines;
 
 pub use cosines::normalize;
@@ -70,7 +70,9 @@ impl Encoder {
 }
 
 fn open(options: DeviceOptions, members: &[Plan<'_>], tokens: usize) -> Result<Box<dyn Scorer>> {
-    backend::open_with(options, |opened| -> Result<Box<dyn Scorer>> {
+    let adapted = members.iter().map(|plan| plan.weights).filter(|_| Plan::share_a_base(members));
+    let workload = workload::of_encoder(members[0].weights, members[0].head, adapted);
+    backend::open_with(options, &workload, |opened| -> Result<Box<dyn Scorer>> {
         on_backend!(opened, |backend| Ok(Box::new(Network::new(backend, members, tokens)?)))
     })
 }

@@ -17,6 +17,14 @@ pub struct Plan<'a> {
     pub pooling: Pooling,
 }
 
+impl Plan<'_> {
+    /// Whether the members' adapters run unmerged on one copy of their base. A lone member merges
+    /// its adapter instead, which then costs nothing to run.
+    pub fn share_a_base(plans: &[Self]) -> bool {
+        plans.len() > 1 && plans.iter().all(|plan| plan.weights.has_base_of(plans[0].weights))
+    }
+}
+
 pub struct Network<B: Backend> {
     info: DeviceInfo,
     members: Vec<Member<B>>,
@@ -43,10 +51,8 @@ impl<B: Backend> Network<B> {
         let mut info = backend.info();
         let tokens = tokens.max(info.batch_tokens);
         info.batch_tokens = tokens;
-        let (first, others) = plans.split_first().expect("a model has a member");
-        // A lone member merges its adapter instead, which then costs nothing to run.
-        let has_one_base = others.iter().all(|plan| plan.weights.has_base_of(first.weights));
-        let shared = (has_one_base && !others.is_empty()).then(Shared::default);
+        let first = plans.first().expect("a model has a member");
+        let shared = Plan::share_a_base(plans).then(Shared::default);
         let builder = |weights| Builder {
             shared: shared.as_ref(),
             ..Builder::new(&backend, weights, tokens)

@@ -1,7 +1,10 @@
 //! The real binary with `--device cuda`, over the stand-in driver of `crates/emulator`.
 //! It shows that the kernels' logic and the launch code are right, and nothing about a GPU.
 
+mod check;
+#[path = "../common/mod.rs"]
 mod common;
+
 use std::process::Command;
 
 use goalsum_emulator as library;
@@ -15,6 +18,8 @@ fn emulated(sandbox: &Sandbox, set: &str, arguments: &str) -> Command {
     let mut command = sandbox.goalsum(arguments);
     command.env("LD_LIBRARY_PATH", &*library::FOLDER).env("GOALSUM_DEVICE", "cuda");
     command.env("GOALSUM_CUDA_MODULE", library::MODULE).env("GOALSUM_CUDA_KERNELS", set);
+    // Tests share their verdicts, but for those of the check itself.
+    command.env("XDG_CACHE_HOME", library::FOLDER.join("cache"));
     command
 }
 
@@ -47,13 +52,6 @@ fn summarize_gives_the_cpus_scores_within_the_precision() {
 }
 
 #[test]
-fn auto_takes_a_usable_gpu_with_the_portable_kernels() {
-    let sandbox = Sandbox::new();
-    let info = emulated(&sandbox, "", "info --model model --device auto").succeeds();
-    assert_contains(&info, "cuda:0 (Emulator, portable kernels), f16\n");
-}
-
-#[test]
 fn an_unusable_gpu_is_one_line_that_says_why() {
     let sandbox = Sandbox::new();
     for (set, variable, value, cause) in [
@@ -67,7 +65,7 @@ fn an_unusable_gpu_is_one_line_that_says_why() {
         let info = |device: &str| {
             let mut command =
                 emulated(&sandbox, set, &format!("info --model model --device {device}"));
-            command.env(variable, value);
+            command.env(variable, value).env("XDG_CACHE_HOME", sandbox.path("cache"));
             command
         };
         let log = info("cuda").fails(1);
