@@ -105,8 +105,8 @@ fn a_table_by_report_counts_what_is_selected() {
     let count = passages.concat().len();
     let flags = format!("--format csv --by report --goals {goal}");
     let expected = format!(
-        "document,pages,sentences,selected,count_{goal},share_{goal}\n\
-         a.txt,,40,{count},{count},{:.4}\n'=b.txt,,0,0,0,0.0000\n",
+        "document,pages,sentences,selected,count_{goal},share_{goal},foreign,error\n\
+         a.txt,,40,{count},{count},{:.4},0,\n'=b.txt,,0,0,0,0.0000,0,\n",
         count as f64 / 40.0
     );
     assert_eq!(table(&run(&flags)), table(&expected));

@@ -18,6 +18,7 @@ fn with_field(field: &str, value: Value) -> Sandbox {
     let sandbox = Sandbox::new();
     let mut manifest: Value = serde_json::from_str(&sandbox.read("model/model.json")).unwrap();
     manifest[field] = value;
+    manifest["thresholds"] = vec![0.0; 17].into();
     sandbox.write("model/model.json", manifest.to_string());
     sandbox
 }
@@ -29,7 +30,8 @@ fn english_only() -> Sandbox {
 #[test]
 fn foreign_sentences_are_marked_never_selected_and_in_no_share() {
     let (sandbox, text) = (english_only(), sentences(7, 1).join(" ") + " " + &GERMAN.join(" "));
-    let (marked, plain) = (sandbox.score(&text, ""), Sandbox::new().score(&text, ""));
+    let (marked, plain) =
+        (sandbox.score(&text, ""), with_field("languages", json!([])).score(&text, ""));
     for (marked, plain) in marked.iter().zip(&plain) {
         let is_german = marked.index >= 7;
         assert_eq!(marked.foreign_language.as_deref(), is_german.then_some("de"));
@@ -74,7 +76,7 @@ fn an_untrained_goal_is_never_selected_and_has_no_share() {
     let (sandbox, text) = (with_field("untrained", json!(["3"])), sentences(40, 1).join(" "));
     let has_goal =
         |sandbox: &Sandbox| sandbox.score(&text, "").iter().any(|it| it.goals.contains(&3));
-    assert_eq!((has_goal(&Sandbox::new()), has_goal(&sandbox)), (true, false));
+    assert_eq!((has_goal(&english_only()), has_goal(&sandbox)), (true, false));
     let run = |flags: &str| sandbox.goalsum(&format!("summarize input.txt --model model {flags}"));
     assert_contains(&run("--format csv --by report").succeeds(), "\"share_2\",\"share_4\"");
     assert_contains(&run("--goals 3").fails(2), "untrained");

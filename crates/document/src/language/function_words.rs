@@ -7,12 +7,12 @@ use rustc_hash::FxHashMap;
 use whatlang::Lang;
 
 /// English's list is the longest, and has words that only keep another language from claiming them.
-const WORDS: [(Lang, &str); 18] = [
+const WORDS: [(Lang, &str); 19] = [
     (
         Lang::Eng,
         "a about across after all also an and any are as at be been being between both but by can \
          do does during each far for from had has have he her his how i if in into is it its may \
-         men more most must new no not of on or other our out over per plus she should son such \
+         men more most must new no not of on or other our out over per plus seq seqq she should son such \
          than that the their them there these they this those through to under up us was we were \
          what when where which while who will with within would you your",
     ),
@@ -74,6 +74,7 @@ const WORDS: [(Lang, &str); 18] = [
         Lang::Ron,
         "a al am au care cu de din este în la mai noastre nostru nu o pe pentru prin se și şi sunt un",
     ),
+    (Lang::Cat, "a al als amb d de del dels el els en és i l la les més no per que un una"),
     (Lang::Hun, "a az egy és hogy is kell már meg mint nem vagy valamint van volt"),
     (Lang::Tur, "bir bu çok da daha de en gibi her için ile kadar olan olarak tüm ve veya"),
     (

@@ -17,7 +17,7 @@ const FOREIGN: [(&str, &str); 14] = [
     ("zh", "公司减少了用水量"),
 ];
 
-const ENGLISH: [&str; 10] = [
+const ENGLISH: [&str; 11] = [
     "We cut our emissions.",
     "Emissions fell sharply.",
     "Nestlé España, Banco de Chile, Société Générale",
@@ -26,6 +26,7 @@ const ENGLISH: [&str; 10] = [
     "See bmw.de or www.example.com.",
     "Particulates 12 μg/m³",
     "Smith et al. 2020",
+    "p. 88 et seq.",
     "The 三菱 plant has a solar roof.",
     "",
 ];
