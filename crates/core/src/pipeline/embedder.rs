@@ -23,7 +23,7 @@ impl Embedder {
         let (config, tokenizer) = (&encoder.weights.config, encoder.tokenizer.clone());
         let max_tokens = config.positions().min(*Manifest::WINDOW_TOKENS.end());
         let width = config.hidden_size;
-        let engine = Engine::start(move || encoder.pooler(device, max_tokens))?;
+        let engine = Engine::start_on(device, move |device| encoder.pooler(device, max_tokens))?;
         Ok(Self { engine, tokenizer, max_tokens, width })
     }
 

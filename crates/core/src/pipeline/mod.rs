@@ -129,7 +129,7 @@ impl Pipeline {
         let tokenizer = model.tokenizer().clone();
         Ok(Self {
             settings,
-            engine: Arc::new(Engine::start(move || model.scorer(device))?),
+            engine: Arc::new(Engine::start_on(device, move |device| model.scorer(device))?),
             tokenize: Arc::new(move |sentence| tokenizer.parts(sentence, max_tokens)),
         })
     }

@@ -113,11 +113,7 @@ impl<I: Stream<Item = Result<Input>> + Unpin> Scoring<I> {
     /// Moves work towards the device until every stage is full or waits, the last stage first.
     fn feed(&mut self, context: &mut Context) -> Result<()> {
         loop {
-            while self.lane.has_room()
-                && let Some(window) = self.windows.pop()
-            {
-                self.lane.submit(window);
-            }
+            self.lane.fill(|| self.windows.pop());
             // With an empty lane, only further sentences can close the open window.
             if self.lane.has_room()
                 && (!self.windows.is_full() || self.lane.is_empty())
