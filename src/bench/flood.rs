@@ -26,7 +26,7 @@ pub struct Plan {
 }
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct FloodReport {
     model: String,
     device: String,
     sentences: usize,
@@ -48,7 +48,7 @@ pub async fn run(
     [quiet, flooder]: [&Client; 2],
     documents: Vec<Document>,
     plan: Plan,
-) -> Result<Report> {
+) -> Result<FloodReport> {
     let tenant = |client: &Client| client.model().limits.clone().unwrap_or_default().tenant;
     if tenant(quiet) == tenant(flooder) {
         return Err(Error::usage("--key and --flood-key must name two tenants of the server"));
@@ -74,7 +74,7 @@ pub async fn run(
     let rise = |series| Ok::<_, Error>(value(&after, series)? - value(&before, series)?);
     let batch_seconds = rise("goalsum_batch_seconds_sum")? / rise("goalsum_batch_seconds_count")?;
     let served = quiet.model();
-    Ok(Report {
+    Ok(FloodReport {
         model: served.description.clone(),
         device: format!("{} ({}), {}", served.device, served.device_description, served.precision),
         sentences: probe.len(),
@@ -138,7 +138,7 @@ fn value(page: &str, series: &str) -> Result<f64> {
     found.ok_or_else(|| Error::usage(format_args!("--metrics is not this server's: no {series}")))
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for FloodReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}\n{}\n", self.model, self.device)?;
         write!(f, "{} sentences, beside a flood of {} streams", self.sentences, self.streams)?;

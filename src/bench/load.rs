@@ -39,7 +39,7 @@ pub enum Arrivals {
 }
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct LoadReport {
     model: String,
     device: String,
     stride: String,
@@ -86,7 +86,7 @@ pub async fn run(
     model: &Model,
     documents: Vec<Document>,
     load: Load,
-) -> Result<Report> {
+) -> Result<LoadReport> {
     let script = |document| Script::new(client, model, document).map(Arc::new);
     let scripts: Vec<_> = documents.into_iter().map(script).collect::<Result<_>>()?;
     let warm_up: Vec<_> = scripts[0].sentences.iter().take(MESSAGE_SENTENCES).cloned().collect();
@@ -108,7 +108,7 @@ pub async fn run(
     all.gather(&mut open, 0).await?;
 
     let (seconds, served) = (started.elapsed().as_secs_f64(), client.model());
-    Ok(Report {
+    Ok(LoadReport {
         model: served.description.clone(),
         device: format!("{} ({}), {}", served.device, served.device_description, served.precision),
         stride: served.stride.clone(),
@@ -206,7 +206,7 @@ impl Waits {
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for LoadReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}, stride {}\n{}\n", self.model, self.stride, self.device)?;
         match self.load.arrivals {

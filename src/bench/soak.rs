@@ -14,13 +14,13 @@ use tonic::Code;
 use super::latency::Latency;
 use super::{Document, all_at_once, joined};
 use crate::service::Client;
-use crate::service::proto::{Limits, ScoreRequest};
+use crate::service::proto::ScoreRequest;
 
 /// Enough to keep a device full.
 const CAPACITY_STREAMS: u32 = 32;
 /// One more stream is opened, and cancelled at its first scores, for every so many others.
 const CANCEL_EVERY: usize = 5;
-/// The clients that never read hold about one place in so many.
+/// The clients that never read hold about one permit in so many.
 const DEAF_EVERY: u32 = 8;
 const RETRY: Duration = Duration::from_millis(20);
 /// How long the server may take to notice the last cancellations.
@@ -38,7 +38,7 @@ pub struct Plan {
 }
 
 #[derive(Default, Serialize)]
-pub struct Report {
+pub struct SoakReport {
     /// Documents a second.
     capacity: f64,
     offered: f64,
@@ -51,9 +51,11 @@ pub struct Report {
     cut_unread: usize,
     /// Of the documents that were accepted.
     document: Latency,
-    places: u32,
+    #[serde(rename = "places")]
+    permits: u32,
     /// How many streams could be opened at once afterwards.
-    places_free: u32,
+    #[serde(rename = "places_free")]
+    permits_free: u32,
 }
 
 /// A document, and its scores on the idle server.
@@ -70,21 +72,23 @@ enum Outcome {
 }
 
 /// Any error but a refusal ends the run.
-pub async fn run(client: &Client, documents: Vec<Document>, plan: Plan) -> Result<Report> {
+pub async fn run(client: &Client, documents: Vec<Document>, plan: Plan) -> Result<SoakReport> {
     let limits = client.model().limits.clone().unwrap_or_default();
-    let places = places(&limits);
+    let permits = limits.max_tenant_streams;
     let mut known = Vec::new();
     for Document { sentences, .. } in documents {
         known.push(Arc::new(Known { scores: scores(client, &sentences).await?, sentences }));
     }
-    let capacity = capacity(client, &known, places.min(CAPACITY_STREAMS), plan.calibration).await?;
+    let capacity =
+        capacity(client, &known, permits.min(CAPACITY_STREAMS), plan.calibration).await?;
     let offered = plan.overload * capacity;
     tracing::info!("the capacity is {capacity:.1} documents a second; offering {offered:.1}");
 
-    let (started, mut report) = (Instant::now(), Report { capacity, offered, ..Report::default() });
+    let (started, mut report) =
+        (Instant::now(), SoakReport { capacity, offered, ..SoakReport::default() });
     let (end, stall) =
         (started + plan.length, Duration::from_secs_f64(limits.stall_timeout_seconds));
-    let deaf = (0..places.div_ceil(DEAF_EVERY)).map(|_| never_read(client.clone(), stall, end));
+    let deaf = (0..permits.div_ceil(DEAF_EVERY)).map(|_| never_read(client.clone(), stall, end));
     let (mut deaf, mut open, mut times) = (JoinSet::from_iter(deaf), JoinSet::new(), Vec::new());
     let dues = (0..).map(|nth| started + Duration::from_secs_f64(f64::from(nth) / offered));
     let arrivals = dues.take_while(|due| *due <= end).zip(known.iter().cycle());
@@ -105,13 +109,8 @@ pub async fn run(client: &Client, documents: Vec<Document>, plan: Plan) -> Resul
         report.cut_unread += joined(ended)?;
     }
     let (seconds, document) = (started.elapsed().as_secs_f64(), Latency::of(times));
-    let places_free = free_places(client, places).await?;
-    Ok(Report { seconds, document, places, places_free, ..report })
-}
-
-/// Earlier servers state no limit for the tenant.
-fn places(limits: &Limits) -> u32 {
-    if limits.max_tenant_streams > 0 { limits.max_tenant_streams } else { limits.max_streams }
+    let permits_free = free_permits(client, permits).await?;
+    Ok(SoakReport { seconds, document, permits, permits_free, ..report })
 }
 
 async fn scores(client: &Client, sentences: &[String]) -> Result<Vec<f32>> {
@@ -189,12 +188,12 @@ async fn never_read(client: Client, stall: Duration, end: Instant) -> Result<usi
                 };
                 match timeout(stall, outcome).await {
                     Ok(Err(status)) if status.message().starts_with("stall_timeout") => cut += 1,
-                    Ok(Err(status)) => return Err(client.failure(&status)),
+                    Ok(Err(status)) => return Err(client.failure(status)),
                     Ok(Ok(())) | Err(_) => {}
                 }
             }
             Err(status) if status.code() == Code::ResourceExhausted => sleep(RETRY).await,
-            Err(status) => return Err(client.failure(&status)),
+            Err(status) => return Err(client.failure(status)),
         }
         if Instant::now() >= end {
             return Ok(cut);
@@ -202,13 +201,13 @@ async fn never_read(client: Client, stall: Duration, end: Instant) -> Result<usi
     }
 }
 
-async fn free_places(client: &Client, places: u32) -> Result<u32> {
+async fn free_permits(client: &Client, permits: u32) -> Result<u32> {
     let (end, mut held) = (Instant::now() + SETTLE, Vec::new());
-    while held.len() < places as usize {
+    while held.len() < permits as usize {
         match client.stub().score(tokio_stream::pending()).await {
             Ok(stream) => held.push(stream),
             Err(status) if status.code() != Code::ResourceExhausted => {
-                return Err(client.failure(&status));
+                return Err(client.failure(status));
             }
             Err(_) if Instant::now() < end => sleep(RETRY).await,
             Err(_) => break,
@@ -217,7 +216,7 @@ async fn free_places(client: &Client, places: u32) -> Result<u32> {
     Ok(held.len() as u32)
 }
 
-impl Report {
+impl SoakReport {
     fn count(&mut self, outcome: Outcome, times: &mut Vec<Duration>) {
         match outcome {
             Outcome::Correct(time) => {
@@ -231,16 +230,16 @@ impl Report {
     }
 
     pub fn verdict(&self) -> Result<()> {
-        let fault = match (self.wrong, self.places - self.places_free) {
+        let fault = match (self.wrong, self.permits - self.permits_free) {
             (0, 0) => return Ok(()),
-            (0, lost) => format!("{lost} places did not come back"),
+            (0, lost) => format!("{lost} permits did not come back"),
             (wrong, _) => format!("{wrong} documents had other scores than when alone"),
         };
         Err(Error::new(ErrorKind::Io, fault))
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for SoakReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "capacity     {:.1} documents/s", self.capacity)?;
         writeln!(f, "offered      {:.1} documents/s; over in {:.0} s", self.offered, self.seconds)?;
@@ -248,7 +247,7 @@ impl fmt::Display for Report {
         writeln!(f, "refused      {}", self.refused)?;
         writeln!(f, "cancelled    {}", self.cancelled)?;
         writeln!(f, "cut unread   {}", self.cut_unread)?;
-        writeln!(f, "free places  {} of {}, afterwards", self.places_free, self.places)?;
+        writeln!(f, "free permits {} of {}, afterwards", self.permits_free, self.permits)?;
         write!(f, "\n{:<11}{}\n{:<11}{}", "wait", Latency::HEADER, "document", self.document)
     }
 }

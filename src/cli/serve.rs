@@ -6,12 +6,14 @@ use std::time::Duration;
 use goalsum_base::{Error, ErrorKind, Result};
 use goalsum_core::meeting::Encoders;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
+use tokio_stream::StreamExt;
 
 use super::ask::BesideBart;
 use super::options::seconds;
 use super::{ModelArgs, runtime};
 use crate::service::{
-    self, AnswerModel, Answering, Limits, MOST_STREAMS, Setup, Tenants, Tls, Traces,
+    self, AnswerModel, Answering, Credentials, Limits, MOST_STREAMS, Setup, Tenants, Tls, Traces,
 };
 
 /// How long the process may outlast the grace period, whatever holds it up.
@@ -23,14 +25,11 @@ pub struct Args {
     /// The address to listen on; port 0 takes a free one
     #[arg(long, env = "GOALSUM_LISTEN", default_value = "127.0.0.1:50051", value_name = "ADDRESS")]
     listen: String,
-    /// Ping a quiet connection this often, and close it if there is no answer; 0 is never
-    #[arg(long, env = "GOALSUM_KEEPALIVE", default_value = "60")]
-    #[arg(value_name = "SECONDS", value_parser = seconds)]
-    keepalive: Duration,
     /// Serve Prometheus's /metrics, and /healthz, in plain HTTP on this address
     #[arg(long, env = "GOALSUM_METRICS_LISTEN", value_name = "ADDRESS")]
     metrics_listen: Option<String>,
-    /// Send traces to this OTLP/gRPC collector, as in http://127.0.0.1:4317
+    /// Send traces to this OTLP/gRPC collector, as in http://127.0.0.1:4317 [default: that of
+    /// OTEL_EXPORTER_OTLP_ENDPOINT]
     #[arg(long, env = "GOALSUM_OTLP_ENDPOINT", value_name = "URL")]
     otlp_endpoint: Option<String>,
     #[command(flatten)]
@@ -52,7 +51,7 @@ struct AnswerArgs {
     beside: BesideBart,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 struct SecurityArgs {
     /// Speak TLS, with this PEM certificate chain
     #[arg(long, env = "GOALSUM_TLS_CERT", value_name = "FILE", requires = "tls_key")]
@@ -77,10 +76,27 @@ struct LimitArgs {
     #[arg(long, env = "GOALSUM_MAX_STREAMS", default_value_t = 512, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=MOST_STREAMS.into()))]
     max_streams: u32,
+    /// Open connections; one more displaces the one that has been idle for longest
+    #[arg(long, env = "GOALSUM_MAX_CONNECTIONS", default_value_t = 1024, value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
+    max_connections: u32,
     /// The size of one SummarizeUpload, and of its extracts
     #[arg(long, env = "GOALSUM_MAX_UPLOAD", value_name = "BYTES")]
     #[arg(default_value_t = goalsum_document::pdf::MAX_BYTES)]
     max_upload: usize,
+    /// How long a new connection may take to speak TLS and HTTP/2
+    #[arg(long, env = "GOALSUM_HANDSHAKE_TIMEOUT", default_value = "10")]
+    #[arg(value_name = "SECONDS", value_parser = seconds)]
+    handshake_timeout: Duration,
+    /// Have clients connect anew this often, so that they find new replicas; calls under way go
+    /// on; 0 is never
+    #[arg(long, env = "GOALSUM_MAX_CONNECTION_AGE", default_value = "120")]
+    #[arg(value_name = "SECONDS", value_parser = seconds)]
+    max_connection_age: Duration,
+    /// Ping a quiet connection this often, and close it if there is no answer; 0 is never
+    #[arg(long, env = "GOALSUM_KEEPALIVE", default_value = "60")]
+    #[arg(value_name = "SECONDS", value_parser = seconds)]
+    keepalive: Duration,
     /// How long a client may leave its results unread
     #[arg(long, env = "GOALSUM_STALL_TIMEOUT", default_value = "60")]
     #[arg(value_name = "SECONDS", value_parser = seconds)]
@@ -101,18 +117,46 @@ struct LimitArgs {
 
 impl LimitArgs {
     fn limits(self) -> Limits {
+        let unless_zero = |time: Duration| Some(time).filter(|time| !time.is_zero());
         Limits {
             max_streams: self.max_streams,
+            max_connections: self.max_connections,
+            handshake_timeout: self.handshake_timeout,
+            max_connection_age: unless_zero(self.max_connection_age),
+            keepalive: unless_zero(self.keepalive),
             max_upload_bytes: self.max_upload,
             stall_timeout: self.stall_timeout,
             idle_timeout: self.idle_timeout,
-            call_timeout: self.call_timeout.filter(|time| !time.is_zero()),
+            call_timeout: self.call_timeout.and_then(unless_zero),
             shutdown_grace: self.shutdown_grace,
         }
     }
 }
 
 impl SecurityArgs {
+    fn load(&self, max_streams: u32) -> Result<Credentials> {
+        Ok(Credentials { tenants: self.tenants(max_streams)?, tls: self.tls()? })
+    }
+
+    /// The files' contents, now and after each SIGHUP. If any is unusable then, all stay as they were.
+    fn watch(&self, max_streams: u32) -> Result<watch::Receiver<Credentials>> {
+        let (sender, receiver) = watch::channel(self.load(max_streams)?);
+        let (files, mut hangups) = (self.clone(), signals::hangups().map_err(failed)?);
+        tokio::spawn(async move {
+            while hangups.next().await.is_some() {
+                match files.load(max_streams) {
+                    Ok(mut new) => {
+                        new.tenants.succeed(&sender.borrow().tenants);
+                        sender.send_replace(new);
+                        tracing::info!("read the keys and certificates again");
+                    }
+                    Err(error) => tracing::error!("keeping the old keys and certificates: {error}"),
+                }
+            }
+        });
+        Ok(receiver)
+    }
+
     fn tenants(&self, max_streams: u32) -> Result<Tenants> {
         let parse = |entries: &str| Tenants::parse(entries, max_streams);
         match (&self.keys_file, &self.keys) {
@@ -147,7 +191,7 @@ pub fn run(args: Args) -> Result<()> {
         // First, so that a mistake is known before a model is loaded, or perhaps downloaded.
         let setup = args.setup().await?;
         let pipeline = args.model.start()?;
-        let (signal, grace) = (shutdown_signal().map_err(failed)?, setup.limits.shutdown_grace);
+        let (signal, grace) = (signals::shutdown().map_err(failed)?, setup.limits.shutdown_grace);
         if let Some(metrics) = &setup.metrics {
             tracing::info!("metrics on {}", metrics.local_addr().map_err(failed)?);
         }
@@ -170,7 +214,8 @@ pub fn run(args: Args) -> Result<()> {
 
 impl Args {
     async fn setup(&self) -> Result<Setup> {
-        let limits = self.limits.limits();
+        let mut limits = self.limits.limits();
+        limits.fit_descriptors().map_err(failed)?;
         let AnswerArgs { answer_model, beside } = &self.answer;
         let for_turns = self.model.encoder.as_deref().map(|folder| folder.to_string_lossy());
         Ok(Setup {
@@ -181,10 +226,8 @@ impl Args {
                 device: self.model.device.options(),
             })?,
             limits,
-            tenants: self.security.tenants(limits.max_streams)?,
-            tls: self.security.tls()?,
-            keepalive: Some(self.keepalive).filter(|time| !time.is_zero()),
-            traces: self.otlp_endpoint.as_deref().map(Traces::export_to).transpose()?,
+            credentials: self.security.watch(limits.max_streams)?,
+            traces: Traces::start(self.otlp_endpoint.as_deref())?,
             listener: listen(&self.listen).await?,
             metrics: match &self.metrics_listen {
                 Some(address) => Some(listen(address).await?),
@@ -207,19 +250,34 @@ fn failed(cause: std::io::Error) -> Error {
 }
 
 #[cfg(unix)]
-fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
+mod signals {
     use tokio::signal::unix::{SignalKind, signal};
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
+    use tokio_stream::Stream;
+
+    pub fn shutdown() -> std::io::Result<impl Future<Output = ()>> {
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        Ok(async move {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+        })
+    }
+
+    pub fn hangups() -> std::io::Result<impl Stream<Item = ()>> {
+        let mut hangup = signal(SignalKind::hangup())?;
+        Ok(futures_util::stream::poll_fn(move |context| hangup.poll_recv(context)))
+    }
 }
 
 #[cfg(not(unix))]
-fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+mod signals {
+    pub fn shutdown() -> std::io::Result<impl Future<Output = ()>> {
+        Ok(async { drop(tokio::signal::ctrl_c().await) })
+    }
+
+    pub fn hangups() -> std::io::Result<tokio_stream::Empty<()>> {
+        Ok(tokio_stream::empty())
+    }
 }

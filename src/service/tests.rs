@@ -6,6 +6,7 @@ use goalsum_base::Error;
 use goalsum_core::pipeline::testing::pipeline;
 use goalsum_core::window::Stride;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tonic::transport::Endpoint;
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
@@ -15,7 +16,11 @@ use super::*;
 
 const LIMITS: Limits = Limits {
     max_streams: 4,
+    max_connections: 8,
     max_upload_bytes: 0,
+    handshake_timeout: Duration::from_secs(60),
+    max_connection_age: None,
+    keepalive: None,
     stall_timeout: Duration::from_secs(60),
     idle_timeout: Duration::from_secs(60),
     call_timeout: None,
@@ -27,7 +32,7 @@ async fn a_failed_device_ends_every_stream_and_shows_in_health() {
     let mut batches = 0;
     let pipeline = pipeline(Stride::Percent(50), move |_| {
         batches += 1;
-        if batches < 3 { Ok(()) } else { Err(Error::device("the card is gone")) }
+        if batches < 3 { Ok(()) } else { Err(Error::device("the GPU is gone")) }
     });
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -35,9 +40,7 @@ async fn a_failed_device_ends_every_stream_and_shows_in_health() {
         answering: super::Answering::start(super::AnswerModel::default()).unwrap(),
         listener,
         limits: LIMITS,
-        tenants: Tenants::open(LIMITS.max_streams),
-        tls: None,
-        keepalive: None,
+        credentials: watch::channel(Credentials { tenants: Tenants::open(4), tls: None }).1,
         metrics: None,
         traces: None,
     };
@@ -53,9 +56,9 @@ async fn a_failed_device_ends_every_stream_and_shows_in_health() {
         client.score(document, |_| Ok(())),
     );
     for result in [idle, busy] {
-        assert!(result.unwrap_err().to_string().contains("the card is gone"));
+        assert!(result.unwrap_err().to_string().contains("the GPU is gone"));
     }
     assert_eq!(states.message().await.unwrap().unwrap().status(), ServingStatus::NotServing);
     let late = client.score(tokio_stream::once(Ok(vec![String::new()])), |_| Ok(())).await;
-    assert!(late.unwrap_err().to_string().contains("the card is gone"));
+    assert!(late.unwrap_err().to_string().contains("the GPU is gone"));
 }

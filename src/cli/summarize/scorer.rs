@@ -26,7 +26,8 @@ impl Scorer {
         if model.model.is_some() || model.encoder.is_some() || model.stride.is_some() {
             tracing::warn!("--model, --encoder and --stride are ignored: the server has its own");
         }
-        Ok(Self::Remote(Box::new(Client::connect(url, &access.load()?).await?)))
+        let client = Client::connect(url, &access.load()?).await?;
+        Ok(Self::Remote(Box::new(client.patient())))
     }
 
     /// Selects for `goals`, or for all if there are none.

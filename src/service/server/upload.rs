@@ -1,41 +1,34 @@
-//! The document of a `Summarize` call, from its messages to what the pipeline reads.
+//! The document of a `Summarize` call, from its pieces to what the pipeline reads.
 
 use std::io::{Read, Seek, Write};
-use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use goalsum_base::{Error, ErrorKind, Result};
-use goalsum_document::{Decoder, Document, FileType, Pages, check_size};
+use goalsum_document::{Decoder, Document, FileType, Pages, Unit, check_size};
 use tempfile::SpooledTempFile;
 use tokio::sync::Semaphore;
 use tokio_stream::adapters::Fuse;
 use tokio_stream::{Stream, StreamExt};
 
 use super::call::Call;
-use super::proto::SummarizeRequest;
+use super::limits::{MAX_MARKDOWN_BYTES, readers};
 use super::proto::summarize_request::Document as Piece;
-use super::{MAX_MESSAGE_BYTES, wire};
+use crate::service::protocol::MAX_MESSAGE_BYTES;
 
 /// A file that is being read takes a core and much memory, and one that waits takes neither.
-static READERS: LazyLock<Semaphore> = LazyLock::new(|| {
-    Semaphore::new(std::thread::available_parallelism().map_or(1, NonZeroUsize::get))
-});
+static READERS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(readers()));
 
-pub struct Upload<M> {
-    messages: Fuse<M>,
+pub struct Upload<P> {
+    pieces: Fuse<P>,
     tally: Tally,
-    /// What was taken from `messages` to tell the document's type.
+    /// What was taken from `pieces` to tell the document's type.
     head: Option<Piece>,
 }
 
-impl<M: Stream<Item = Result<SummarizeRequest>> + Unpin> Upload<M> {
-    pub fn new(messages: M, limit: usize) -> Self {
-        Self {
-            messages: messages.fuse(),
-            tally: Tally { limit, bytes: 0, is_file: None },
-            head: None,
-        }
+impl<P: Stream<Item = Result<Piece>> + Unpin> Upload<P> {
+    pub fn new(pieces: P, limit: usize) -> Self {
+        Self { pieces: pieces.fuse(), tally: Tally { limit, bytes: 0, is_file: None }, head: None }
     }
 
     /// Comes first, and waits for as much of the document as it takes to know.
@@ -58,8 +51,8 @@ impl<M: Stream<Item = Result<SummarizeRequest>> + Unpin> Upload<M> {
 
     /// Plain text, as it arrives.
     pub fn text(self) -> impl Stream<Item = Result<String>> + Unpin {
-        let Self { messages, mut tally, head } = self;
-        let rest = messages.filter_map(move |it| it.and_then(|it| tally.admit(it)).transpose());
+        let Self { pieces, mut tally, head } = self;
+        let rest = pieces.map(move |piece| tally.admit(piece?));
         let pieces = tokio_stream::iter(head.map(Ok)).chain(rest);
         let mut decoder = Decoder::default();
         pieces.map(Some).chain(tokio_stream::once(None)).map(move |piece| {
@@ -81,28 +74,51 @@ impl<M: Stream<Item = Result<SummarizeRequest>> + Unpin> Upload<M> {
         let failed = |cause| Error::io(Path::new("the server's temporary file"))(cause);
         let mut spool = SpooledTempFile::new(MAX_MESSAGE_BYTES);
         while let Some(piece) = self.next().await? {
-            check_size(self.tally.bytes as u64).map_err(|error| error.within("max_pdf_bytes"))?;
+            check_whole_size(file_type, self.tally.bytes)?;
             spool.write_all(bytes(&piece)).map_err(failed)?;
         }
         let _in_line = call.tenant.readers.acquire().await.expect("it is never closed");
-        let _reader = READERS.acquire().await.expect("it is never closed");
+        let reader = READERS.acquire().await.expect("it is never closed");
         let mut whole = Vec::with_capacity(self.tally.bytes);
         tokio::task::block_in_place(|| spool.rewind().and_then(|()| spool.read_to_end(&mut whole)))
             .map_err(failed)?;
-        let document = call.timed("read", file_type.read_whole(whole, pages)).await;
-        document.map_err(|error| match error.kind() {
-            ErrorKind::Limit => error.within("max_pdf_pages"),
-            _ => error,
-        })
+        let pages = pages.clone();
+        let read = async move {
+            let _reader = reader;
+            file_type.read_whole(whole, &pages).await
+        };
+        let document = match file_type {
+            FileType::Pdf => call.timed("read", read).await.map_err(name_pdf_limit)?,
+            // Its thread cannot be stopped, so it keeps its permit even if the call is cancelled.
+            _ => call.timed("read", tokio::spawn(read)).await.map_err(Error::input)??,
+        };
+        let size = |unit: &Unit| size_of_val(unit) + unit.text.len();
+        call.lease.hold(document.units.iter().map(size).sum())?;
+        Ok(document)
     }
 
     async fn next(&mut self) -> Result<Option<Piece>> {
-        while self.head.is_none()
-            && let Some(message) = self.messages.try_next().await?
-        {
-            self.head = self.tally.admit(message)?;
+        match self.head.take() {
+            Some(head) => Ok(Some(head)),
+            None => self.pieces.try_next().await?.map(|piece| self.tally.admit(piece)).transpose(),
         }
-        Ok(self.head.take())
+    }
+}
+
+fn check_whole_size(file_type: FileType, bytes: usize) -> Result<()> {
+    if file_type == FileType::Markdown && bytes > MAX_MARKDOWN_BYTES {
+        let cause = format_args!("the file is larger than the limit of {MAX_MARKDOWN_BYTES} bytes");
+        return Err(Error::limit(cause).within("max_markdown_bytes"));
+    }
+    check_size(bytes as u64).map_err(|error| error.within("max_pdf_bytes"))
+}
+
+/// The reader has two limits beside the file's size, and its message says which was passed.
+fn name_pdf_limit(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Limit if error.to_string().contains("memory") => error.within("max_pdf_memory"),
+        ErrorKind::Limit => error.within("max_pdf_pages"),
+        _ => error,
     }
 }
 
@@ -115,9 +131,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn admit(&mut self, message: SummarizeRequest) -> Result<Option<Piece>> {
-        wire::no_options(message.options.as_ref())?;
-        let Some(piece) = message.document else { return Ok(None) };
+    fn admit(&mut self, piece: Piece) -> Result<Piece> {
         let (limit, is_file) = (self.limit, matches!(piece, Piece::File(_)));
         self.bytes += bytes(&piece).len();
         if self.bytes > limit {
@@ -128,7 +142,7 @@ impl Tally {
         } else if *self.is_file.get_or_insert(is_file) != is_file {
             Err(Error::usage("a document is either text or a file, not both"))
         } else {
-            Ok(Some(piece))
+            Ok(piece)
         }
     }
 }

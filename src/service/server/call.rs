@@ -8,18 +8,21 @@ use std::time::Duration;
 use goalsum_core::engine::Caller;
 use goalsum_core::pipeline::Pipeline;
 use tokio::sync::mpsc::{self, error::SendTimeoutError};
-use tokio::sync::{OwnedSemaphorePermit, SetOnce, oneshot};
+use tokio::sync::oneshot;
 use tokio::time::Instant;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
+use tonic::Status;
 use tonic::codegen::BoxStream;
-use tonic::{Request, Response, Status};
 use tracing::Instrument;
 
+use super::lease::Lease;
+use super::limits::Limits;
+use super::permits::Permit;
 use super::record::Record;
-use super::server::Shared;
+use super::shared::Shared;
 use super::tenants::Tenant;
-use super::{Limits, wire};
+use super::wire;
 
 /// Replies that may wait for a stream's reader.
 const WAITING_REPLIES: usize = 2;
@@ -30,13 +33,13 @@ pub struct Call {
     pub pipeline: Pipeline,
     pub limits: Limits,
     pub tenant: Arc<Tenant>,
+    pub lease: Arc<Lease>,
     record: Arc<Record>,
     deadline: Option<Deadline>,
-    /// Set when the handler has its request.
-    arrived: SetOnce<()>,
     /// Whether the call goes on after its handler has returned.
     is_stream: AtomicBool,
-    _places: Option<[OwnedSemaphorePermit; 2]>,
+    /// Only a call that works on a document has them.
+    stream_permits: Option<[Permit; 2]>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -53,13 +56,6 @@ impl Deadline {
 
 /// What handlers use.
 impl Call {
-    /// Every handler starts here.
-    pub fn of<T>(request: &Request<T>) -> Arc<Self> {
-        let call: &Arc<Self> = request.extensions().get().expect("every call passes the gate");
-        let _ = call.arrived.set(());
-        call.clone()
-    }
-
     /// Shows `work` as a stage in the metrics and the trace.
     pub async fn timed<T>(&self, stage: &'static str, work: impl Future<Output = T>) -> T {
         let began = std::time::Instant::now();
@@ -73,7 +69,7 @@ impl Call {
     pub fn stream<T, F>(
         self: Arc<Self>,
         work: impl FnOnce(Arc<Self>, Replies<T>) -> F,
-    ) -> Response<BoxStream<T>>
+    ) -> BoxStream<T>
     where
         T: Send + 'static,
         F: Future<Output = Result<T, Status>> + Send + 'static,
@@ -90,14 +86,14 @@ impl Call {
                 result = self.watch(work) => result,
             };
             self.record.end(result.as_ref().err());
-            // First, so that a client which has seen the end finds its place free.
+            // First, so that a client which has seen the end finds its permit free.
             drop(self);
             let _ = end.send(result);
         });
         let last = tokio_stream::once(last).then(|last| async {
             last.await.unwrap_or_else(|_| Err(Status::internal("the call has crashed")))
         });
-        Response::new(Box::pin(ReceiverStream::new(replies).map(Ok).chain(last)))
+        Box::pin(ReceiverStream::new(replies).map(Ok).chain(last))
     }
 }
 
@@ -108,7 +104,8 @@ impl Call {
         tenant: Arc<Tenant>,
         record: Record,
         deadline: Option<Deadline>,
-        places: Option<[OwnedSemaphorePermit; 2]>,
+        lease: Arc<Lease>,
+        stream_permits: Option<[Permit; 2]>,
     ) -> Self {
         let record = Arc::new(record);
         let caller = Caller { tenant: tenant.id, observer: Some(record.clone()) };
@@ -119,9 +116,9 @@ impl Call {
             tenant,
             record,
             deadline,
-            arrived: SetOnce::new(),
+            lease,
             is_stream: AtomicBool::new(false),
-            _places: places,
+            stream_permits,
         }
     }
 
@@ -144,18 +141,6 @@ impl Call {
         }
     }
 
-    pub fn has_arrived(&self) -> bool {
-        self.arrived.initialized()
-    }
-
-    /// Ends only if a call of one message holds its place without sending that message.
-    pub async fn never_arrives(&self) -> Status {
-        match tokio::time::timeout(self.limits.idle_timeout, self.arrived.wait()).await {
-            Ok(_) => pending().await,
-            Err(_) => wire::status(wire::silent(self.limits.idle_timeout)),
-        }
-    }
-
     /// The handler has returned, which is the end of all but a stream.
     pub fn responded(&self, failure: Option<&Status>) {
         if failure.is_some() || !self.is_stream.load(Ordering::Relaxed) {
@@ -169,6 +154,9 @@ impl Drop for Call {
     fn drop(&mut self) {
         let crashed = std::thread::panicking().then(|| Status::internal("the call has crashed"));
         self.record.end(Some(&crashed.unwrap_or_else(gone)));
+        if self.stream_permits.is_some() {
+            self.lease.expire_after(self.limits.stall_timeout + self.limits.idle_timeout);
+        }
     }
 }
 

@@ -8,17 +8,14 @@ use goalsum_document::{FileType, Pages};
 use tokio_stream::{Stream, StreamExt};
 
 use super::call::Call;
-use super::proto::{Options, SummarizeRequest, SummarizeResponse};
+use super::proto::{Options, SummarizeResponse};
+use super::requests::{self, Messages, Opened};
 use super::upload::Upload;
 use super::{proto, wire};
 
-pub async fn summarize(
-    call: &Call,
-    mut messages: impl Stream<Item = Result<SummarizeRequest>> + Unpin,
-) -> Result<SummarizeResponse> {
-    let mut first = messages.try_next().await?.unwrap_or_default();
-    let started = Instant::now();
-    let (options, name) = (first.options.take().unwrap_or_default(), first.file_name.clone());
+pub async fn run(call: &Call, messages: Messages) -> Result<SummarizeResponse> {
+    let Opened { options, file_name, pieces } = requests::summarize(messages).await?;
+    let (started, options) = (Instant::now(), options.unwrap_or_default());
     if !matches!(options, Options { provisional: false, pause_ms: None, resume: None, .. }) {
         return Err(Error::usage("provisional scores and resuming are options of Score only"));
     }
@@ -27,9 +24,8 @@ pub async fn summarize(
         (!options.pages.is_empty()).then(|| options.pages.parse()).transpose()?;
     let job = Job { call, selection, all_sentences: options.all_sentences, started };
 
-    let messages = tokio_stream::once(Ok(first)).chain(messages);
-    let mut upload = Upload::new(messages, call.limits.max_upload_bytes);
-    let file_type = upload.file_type(name.as_ref()).await?;
+    let mut upload = Upload::new(pieces, call.limits.max_upload_bytes);
+    let file_type = upload.file_type(file_name.as_ref()).await?;
     let mut response = if file_type == FileType::Text {
         job.respond(upload.text().map(|text| text.map(Input::Text))).await?
     } else {
@@ -63,21 +59,25 @@ impl Job<'_> {
         while let Some(event) = scoring.try_next().await? {
             let Event::Scored(sentences, _) = event else { continue };
             to_first_score.get_or_insert_with(|| started.elapsed());
+            let held_before = held;
             for sentence in sentences {
                 let copies = selection.extract(&sentence, &mut summaries);
                 held += copies * (sentence.text.len() + size_of::<Extract>());
                 if all_sentences {
-                    held += sentence.text.len() + size_of_val(&sentence.scores[..]);
-                    held += size_of::<proto::ScoredSentence>();
                     let text = sentence.text.clone();
-                    let sentence = wire::sentence(sentence, &selection, false);
-                    all.push(proto::ScoredSentence { text, ..sentence });
+                    let sentence = proto::ScoredSentence {
+                        text,
+                        ..wire::sentence(sentence, &selection, false)
+                    };
+                    held += wire::size(&sentence);
+                    all.push(sentence);
                 }
             }
             if held > limit {
                 let cause = format_args!("the extracts pass the limit of {limit} bytes; use Score");
                 return Err(Error::limit(cause).within("max_upload_bytes"));
             }
+            call.lease.hold(held - held_before)?;
         }
         let totals = wire::totals(scoring.totals(), started.elapsed(), to_first_score);
         tracing::debug!(totals.sentences, totals.windows, totals.tokens, totals.seconds, "done");

@@ -1,19 +1,55 @@
 //! What a call leaves behind in logs, metrics and traces. None of it holds a document's text.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
-use axum::extract::Request;
+use axum::http::HeaderMap;
 use goalsum_core::engine::{Observer, Step};
 use tonic::{Code, Status};
 use tracing::Span;
 use tracing::field::display;
 
-use super::metrics::Metrics;
-use super::server::Shared;
-use super::traces::{self, Trace};
+use super::metrics::{Metrics, WindowSeries};
+use super::traces::{self, Trace, Traces};
 use super::wire::code_name;
+
+/// Where the records of all calls go.
+pub struct Telemetry {
+    pub metrics: Arc<Metrics>,
+    pub traces: Option<Traces>,
+    calls: AtomicU64,
+}
+
+impl Telemetry {
+    pub fn new(traces: Option<Traces>) -> Self {
+        Self { metrics: Arc::new(Metrics::new()), traces, calls: AtomicU64::new(0) }
+    }
+
+    pub fn begin(
+        &self,
+        method: &'static str,
+        tenant: &str,
+        peer: SocketAddr,
+        headers: &HeaderMap,
+    ) -> Record {
+        let parent = traces::parent(headers);
+        let trace = self.traces.as_ref().map(|traces| traces.begin(&parent, method, tenant));
+        let trace_id = traces::id(trace.as_ref().map_or(&parent, Trace::context)).map(display);
+        let id = self.calls.fetch_add(1, Ordering::Relaxed);
+        Record {
+            method,
+            tenant: tenant.into(),
+            began: Instant::now(),
+            has_ended: AtomicBool::new(false),
+            span: tracing::info_span!("call", method, id, %peer, tenant, trace_id),
+            metrics: self.metrics.clone(),
+            windows: OnceLock::new(),
+            trace,
+        }
+    }
+}
 
 pub struct Record {
     method: &'static str,
@@ -23,28 +59,11 @@ pub struct Record {
     has_ended: AtomicBool,
     span: Span,
     metrics: Arc<Metrics>,
+    windows: OnceLock<WindowSeries>,
     trace: Option<Trace>,
 }
 
 impl Record {
-    pub fn begin(shared: &Shared, request: &Request, method: &'static str, tenant: &str) -> Self {
-        let parent = traces::parent(request.headers());
-        let trace = shared.traces.as_ref().map(|traces| traces.begin(&parent, method, tenant));
-        let trace_id = traces::id(trace.as_ref().map_or(&parent, Trace::context)).map(display);
-        let head = tonic::Request::from_parts(Default::default(), request.extensions().clone(), ());
-        let peer = head.remote_addr().map(display);
-        let id = shared.calls.fetch_add(1, Ordering::Relaxed);
-        Self {
-            method,
-            tenant: tenant.into(),
-            began: Instant::now(),
-            has_ended: AtomicBool::new(false),
-            span: tracing::info_span!("call", method, id, peer, tenant, trace_id),
-            metrics: shared.metrics.clone(),
-            trace,
-        }
-    }
-
     pub fn span(&self) -> &Span {
         &self.span
     }
@@ -53,6 +72,10 @@ impl Record {
     pub fn stage(&self, stage: &'static str, began: Instant) {
         let time = began.elapsed();
         self.metrics.stage(&self.tenant, stage, time);
+        self.trace_stage(stage, time);
+    }
+
+    fn trace_stage(&self, stage: &'static str, time: Duration) {
         if let Some(trace) = &self.trace {
             trace.stage(stage, time);
         }
@@ -82,15 +105,17 @@ impl Record {
 
 impl Observer for Record {
     fn ended(&self, step: Step, began: Instant) {
+        let windows = || self.windows.get_or_init(|| self.metrics.windows(&self.tenant));
+        let time = began.elapsed();
         match step {
             Step::Tokenize => self.stage("tokenize", began),
             Step::Queue => {
-                self.metrics.waited(&self.tenant, began.elapsed());
-                self.stage("queue", began);
+                windows().waited(time);
+                self.trace_stage("queue", time);
             }
             Step::Device { tokens } => {
-                self.metrics.scored(&self.tenant, tokens);
-                self.stage("device", began);
+                windows().scored(tokens, time);
+                self.trace_stage("device", time);
             }
         }
     }

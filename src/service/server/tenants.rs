@@ -1,78 +1,71 @@
-//! Who may call: each key names a tenant, and each tenant has its own places for streams.
+//! Who may call: each key names a tenant, and each tenant has its own permits.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use goalsum_base::{Error, Result};
 use goalsum_core::engine::TenantId;
 use sha2::{Digest, Sha256};
 use subtle::{ConditionallySelectable, ConstantTimeEq};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 use tonic::Status;
 
-use super::{MAX_ANSWERS, MOST_STREAMS};
+use super::limits::{MAX_ANSWERS, MOST_STREAMS, readers};
+use super::permits::Permits;
+pub use super::permits::Permits as Places;
 
+/// A tenant's open calls beyond two for each of its streams.
+const SPARE_CALLS: u32 = 16;
 const MAX_NAME_BYTES: usize = 64;
 
 pub struct Tenants {
     all: Vec<Arc<Tenant>>,
-    /// Each key's SHA-256, and its tenant's place in `all`. With none, anyone may call.
+    /// Each key's SHA-256, and its tenant's index in `all`. With none, anyone may call.
     keys: Vec<([u8; 32], u32)>,
 }
 
 pub struct Tenant {
     pub id: TenantId,
     pub name: String,
-    pub places: Places,
+    pub streams: Permits,
+    pub open_calls: Permits,
     /// The same part of the server's `Answer` calls as it has of the streams.
-    pub answers: Places,
+    pub answers: Permits,
     /// Its files that may be read or stand in line for that, so that another's is soon at the front.
-    pub readers: Semaphore,
+    pub readers: Arc<Semaphore>,
 }
 
 impl Tenant {
-    fn new(id: usize, name: String, streams: u32, max_streams: u32) -> Arc<Self> {
+    fn new(name: String, streams: u32, max_streams: u32) -> Arc<Self> {
+        static IDS: AtomicUsize = AtomicUsize::new(0);
         let streams = streams.clamp(1, max_streams);
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         Arc::new(Self {
-            id: TenantId(id),
+            id: TenantId(IDS.fetch_add(1, Ordering::Relaxed)),
             name,
-            places: Places::new(streams),
-            answers: Places::new((MAX_ANSWERS * streams / max_streams).max(1)),
-            readers: Semaphore::new(cores),
+            streams: Permits::new(streams),
+            open_calls: Permits::new(2 * streams + SPARE_CALLS),
+            answers: Permits::new((MAX_ANSWERS * streams / max_streams).max(1)),
+            readers: Arc::new(Semaphore::new(readers())),
         })
     }
-}
 
-/// Room for a number of documents under way.
-pub struct Places {
-    limit: u32,
-    free: Arc<Semaphore>,
-}
-
-impl Places {
-    pub fn new(limit: u32) -> Self {
-        Self { limit, free: Arc::new(Semaphore::new(limit as usize)) }
-    }
-
-    pub fn limit(&self) -> u32 {
-        self.limit
-    }
-
-    pub fn free(&self) -> u32 {
-        self.free.available_permits() as u32
-    }
-
-    /// The place comes free when the permit is dropped.
-    pub fn take(&self) -> Option<OwnedSemaphorePermit> {
-        self.free.clone().try_acquire_owned().ok()
+    /// This tenant under the limits of `new`. Its calls under way still count.
+    fn with_limits_of(&self, new: &Self) -> Arc<Self> {
+        Arc::new(Self {
+            id: self.id,
+            name: self.name.clone(),
+            streams: self.streams.with_limit(new.streams.limit()),
+            open_calls: self.open_calls.with_limit(new.open_calls.limit()),
+            answers: self.answers.with_limit(new.answers.limit()),
+            readers: self.readers.clone(),
+        })
     }
 }
 
 impl Tenants {
     /// No keys, and one tenant for everyone.
     pub fn open(max_streams: u32) -> Self {
-        let everyone = Tenant::new(0, "default".into(), max_streams, max_streams);
+        let everyone = Tenant::new("default".into(), max_streams, max_streams);
         Self { all: vec![everyone], keys: Vec::new() }
     }
 
@@ -93,13 +86,19 @@ impl Tenants {
             return Err(Error::input("there are no keys here, so no one could call"));
         }
         let part = max_streams / roll.tenants.len() as u32;
-        let tenant = |(id, (name, limit)): (usize, (String, Option<u32>))| {
-            Tenant::new(id, name, limit.unwrap_or(part), max_streams)
+        let tenant = |(name, limit): (String, Option<u32>)| {
+            Tenant::new(name, limit.unwrap_or(part), max_streams)
         };
-        Ok(Self {
-            all: roll.tenants.into_iter().enumerate().map(tenant).collect(),
-            keys: roll.keys,
-        })
+        Ok(Self { all: roll.tenants.into_iter().map(tenant).collect(), keys: roll.keys })
+    }
+
+    /// Takes over from an earlier list, whose tenants are the same as those of their name here.
+    pub fn succeed(&mut self, earlier: &Self) {
+        for tenant in &mut self.all {
+            if let Some(same) = earlier.all.iter().find(|it| it.name == tenant.name) {
+                *tenant = same.with_limits_of(tenant);
+            }
+        }
     }
 
     pub fn all(&self) -> &[Arc<Tenant>] {
@@ -177,7 +176,7 @@ mod tests {
         let tenants = Tenants::parse(text, 100).unwrap();
         let named = |header: &str| {
             let tenant = tenants.identify(Some(header.as_bytes())).ok()?;
-            Some((tenant.name.as_str(), tenant.places.limit()))
+            Some((tenant.name.as_str(), tenant.streams.limit()))
         };
         let known = ["Bearer k#1", "bearer  k3", "Bearer k2==", "BEARER k4"].map(named);
         assert_eq!(known, [("a", 33), ("a", 33), ("b", 7), ("c", 100)].map(Some));
@@ -186,7 +185,7 @@ mod tests {
     }
 
     #[test]
-    fn a_wrong_entry_is_placed_and_never_quoted() {
+    fn a_wrong_entry_is_located_and_never_quoted() {
         for (text, cause) in [
             ("# only this\n", "no keys"),
             ("a:1\n\nsecret", "line 3: an entry is"),

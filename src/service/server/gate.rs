@@ -3,69 +3,70 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Extension;
 use axum::extract::{Request, State};
+use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use axum::middleware::Next;
 use axum::response::Response;
-use tokio::sync::OwnedSemaphorePermit;
-use tonic::{Code, Status};
+use tonic::Status;
 
 use super::call::{Call, Deadline};
-use super::record::Record;
-use super::server::Shared;
+use super::connections::Peer;
+use super::lease::{Lease, keep_until_sent};
+use super::permits::Permit;
+use super::shared::Shared;
 use super::tenants::Tenant;
-use super::wire;
 
-/// The methods that work on a document, and so take a place.
+/// The methods that work on a document, and so take a stream's permit.
 const WORKING: [&str; 4] = ["Score", "Summarize", "SummarizeUpload", "Answer"];
 const DESCRIBING: [&str; 2] = ["GetModel", "ServerReflectionInfo"];
-/// The transport keeps a timer of its own on the caller's deadline, and says CANCELLED.
+/// Some clients keep a timer of their own on their deadline, and say CANCELLED.
 const HEAD_START: Duration = Duration::from_millis(2);
 
-pub async fn pass(State(shared): State<Arc<Shared>>, mut request: Request, next: Next) -> Response {
-    let call = match admit(shared, &request) {
+pub async fn pass(
+    State(shared): State<Arc<Shared>>,
+    Extension(peer): Extension<Arc<Peer>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let name = request.uri().path().rsplit('/').next().unwrap_or_default();
+    let call = match admit(shared, peer, name, request.headers()) {
         Ok(call) => Arc::new(call),
         Err(refusal) => return refusal.into_http(),
     };
     request.extensions_mut().insert(call.clone());
-    let handled = call.watch(async {
-        tokio::select! {
-            biased;
-            response = next.run(request) => Ok(response),
-            silence = call.never_arrives() => Err(silence),
-        }
-    });
-    let response = handled.await.and_then(|response| {
-        match Status::from_header_map(response.headers()) {
-            None => Ok(response),
-            // From the decoder, which neither names the limit nor says what to do.
-            Some(status) if status.code() == Code::OutOfRange && !call.has_arrived() => {
-                Err(wire::status(wire::oversized()))
-            }
-            Some(status) => Err(status),
-        }
-    });
-    call.responded(response.as_ref().err());
-    response.unwrap_or_else(Status::into_http)
+    let response = call.watch(async { Ok(next.run(request).await) }).await;
+    let response = response.unwrap_or_else(Status::into_http);
+    call.responded(Status::from_header_map(response.headers()).as_ref());
+    keep_until_sent(response, call.lease.clone())
 }
 
-fn admit(shared: Arc<Shared>, request: &Request) -> Result<Call, Status> {
+fn admit(
+    shared: Arc<Shared>,
+    peer: Arc<Peer>,
+    name: &str,
+    headers: &HeaderMap,
+) -> Result<Call, Status> {
     // Not the caller's own text, which would let it make up metrics.
-    let name = request.uri().path().rsplit('/').next().unwrap_or_default();
     let method = WORKING.into_iter().chain(DESCRIBING).find(|&known| known == name);
-    let header = |name: &str| request.headers().get(name).map(|value| value.as_bytes());
-    let tenant = shared.tenants.identify(header(AUTHORIZATION.as_str())).cloned();
+    let header = |name: &str| headers.get(name).map(|value| value.as_bytes());
+    let tenant =
+        shared.credentials.borrow().tenants.identify(header(AUTHORIZATION.as_str())).cloned();
     let tenant_name = tenant.as_ref().map_or("", |tenant| &tenant.name);
-    let record = Record::begin(&shared, request, method.unwrap_or("unknown"), tenant_name);
+    let record =
+        shared.telemetry.begin(method.unwrap_or("unknown"), tenant_name, peer.address, headers);
 
     let admitted = tenant.and_then(|tenant| {
         if shared.stopping.initialized() {
             return Err(Status::unavailable("the server is stopping"));
         }
-        let places = WORKING.contains(&name).then(|| take_places(&shared, &tenant));
-        Ok((places.transpose()?, tenant))
+        let streams =
+            WORKING.contains(&name).then(|| stream_permits(&shared, &tenant)).transpose()?;
+        let open_calls = [&tenant.open_calls, &shared.open_calls];
+        Ok((streams, Lease::take(peer, open_calls, shared.held_blocks.clone())?, tenant))
     });
-    let (places, tenant) = admitted.inspect_err(|refusal| record.end(Some(refusal)))?;
+    let (streams, lease, tenant) = admitted.inspect_err(|refusal| record.end(Some(refusal)))?;
     let asked = header("grpc-timeout").and_then(timeout).map(|time| {
         Deadline::after(time.saturating_sub(HEAD_START), "the caller's deadline has passed".into())
     });
@@ -73,21 +74,21 @@ fn admit(shared: Arc<Shared>, request: &Request) -> Result<Call, Status> {
         Deadline::after(time, format!("call_timeout: the call has taken longer than {time:?}"))
     });
     let deadline = asked.into_iter().chain(allowed).min();
-    Ok(Call::new(shared, tenant, record, deadline, places))
+    Ok(Call::new(shared, tenant, record, deadline, lease, streams))
 }
 
-fn take_places(shared: &Shared, tenant: &Tenant) -> Result<[OwnedSemaphorePermit; 2], Status> {
+fn stream_permits(shared: &Shared, tenant: &Tenant) -> Result<[Permit; 2], Status> {
     let full = |limit: &str, who: &str, streams: u32| {
         let cause = format!("{limit}: {who} is at its limit of {streams} streams; try again later");
         Status::resource_exhausted(cause)
     };
-    let server_is_full = || full("max_streams", "the server", shared.places.limit());
-    // The tenant's first, so that its refused calls never hold a place that another could have.
-    let own = tenant.places.take().ok_or_else(|| match tenant.places.limit() {
-        limit if limit == shared.places.limit() => server_is_full(),
+    let server_is_full = || full("max_streams", "the server", shared.streams.limit());
+    // The tenant's first, so that its refused calls never hold a permit that another could have.
+    let own = tenant.streams.take().ok_or_else(|| match tenant.streams.limit() {
+        limit if limit == shared.streams.limit() => server_is_full(),
         limit => full("max_tenant_streams", &format!("tenant {}", tenant.name), limit),
     })?;
-    Ok([own, shared.places.take().ok_or_else(server_is_full)?])
+    Ok([own, shared.streams.take().ok_or_else(server_is_full)?])
 }
 
 /// A `grpc-timeout` header: at most eight digits, and a unit.
@@ -119,7 +120,7 @@ mod tests {
 
     #[test]
     fn every_method_of_the_protocol_is_known() {
-        let protocol = include_str!("../../proto/goalsum/v1/summarizer.proto");
+        let protocol = include_str!("../../../proto/goalsum/v1/summarizer.proto");
         let calls = protocol.lines().filter_map(|line| line.trim().strip_prefix("rpc "));
         let names: Vec<_> = calls.filter_map(|call| call.split('(').next()).collect();
         assert!(names.contains(&"Score"));

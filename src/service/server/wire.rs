@@ -4,14 +4,17 @@ use std::ops::Range;
 use std::time::Duration;
 
 use goalsum_base::{Error, ErrorKind, Result};
-use goalsum_core::labels::{Goal, Labels};
-use goalsum_core::pipeline::{Resume, ScoredSentence, Selection, Settings, Summary, Totals};
+use goalsum_core::labels::Goal;
+use goalsum_core::pipeline::{
+    Pipeline, Resume, ScoredSentence, Selection, Settings, Summary, Totals,
+};
 use goalsum_document::{MAX_SENTENCE_BYTES, Page, pdf};
-use tokio_stream::{Stream, StreamExt};
-use tonic::{Code, Status, Streaming};
+use tonic::{Code, Status};
 
-use super::call::Call;
-use super::{MAX_MESSAGE_BYTES, proto};
+use super::limits::{Limits, MAX_MARKDOWN_BYTES};
+use super::proto;
+use super::tenants::Tenant;
+use crate::service::protocol::MAX_MESSAGE_BYTES;
 
 pub fn status(error: Error) -> Status {
     let code = match error.kind() {
@@ -25,35 +28,6 @@ pub fn status(error: Error) -> Status {
         _ => Code::Internal,
     };
     Status::new(code, error.to_string())
-}
-
-/// A client's messages, which fail if it sends none for `idle`.
-pub fn messages<T>(
-    requests: &mut Streaming<T>,
-    idle: Duration,
-) -> impl Stream<Item = Result<T>> + Unpin {
-    Box::pin(requests.timeout(idle)).map(move |message| match message {
-        Ok(Ok(message)) => Ok(message),
-        Ok(Err(status)) if status.code() == Code::OutOfRange => Err(oversized()),
-        // The transport's errors have a source, and the decoder's have none.
-        Ok(Err(status)) if std::error::Error::source(&status).is_some() => {
-            Err(Error::new(ErrorKind::Closed, status.message()))
-        }
-        Ok(Err(status)) => Err(Error::input(status.message())),
-        Err(_) => Err(silent(idle)),
-    })
-}
-
-pub fn oversized() -> Error {
-    Error::limit(format_args!(
-        "max_message_bytes: a message is over the limit of {MAX_MESSAGE_BYTES} bytes; \
-         send the document in pieces, with Score or SummarizeUpload"
-    ))
-}
-
-pub fn silent(idle: Duration) -> Error {
-    let cause = format!("nothing was sent for {idle:?}; half-close the stream to end a document");
-    Error::new(ErrorKind::Timeout, cause).within("idle_timeout")
 }
 
 /// A code's name in the gRPC specification.
@@ -77,10 +51,6 @@ pub fn code_name(code: Code) -> &'static str {
         Code::DataLoss => "DATA_LOSS",
         Code::Unauthenticated => "UNAUTHENTICATED",
     }
-}
-
-pub fn no_options(options: Option<&proto::Options>) -> Result<()> {
-    options.map_or(Ok(()), |_| Err(Error::usage("options belong in the first message only")))
 }
 
 pub fn selection(settings: &Settings, options: &proto::Options) -> Result<Selection> {
@@ -152,6 +122,12 @@ pub fn sentence(
     }
 }
 
+/// What a sentence takes in memory, which is more than it does in a message.
+pub fn size(sentence: &proto::ScoredSentence) -> usize {
+    let numbers = size_of_val(&sentence.scores[..]) + size_of_val(&sentence.goals[..]);
+    size_of_val(sentence) + numbers + sentence.text.len() + sentence.printed_page.len()
+}
+
 pub fn summary(Summary { goal, title, extracts, .. }: Summary) -> proto::Summary {
     let extracts = extracts.into_iter().map(|extract| proto::Extract {
         index: extract.index as u64,
@@ -179,7 +155,7 @@ pub fn totals(
     }
 }
 
-pub fn model(Call { pipeline, limits, tenant, .. }: &Call) -> proto::GetModelResponse {
+pub fn model(pipeline: &Pipeline, limits: &Limits, tenant: &Tenant) -> proto::GetModelResponse {
     let (settings, device) = (pipeline.settings(), pipeline.engine().info());
     let label = |column: usize| proto::Label {
         goal: settings.labels.goal(column).0,
@@ -207,16 +183,12 @@ pub fn model(Call { pipeline, limits, tenant, .. }: &Call) -> proto::GetModelRes
             idle_timeout_seconds: limits.idle_timeout.as_secs_f64(),
             call_timeout_seconds: limits.call_timeout.unwrap_or_default().as_secs_f64(),
             tenant: tenant.name.clone(),
-            max_tenant_streams: tenant.places.limit(),
+            max_tenant_streams: tenant.streams.limit(),
             max_pdf_bytes: pdf::MAX_BYTES as u64,
             max_pdf_pages: pdf::MAX_PAGES,
+            max_markdown_bytes: MAX_MARKDOWN_BYTES as u64,
+            max_held_bytes: limits.max_held_bytes() as u64,
+            max_connections: limits.max_connections,
         }),
     }
-}
-
-/// A server's labels and thresholds.
-pub fn labels(model: &proto::GetModelResponse) -> Result<(Labels, Vec<f32>)> {
-    let (names, thresholds) =
-        model.labels.iter().map(|label| (label.name.clone(), label.threshold)).unzip();
-    Ok((Labels::new(names)?, thresholds))
 }

@@ -1,6 +1,7 @@
 //! OpenTelemetry traces: a span for each call, under the caller's, with its stages under it.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
@@ -12,11 +13,12 @@ use opentelemetry::{Context, KeyValue};
 use opentelemetry_otlp::{SpanExporter, WithTonicConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
+use opentelemetry_sdk::resource::{ResourceDetector, SdkProvidedResourceDetector};
 use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
 use tonic::{Code, Status};
 
-use super::Access;
 use super::proto::summarizer_server::SERVICE_NAME;
+use crate::service::client::Access;
 
 /// A long document passes each stage thousands of times. Past these, only the sums are kept.
 const SPANS_PER_STAGE: i64 = 8;
@@ -29,13 +31,45 @@ pub struct Traces {
 }
 
 impl Traces {
-    /// Sampling, headers and the resource follow the standard `OTEL_*` variables.
-    pub fn export_to(url: &str) -> Result<Self> {
-        let endpoint = Access::default().endpoint(url).map_err(|error| error.within(url))?;
-        let channel = endpoint.timeout(EXPORT_TIMEOUT).connect_lazy();
+    /// Exports to `url`, or else to the collector that the standard `OTEL_*` variables name, unless
+    /// those turn tracing off. They may be meant for other programs, so they never stop a server.
+    pub fn start(url: Option<&str>) -> Result<Option<Self>> {
+        let is =
+            |name, value: &str| variable(name).is_some_and(|it| it.eq_ignore_ascii_case(value));
+        if is("OTEL_SDK_DISABLED", "true") || is("OTEL_TRACES_EXPORTER", "none") {
+            return Ok(None);
+        }
+        if let Some(url) = url {
+            return Self::export_to(url).map(Some);
+        }
+        let Some(url) = exporter_variable("ENDPOINT") else { return Ok(None) };
+        let is_insecure =
+            exporter_variable("INSECURE").is_some_and(|it| it.eq_ignore_ascii_case("true"));
+        let traces = match exporter_variable("PROTOCOL") {
+            Some(protocol) if !protocol.eq_ignore_ascii_case("grpc") => {
+                Err(Error::usage(format_args!("the OTLP protocol is {protocol}, and not grpc")))
+            }
+            _ if url.contains("://") => Self::export_to(&url),
+            _ if is_insecure => Self::export_to(&format!("http://{url}")),
+            _ => Self::export_to(&format!("https://{url}")),
+        };
+        Ok(traces.inspect_err(|error| tracing::warn!("no traces are sent: {error}")).ok())
+    }
+
+    fn export_to(url: &str) -> Result<Self> {
+        let file = |name| exporter_variable(name).filter(|_| !url.starts_with("http://"));
+        let [ca, chain, key] = ["CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"]
+            .map(|it| file(it).map(PathBuf::from));
+        let access = Access::new(None, ca.as_deref(), chain.as_deref().zip(key.as_deref()))?;
+        let endpoint = access.endpoint(url).map_err(|error| error.within(url))?;
+        let timeout = exporter_variable("TIMEOUT").and_then(|millis| millis.parse().ok());
+        let channel =
+            endpoint.timeout(timeout.map_or(EXPORT_TIMEOUT, Duration::from_millis)).connect_lazy();
         let exporter = SpanExporter::builder().with_tonic().with_channel(channel).build();
         let exporter = exporter.map_err(|cause| Error::usage(cause).within(url))?;
-        let name = std::env::var("OTEL_SERVICE_NAME").unwrap_or_else(|_| "goalsum".into());
+        let name = SdkProvidedResourceDetector.detect().get(&"service.name".into());
+        let name = name.filter(|name| !name.as_str().starts_with("unknown_service"));
+        let name = name.unwrap_or_else(|| "goalsum".into());
         let provider = SdkTracerProvider::builder()
             .with_resource(Resource::builder().with_service_name(name).build())
             .with_batch_exporter(exporter)
@@ -65,6 +99,17 @@ impl Traces {
             tracing::warn!("the last traces were not sent: {cause}");
         }
     }
+}
+
+/// An empty variable is one that is not set.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// The setting for traces, or else that for all signals.
+fn exporter_variable(name: &str) -> Option<String> {
+    variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{name}"))
+        .or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{name}")))
 }
 
 /// The caller's span, from its W3C headers.

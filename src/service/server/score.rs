@@ -2,54 +2,31 @@
 
 use std::time::{Duration, Instant};
 
-use goalsum_base::{Error, Result};
-use goalsum_core::pipeline::{Event, Input, Resume, ScoredSentence, Selection};
-use goalsum_document::check_length;
+use goalsum_base::Error;
+use goalsum_core::pipeline::{Event, Resume, ScoredSentence, Selection};
 use tokio_stream::StreamExt;
-use tonic::{Status, Streaming};
+use tonic::Status;
 
 use super::call::{Call, Replies};
-use super::proto::{ScoreRequest, ScoreResponse};
+use super::proto::ScoreResponse;
+use super::requests::{self, Messages, Opened};
 use super::wire::{self, status};
 
 const DEFAULT_PAUSE_MS: u32 = 50;
-/// A response takes no further sentence past this size, far under clients' usual 4 MiB.
-const RESPONSE_BYTES: usize = 256 << 10;
-
-/// A client's messages. Once dropped they are still read for a while, and thrown away: a client
-/// that is stuck in sending gets to read why its stream ended only if its sends go through.
-pub struct Requests {
-    stream: Option<Streaming<ScoreRequest>>,
-    patience: Duration,
-}
-
-impl Requests {
-    pub fn new(stream: Streaming<ScoreRequest>, patience: Duration) -> Self {
-        Self { stream: Some(stream), patience }
-    }
-}
-
-impl Drop for Requests {
-    fn drop(&mut self) {
-        let (Some(mut stream), patience) = (self.stream.take(), self.patience) else { return };
-        let discard = async move { while let Ok(Some(_)) = stream.message().await {} };
-        tokio::spawn(async move { tokio::time::timeout(patience, discard).await });
-    }
-}
+/// A response takes no further sentence past this size in memory.
+const RESPONSE_BYTES: usize = 64 << 10;
 
 /// Sends the scores, and returns the last message.
 pub async fn run(
     call: &Call,
-    mut requests: Requests,
+    messages: Messages,
     replies: Replies<ScoreResponse>,
 ) -> Result<ScoreResponse, Status> {
-    let requests = requests.stream.as_mut().expect("only dropping takes it");
     let settings = call.pipeline.settings();
-    let mut messages = wire::messages(requests, call.limits.idle_timeout);
-    let mut first = messages.try_next().await.map_err(status)?.unwrap_or_default();
+    let Opened { options, pieces, .. } = requests::score(messages).await.map_err(status)?;
     let (started, mut to_first_score) = (Instant::now(), None);
 
-    let options = first.options.take().unwrap_or_default();
+    let options = options.unwrap_or_default();
     if !options.pages.is_empty() || options.all_sentences {
         return Err(status(Error::usage("pages and all_sentences are options of Summarize only")));
     }
@@ -57,8 +34,7 @@ pub async fn run(
     let selection = wire::selection(settings, &options).map_err(status)?;
     let from = options.resume.map(|point| wire::resume(settings, &point)).transpose()?;
     let mut sender = Sender { call, replies, selection, resume: from.unwrap_or_default() };
-    let input = tokio_stream::once(Ok(first)).chain(messages).map(|message| input(message?));
-    let mut scoring = call.pipeline.score(input, sender.resume);
+    let mut scoring = call.pipeline.score(pieces, sender.resume);
 
     let mut may_be_pausing = false;
     loop {
@@ -89,17 +65,6 @@ pub async fn run(
     Ok(ScoreResponse { totals: Some(totals), ..sender.response() })
 }
 
-fn input(ScoreRequest { sentences, text, options }: ScoreRequest) -> Result<Input> {
-    wire::no_options(options.as_ref())?;
-    let lengths = sentences.iter().try_for_each(|sentence| check_length(sentence));
-    lengths.map_err(|error| error.within("max_sentence_bytes"))?;
-    match (sentences.is_empty(), text.is_empty()) {
-        (_, true) => Ok(Input::Sentences(sentences)),
-        (true, false) => Ok(Input::Text(text)),
-        (false, false) => Err(Error::usage("a message has either sentences or text, not both")),
-    }
-}
-
 struct Sender<'a> {
     call: &'a Call,
     replies: Replies<ScoreResponse>,
@@ -128,8 +93,9 @@ impl Sender<'_> {
         while rest.peek().is_some() {
             let (mut sentences, mut bytes) = (Vec::new(), 0);
             while let Some(sentence) = rest.next_if(|_| bytes < RESPONSE_BYTES) {
-                bytes += sentence.text.len() + size_of_val(&sentence.scores[..]);
-                sentences.push(wire::sentence(sentence, &self.selection, after.is_none()));
+                let sentence = wire::sentence(sentence, &self.selection, after.is_none());
+                bytes += wire::size(&sentence);
+                sentences.push(sentence);
             }
             match (after, rest.peek()) {
                 (None, _) => {}

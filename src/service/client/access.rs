@@ -1,36 +1,14 @@
-//! Certificates and keys, as the server and its clients read and show them.
+//! A client's key and certificates, and the addresses that it shows them to.
 
 use std::path::Path;
-use std::time::Duration;
 
 use goalsum_base::{Error, Result};
-use goalsum_document::Decoder;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
-use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity, Server, ServerTlsConfig};
+use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
 use tonic::{Request, Status};
 
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
-
-/// A server's certificate, and the authorities whose clients it takes.
-pub struct Tls(pub(super) ServerTlsConfig);
-
-impl Tls {
-    /// `identity` is a certificate chain and its key. With `client_ca`, TLS is mutual.
-    pub fn load(identity: (&Path, &Path), client_ca: Option<&Path>) -> Result<Self> {
-        let mut config =
-            ServerTlsConfig::new().identity(read_identity(identity)?).timeout(HANDSHAKE_TIMEOUT);
-        if let Some(path) = client_ca {
-            config = config.client_ca_root(read_authorities(path)?);
-        }
-        let files = [identity.0, identity.1].into_iter().chain(client_ca);
-        let files: Vec<_> = files.map(|path| path.display().to_string()).collect();
-        match Server::builder().tls_config(config.clone()) {
-            Ok(_) => Ok(Self(config)),
-            Err(error) => Err(unusable(&error).within(files.join(", "))),
-        }
-    }
-}
+use crate::service::protocol::{read_certificates, read_private_key};
 
 /// What a client shows a server, and whom it trusts. The default shows nothing.
 #[derive(Clone, Default)]
@@ -59,7 +37,7 @@ impl Access {
     }
 
     /// A bare `host:port` is spoken to in TLS if there are certificates to do it with.
-    pub(super) fn endpoint(&self, url: &str) -> Result<Endpoint> {
+    pub(in crate::service) fn endpoint(&self, url: &str) -> Result<Endpoint> {
         let has_certificates = self.authorities.is_some() || self.identity.is_some();
         let unless_given = if has_certificates { "https" } else { "http" };
         let (scheme, address) = url.split_once("://").unwrap_or((unless_given, url));
@@ -104,33 +82,12 @@ impl Interceptor for Bearer {
     }
 }
 
-/// A small text file, however an editor saved it.
-pub fn read_text(path: &Path) -> Result<String> {
-    let (bytes, mut decoder) = (std::fs::read(path).map_err(Error::io(path))?, Decoder::default());
-    let text = decoder.push(&bytes).and_then(|text| Ok(text + &decoder.finish()?));
-    text.map_err(|error| error.within(path.display()))
-}
-
 fn read_authorities(path: &Path) -> Result<Certificate> {
-    read_pem(path, "CERTIFICATE").map(Certificate::from_pem)
+    read_certificates(path).map(Certificate::from_pem)
 }
 
 fn read_identity((chain, key): (&Path, &Path)) -> Result<Identity> {
-    Ok(Identity::from_pem(read_pem(chain, "CERTIFICATE")?, read_pem(key, "PRIVATE KEY")?))
-}
-
-fn read_pem(path: &Path, kind: &str) -> Result<Vec<u8>> {
-    let bytes = std::fs::read(path).map_err(Error::io(path))?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let is_locked = text.contains("ENCRYPTED PRIVATE KEY") || text.contains("4,ENCRYPTED");
-    let cause = if !text.contains(&format!("{kind}-----")) {
-        format!("there is no {} in PEM form here", kind.to_lowercase())
-    } else if is_locked {
-        "this key has a passphrase; remove it with openssl pkey".into()
-    } else {
-        return Ok(text.into_owned().into_bytes());
-    };
-    Err(Error::input(cause).within(path.display()))
+    Ok(Identity::from_pem(read_certificates(chain)?, read_private_key(key)?))
 }
 
 /// The transport's own message is only "transport error".

@@ -1,0 +1,159 @@
+//! One document's `Score` stream, taken up again on another replica whenever it is lost.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use goalsum_base::{ErrorKind, Result};
+use goalsum_document::Unit;
+use tokio::sync::mpsc;
+use tokio_stream::Stream;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::Streaming;
+
+use super::backlog::{Backlog, Scored};
+use super::failure::{Failure, Retry};
+use super::replicas::{Connection, Replicas};
+use crate::service::protocol::proto::{ScoreRequest, ScoreResponse, Totals};
+
+pub const DEFAULT_RETRIES: u32 = 10;
+const FIRST_WAIT: Duration = Duration::from_millis(100);
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+
+pub struct Document<'a, S> {
+    replicas: &'a Replicas,
+    retries: u32,
+    backlog: Backlog<S>,
+    /// The only model whose scores are taken, if the caller has already used its labels.
+    fingerprint: Option<&'a str>,
+    connection: Option<Arc<Connection>>,
+    stream: Option<OpenStream>,
+    has_progressed: bool,
+    /// Attempts that have failed since the last result.
+    failures: usize,
+    /// Those among them, in a row, that their servers would fail again.
+    refusals: usize,
+    totals: Option<Totals>,
+}
+
+struct OpenStream {
+    /// `None` once it takes no more.
+    requests: Option<mpsc::Sender<ScoreRequest>>,
+    responses: Streaming<ScoreResponse>,
+}
+
+impl<'a, S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Document<'a, S> {
+    /// `retries` is how often it waits and tries every server again, with no result between.
+    pub fn new(replicas: &'a Replicas, retries: u32, source: S) -> Self {
+        let (fingerprint, connection, stream, has_progressed, failures, refusals, totals) =
+            Default::default();
+        let backlog = Backlog::new(source);
+        Self {
+            replicas,
+            retries,
+            backlog,
+            fingerprint,
+            connection,
+            stream,
+            has_progressed,
+            failures,
+            refusals,
+            totals,
+        }
+    }
+
+    pub fn only_from(self, fingerprint: &'a str) -> Self {
+        Self { fingerprint: Some(fingerprint), ..self }
+    }
+
+    /// The next results, each given once and in order, or `None` after the last. Stop at an error.
+    pub async fn next(&mut self) -> Result<Option<Vec<Scored>>> {
+        while self.totals.is_none() {
+            match self.receive().await {
+                Ok(scored) if scored.is_empty() => {}
+                Ok(scored) => {
+                    (self.has_progressed, self.failures, self.refusals) = (true, 0, 0);
+                    return Ok(Some(scored));
+                }
+                Err(failure) => self.prepare_retry(failure).await?,
+            }
+        }
+        Ok(None)
+    }
+
+    /// What the stream that ended the document did.
+    pub fn totals(&self) -> Totals {
+        self.totals.unwrap_or_default()
+    }
+
+    /// Sends until a response comes.
+    async fn receive(&mut self) -> Result<Vec<Scored>, Failure> {
+        let connection = match &self.connection {
+            Some(connection) => connection.clone(),
+            None => self.connection.insert(self.replicas.connection().await?).clone(),
+        };
+        let fault = |retry, kind, cause| Failure::new(retry, kind, cause).within(&connection.url);
+        let lost = |status| Failure::from(status).within(&connection.url);
+        let OpenStream { requests, responses } = match &mut self.stream {
+            Some(stream) => stream,
+            None => {
+                let (requests, queued) = mpsc::channel(1);
+                requests.try_send(self.backlog.restart()).expect("the channel is new");
+                let responses = connection.stub.clone().score(ReceiverStream::new(queued)).await;
+                let responses = responses.map_err(lost)?.into_inner();
+                self.stream.insert(OpenStream { requests: Some(requests), responses })
+            }
+        };
+        let response = loop {
+            let send = async {
+                let Ok(room) = requests.as_ref()?.reserve().await else { return None };
+                let request = self.backlog.request().await.transpose()?;
+                Some(request.map(|request| room.send(request)))
+            };
+            tokio::select! {
+                biased;
+                sent = send, if requests.is_some() => match sent {
+                    Some(sent) => sent.map_err(|error| Failure { error, retry: Retry::Never })?,
+                    None => *requests = None,
+                },
+                response = responses.message() => break response.map_err(lost)?,
+            }
+        };
+        let cut = || fault(Retry::Later, ErrorKind::Io, "the stream ended before the document did");
+        let ScoreResponse { sentences, fingerprint, resume, totals } = response.ok_or_else(cut)?;
+        if fingerprint != self.fingerprint.unwrap_or(&connection.model.fingerprint) {
+            return Err(fault(
+                Retry::Elsewhere,
+                ErrorKind::Model,
+                "the server has another model now",
+            ));
+        }
+        let scored = self.backlog.settle(sentences, resume, connection.model.labels.len());
+        self.totals = totals;
+        let mismatch =
+            || fault(Retry::Never, ErrorKind::Model, "the scores do not match what was sent");
+        scored.filter(|_| totals.is_none() || self.backlog.is_settled()).ok_or_else(mismatch)
+    }
+
+    /// Moves on to the next server, after a wait if each has been tried, or gives the failure back.
+    async fn prepare_retry(&mut self, Failure { error, retry }: Failure) -> Result<()> {
+        self.stream = None;
+        // A stream that gave results was not refused, whatever ended it.
+        let is_refusal = !std::mem::take(&mut self.has_progressed) && retry == Retry::Elsewhere;
+        self.refusals = if is_refusal { self.refusals + 1 } else { 0 };
+        self.failures += 1;
+        let servers = self.replicas.count();
+        let rounds = (self.failures / servers) as u32;
+        if retry == Retry::Never || self.refusals == servers || rounds > self.retries {
+            return Err(error);
+        }
+        tracing::warn!("{error}; trying again");
+        if let Some(connection) = self.connection.take() {
+            self.replicas.leave(&connection).await;
+        }
+        if self.failures.is_multiple_of(servers) {
+            let wait = FIRST_WAIT.saturating_mul(2u32.saturating_pow(rounds - 1)).min(LONGEST_WAIT);
+            tokio::time::sleep(wait.mul_f32(0.5 + fastrand::f32() / 2.0)).await;
+        }
+        Ok(())
+    }
+}

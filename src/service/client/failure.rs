@@ -1,0 +1,63 @@
+//! Why an attempt failed, and whether another could pass.
+
+use std::error::Error as _;
+use std::io;
+
+use goalsum_base::{Error, ErrorKind};
+use tonic::{Code, Status};
+
+/// Where another attempt could pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retry {
+    /// On any server, in time.
+    Later,
+    /// On another server, since this one would say the same again.
+    Elsewhere,
+    Never,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    pub error: Error,
+    pub retry: Retry,
+}
+
+impl Failure {
+    pub fn new(retry: Retry, kind: ErrorKind, cause: impl std::fmt::Display) -> Self {
+        Self { error: Error::new(kind, cause), retry }
+    }
+
+    pub fn within(self, server: &str) -> Self {
+        Self { error: self.error.within(server), ..self }
+    }
+}
+
+impl From<Status> for Failure {
+    fn from(status: Status) -> Self {
+        // Only the transport's statuses have causes, of which the innermost says the most.
+        if let Some(cause) = std::iter::successors(status.source(), |&it| it.source()).last() {
+            let io = cause.downcast_ref().or_else(|| cause.downcast_ref::<h2::Error>()?.get_io());
+            let is_tls = io.is_some_and(|io: &io::Error| io.kind() == io::ErrorKind::InvalidData);
+            let retry = if is_tls { Retry::Elsewhere } else { Retry::Later };
+            return Self::new(retry, ErrorKind::Io, format_args!("the connection failed: {cause}"));
+        }
+        let (retry, kind) = match status.code() {
+            Code::Unauthenticated | Code::PermissionDenied => (Retry::Never, ErrorKind::Input),
+            Code::InvalidArgument => (Retry::Never, ErrorKind::Usage),
+            Code::OutOfRange => (Retry::Never, ErrorKind::Limit),
+            Code::ResourceExhausted => (Retry::Later, ErrorKind::Busy),
+            Code::DeadlineExceeded if status.message().starts_with("call_timeout") => {
+                (Retry::Elsewhere, ErrorKind::Timeout)
+            }
+            Code::DeadlineExceeded => (Retry::Later, ErrorKind::Timeout),
+            // The last two are what a proxy makes of a replica that dies under it.
+            Code::Unavailable | Code::Unknown | Code::Cancelled => (Retry::Later, ErrorKind::Io),
+            Code::FailedPrecondition => (Retry::Elsewhere, ErrorKind::Model),
+            _ => (Retry::Elsewhere, ErrorKind::Io),
+        };
+        match status.message() {
+            "" => Self::new(retry, kind, status.code().description()),
+            message => Self::new(retry, kind, message),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The one client, under `Remote`, `summarize --server` and `bench`. May import `protocol`.
+//!
+//! Each file imports only those before it: `access`, `failure`, `replicas`, `backlog`, `document`,
+//! and then its two faces, [`Client`] for async code and [`Remote`] for blocking code.
+
+mod access;
+mod backlog;
+mod document;
+mod failure;
+mod remote;
+mod replicas;
+
+use std::sync::Arc;
+
+use goalsum_backend::Batch;
+use goalsum_base::{Error, Result};
+use goalsum_core::labels::Labels;
+use goalsum_core::pipeline::ScoredSentence;
+use goalsum_core::window::Stride;
+use goalsum_document::Unit;
+use tokio_stream::Stream;
+use tonic::Status;
+
+pub use access::Access;
+use document::{DEFAULT_RETRIES, Document};
+use failure::{Failure, Retry};
+pub use remote::Remote;
+use replicas::{Connection, Replicas, Stub};
+
+use super::protocol::proto::{GetModelResponse, Totals};
+
+/// Servers of one model. Clones share a connection.
+#[derive(Clone)]
+pub struct Client {
+    replicas: Arc<Replicas>,
+    /// To the server that answered first, whose model all scores must come from.
+    first: Arc<Connection>,
+    retries: u32,
+}
+
+impl Client {
+    /// Asks for the model. `servers` is `host:port`, with `http://` or `https://` or neither, or
+    /// several with commas between them. Each is tried once, now and by every document.
+    pub async fn connect(servers: &str, access: &Access) -> Result<Self> {
+        let replicas = Replicas::new(&Vec::from_iter(servers.split(',')), 0, access)?;
+        let mut left = replicas.count();
+        loop {
+            left -= 1;
+            match replicas.connection().await {
+                Ok(first) => return Ok(Self { replicas: Arc::new(replicas), first, retries: 0 }),
+                Err(Failure { error, retry }) if left == 0 || retry == Retry::Never => {
+                    return Err(error);
+                }
+                Err(Failure { error, .. }) => tracing::warn!("{error}"),
+            }
+        }
+    }
+
+    /// Has a document wait for its servers to come back, or to have room.
+    pub fn patient(self) -> Self {
+        Self { retries: DEFAULT_RETRIES, ..self }
+    }
+
+    /// The first connection itself, which adds the key to every call.
+    pub fn stub(&self) -> Stub {
+        self.first.stub.clone()
+    }
+
+    /// A status from [`Self::stub`], as an error that names the server.
+    pub fn failure(&self, status: Status) -> Error {
+        Failure::from(status).within(&self.first.url).error
+    }
+
+    pub fn model(&self) -> &GetModelResponse {
+        &self.first.model
+    }
+
+    /// The model's labels and thresholds.
+    pub fn labels(&self) -> Result<(Labels, Vec<f32>)> {
+        let labels = self.model().labels.iter();
+        let (names, thresholds) = labels.map(|label| (label.name.clone(), label.threshold)).unzip();
+        Ok((Labels::new(names).map_err(|error| error.within(&self.first.url))?, thresholds))
+    }
+
+    /// The most tokens in the server's windows, and the step between them.
+    pub fn windows(&self) -> Result<(usize, Stride)> {
+        match (self.model().max_tokens as usize, self.model().stride.parse()) {
+            (tokens, Ok(stride)) if tokens > Batch::MIN_SENTENCE_TOKENS => Ok((tokens, stride)),
+            _ => {
+                Err(Error::model("the server does not describe its windows")
+                    .within(&self.first.url))
+            }
+        }
+    }
+
+    /// Sends a document's sentences as they come, while handing their scores to `receive` in order.
+    pub async fn score(
+        &self,
+        pieces: impl Stream<Item = Result<Vec<impl Into<Unit>>>>,
+        mut receive: impl FnMut(Vec<ScoredSentence>) -> Result<()>,
+    ) -> Result<Totals> {
+        let mut document = Document::new(&self.replicas, self.retries, pieces)
+            .only_from(&self.model().fingerprint);
+        while let Some(scored) = document.next().await? {
+            receive(scored.into_iter().map(|(sentence, _)| sentence).collect())?;
+        }
+        Ok(document.totals())
+    }
+}

@@ -1,0 +1,73 @@
+//! What all calls and connections have in common.
+
+use goalsum_core::pipeline::Pipeline;
+use tokio::sync::{SetOnce, watch};
+
+use super::answer::Answering;
+use super::lease::BLOCK_BYTES;
+use super::limits::Limits;
+use super::permits::Permits;
+use super::record::Telemetry;
+use super::tenants::Tenants;
+use super::tls::Tls;
+use super::traces::Traces;
+
+/// Who may call, and what the server shows them. They may be replaced while it runs.
+pub struct Credentials {
+    pub tenants: Tenants,
+    pub tls: Option<Tls>,
+}
+
+pub struct Shared {
+    pub pipeline: Pipeline,
+    pub answering: Answering,
+    pub limits: Limits,
+    pub credentials: watch::Receiver<Credentials>,
+    pub telemetry: Telemetry,
+    pub streams: Permits,
+    pub open_calls: Permits,
+    pub held_blocks: Permits,
+    /// Set when new calls are refused.
+    pub stopping: SetOnce<()>,
+    /// Set when those under way must end.
+    pub cut: SetOnce<()>,
+}
+
+impl Shared {
+    pub fn new(
+        pipeline: Pipeline,
+        answering: Answering,
+        limits: Limits,
+        credentials: watch::Receiver<Credentials>,
+        traces: Option<Traces>,
+    ) -> Self {
+        let telemetry = Telemetry::new(traces);
+        let metrics = telemetry.metrics.clone();
+        pipeline.engine().on_batch(move |batch| metrics.batch(batch));
+        let blocks = limits.max_held_bytes().div_ceil(BLOCK_BYTES);
+        Self {
+            pipeline,
+            answering,
+            limits,
+            credentials,
+            telemetry,
+            streams: Permits::new(limits.max_streams),
+            open_calls: Permits::new(limits.max_open_calls()),
+            held_blocks: Permits::new(blocks.try_into().unwrap_or(u32::MAX)),
+            stopping: SetOnce::new(),
+            cut: SetOnce::new(),
+        }
+    }
+
+    pub fn is_serving(&self) -> bool {
+        !self.stopping.initialized() && !self.pipeline.engine().has_failed()
+    }
+
+    /// Waits until [`Self::is_serving`] is false, which it then stays.
+    pub async fn out_of_service(&self) {
+        tokio::select! {
+            _ = self.stopping.wait() => {}
+            _ = self.pipeline.engine().failure() => {}
+        }
+    }
+}
