@@ -3,6 +3,13 @@ kind: Deployment
 metadata:
   name: goalsum
 spec:
+  # An old pod leaves first, and its GPU goes to the new one. By default a few pods would wait for a
+  # spare GPU, since a quarter of them rounds down to none.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 1
+      maxSurge: 0
   selector:
     matchLabels:
       app.kubernetes.io/name: goalsum
@@ -34,11 +41,9 @@ spec:
             # Not `auto`: a pod without its GPU should fail, and not serve slowly.
             - name: GOALSUM_DEVICE
               value: cuda
-            - name: GOALSUM_KEYS
-              valueFrom:
-                secretKeyRef:
-                  name: goalsum
-                  key: keys
+            # A file follows its secret, and SIGHUP has the server read it again.
+            - name: GOALSUM_KEYS_FILE
+              value: /etc/goalsum/keys
           ports:
             - name: grpc
               containerPort: 50051
@@ -67,6 +72,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
           # After a device's failure the server stays up and NOT_SERVING, which a restart mends.
+          # So it does a server that has frozen.
           livenessProbe:
             grpc:
               port: 50051
@@ -86,9 +92,15 @@ spec:
             # Large uploads wait here.
             - name: tmp
               mountPath: /tmp
+            - name: keys
+              mountPath: /etc/goalsum
+              readOnly: true
       volumes:
         - name: tmp
           emptyDir: {}
+        - name: keys
+          secret:
+            secretName: goalsum
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

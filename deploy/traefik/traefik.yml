@@ -21,3 +21,4 @@ entryPoints:
 providers:
   file:
     filename: routes.yml
+    watch: true

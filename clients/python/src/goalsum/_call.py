@@ -21,13 +21,14 @@ LONGEST_WAIT = 5.0
 WORTH_RETRYING = {
     StatusCode.UNAVAILABLE,
     StatusCode.RESOURCE_EXHAUSTED,
-    # A replica of another model, as during an upgrade, refuses the resume point.
-    StatusCode.FAILED_PRECONDITION,
     # What a proxy makes of a replica that dies under it.
     StatusCode.INTERNAL,
     StatusCode.UNKNOWN,
     StatusCode.CANCELLED,
 }
+# A replica of another model refuses a resume point, and one without BART an `Answer` call. It would
+# do so again, but the next one may not.
+ELSEWHERE_ONLY = StatusCode.FAILED_PRECONDITION
 
 log = logging.getLogger("goalsum")
 
@@ -56,7 +57,7 @@ class Call(Generic[Result]):
 
     def batches(self) -> Generator[list[Result], None, None]:
         """Each response's results."""
-        attempt = failures = 0
+        attempt = failures = refusals = 0
         while True:
             replica, has_progressed = self._replicas[attempt % len(self._replicas)], False
             try:
@@ -72,8 +73,10 @@ class Call(Generic[Result]):
             attempt, failures = attempt + 1, failures + 1
             # The server also gives up on a stream whose reader or source has paused for long.
             has_paused = has_progressed and failure.code == StatusCode.DEADLINE_EXCEEDED
+            refusals = refusals + 1 if failure.code == ELSEWHERE_ONLY else 0
+            may_pass = has_paused or failure.code in WORTH_RETRYING
             wait = self._wait(failures)
-            if wait is None or not (has_paused or failure.code in WORTH_RETRYING):
+            if wait is None or not (may_pass or 0 < refusals < len(self._replicas)):
                 raise failure
             log.warning("%s; trying again", failure)
             self._stopped.wait(wait)

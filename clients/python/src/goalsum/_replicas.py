@@ -1,5 +1,6 @@
 """The servers that a client may use: their channels and credentials."""
 
+import ipaddress
 import itertools
 import os
 import threading
@@ -7,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import grpc
 
@@ -15,10 +17,10 @@ CHANNEL_OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),
     # A name with several addresses, such as a headless service's, spreads its calls over them.
     ("grpc.lb_policy_name", "round_robin"),
-    # A machine that vanishes closes no connection, so only an unanswered ping shows it.
-    ("grpc.keepalive_time_ms", 20_000),
-    ("grpc.keepalive_timeout_ms", 20_000),
-    ("grpc.http2.ping_timeout_ms", 20_000),
+    # A frozen replica closes no connection, so only an unanswered ping shows it.
+    ("grpc.keepalive_time_ms", 10_000),
+    ("grpc.keepalive_timeout_ms", 10_000),
+    ("grpc.http2.ping_timeout_ms", 10_000),
     ("grpc.http2.max_pings_without_data", 0),
     # By default, a replica that has come back may be left alone for two minutes.
     ("grpc.max_reconnect_backoff_ms", 1_000),
@@ -101,8 +103,10 @@ def _connector(address: str, tls: Tls | None) -> Callable[[], grpc.Channel]:
         raise ValueError(f"{address!r} is not HOST:PORT, http://HOST:PORT or https://HOST:PORT")
     if scheme == "http" and tls:
         raise ValueError(f"{address} asks for no TLS, but `tls` is given")
+    # gRPC follows `http_proxy` even to this machine, where the proxy would look for its own.
+    options = [*CHANNEL_OPTIONS, ("grpc.enable_http_proxy", int(not _is_loopback(target)))]
     if scheme != "https" and not tls:
-        return lambda: grpc.insecure_channel(target, CHANNEL_OPTIONS)
+        return lambda: grpc.insecure_channel(target, options)
     tls = tls or Tls(
         ca=os.environ.get("GOALSUM_TLS_CA"),
         client_cert=os.environ.get("GOALSUM_TLS_CLIENT_CERT"),
@@ -112,4 +116,13 @@ def _connector(address: str, tls: Tls | None) -> Callable[[], grpc.Channel]:
     credentials = grpc.ssl_channel_credentials(
         *(Path(f).read_bytes() if f else None for f in files)
     )
-    return lambda: grpc.secure_channel(target, credentials, CHANNEL_OPTIONS)
+    return lambda: grpc.secure_channel(target, credentials, options)
+
+
+def _is_loopback(target: str) -> bool:
+    host = (urlsplit(f"//{target}").hostname or "").removesuffix(".")
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified

@@ -36,6 +36,9 @@ class Sentence(Passage):
     """It was too long for a window, and has the greatest scores of its parts."""
     provisional: bool
     """Final scores for this index follow. Never set unless asked for."""
+    foreign_language: str | None = None
+    """A language that the model does not read, such as "de". Then it has no goals, and its scores
+    mean nothing."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,8 +66,10 @@ class Report:
     """Empty without `all_sentences`."""
     pages: int | None
     warnings: tuple[str, ...]
-    """For people: the pages that have no text layer, or are not in English."""
+    """For people: the pages that have no text layer, and sentences in a foreign language."""
     fingerprint: str
+    foreign_sentences: int = 0
+    """Those in a language that the model does not read, which no summary can hold."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -72,7 +77,7 @@ class Answer:
     """What BART wrote on one query about a meeting."""
 
     index: int
-    """The query's place among those asked, from 0."""
+    """The query's position among those asked, from 0."""
     query: str
     answer: str
     related_query: str | None
@@ -93,6 +98,8 @@ class Label:
     title: str
     threshold: float
     alignment: str
+    untrained: bool = False
+    """Training had no sentence on this goal, so it is never selected."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -110,3 +117,5 @@ class Model:
     version: str
     limits: Mapping[str, float]
     """By the names that refusals give, such as "max_upload_bytes"."""
+    languages: tuple[str, ...] = ()
+    """Those that the model reads, such as "en". A model that states none takes any."""

@@ -22,7 +22,11 @@ class Server:
     def __init__(self, *flags: object, binary: str | None = None) -> None:
         command = [binary or os.environ.get("GOALSUM", "goalsum"), "serve", *map(str, flags)]
         command += ["--listen", "127.0.0.1:0", "--log", "warn,goalsum::cli::serve=info"]
-        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8")
+        # It has no other replica for its clients to find.
+        variables = {"GOALSUM_MAX_CONNECTION_AGE": "0", **os.environ}
+        self.process = subprocess.Popen(
+            command, stderr=subprocess.PIPE, encoding="utf-8", env=variables
+        )
         assert self.process.stderr
         try:
             self.address = _address(self.process.stderr)

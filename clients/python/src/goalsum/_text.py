@@ -9,7 +9,7 @@ class Text:
     def __init__(self) -> None:
         self._data = bytearray()
         self._start = 0
-        # A place known in both units. Spans come nearly in order, so counting from it is cheap.
+        # A position known in both units. Spans come nearly in order, so counting from it is cheap.
         self._byte = self._character = 0
 
     def append(self, text: str) -> None:

@@ -19,6 +19,7 @@ def sentence(scored: proto.ScoredSentence, characters: Characters = None) -> Sen
         goals=tuple(scored.goals),
         split=scored.split,
         provisional=scored.provisional,
+        foreign_language=scored.foreign_language or None,
     )
 
 
@@ -33,6 +34,7 @@ def report(response: proto.SummarizeResponse, characters: Characters) -> Report:
         pages=response.pages or None,
         warnings=tuple(response.warnings),
         fingerprint=response.fingerprint,
+        foreign_sentences=response.totals.foreign_sentences,
     )
 
 
@@ -46,6 +48,7 @@ def answer(response: proto.AnswerResponse) -> Answer:
 def model(response: proto.GetModelResponse) -> Model:
     values = _namesakes(Model, response)
     values["labels"] = tuple(Label(**_namesakes(Label, label)) for label in response.labels)
+    values["languages"] = tuple(response.languages)
     values["limits"] = {field.name: value for field, value in response.limits.ListFields()}
     return Model(**values)
 

@@ -29,6 +29,7 @@ SENTENCE = pa.schema(
         "scores": pa.list_(pa.float32()),
         "goals": pa.list_(pa.int32()),
         "split": pa.bool_(),
+        "foreign_language": pa.string(),
     }
 )
 SCORED_FROM = b"goalsum.scored_from"
@@ -82,7 +83,7 @@ class Writer:
         self.server = Server(*self._flags)
         self._client = Client(self.server.address, retries=0)
         model = self._client.model()
-        self._model = f"{model.fingerprint}/{model.stride}"
+        self._model = f"{model.fingerprint}/{model.stride}/{','.join(model.languages)}"
         self._is_lost = False
 
     def _attempt_alone(self, document: str) -> Outcome:
