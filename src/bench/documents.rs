@@ -14,7 +14,7 @@ use super::latency::Latency;
 use super::{Document, time_runs};
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct DocumentsReport {
     model: String,
     device: DeviceInfo,
     stride: Stride,
@@ -34,7 +34,11 @@ struct Row {
 }
 
 /// Scores each document alone: once to warm up, and then for `budget`.
-pub fn run(pipeline: &Pipeline, documents: Vec<Document>, budget: Duration) -> Result<Report> {
+pub fn run(
+    pipeline: &Pipeline,
+    documents: Vec<Document>,
+    budget: Duration,
+) -> Result<DocumentsReport> {
     let measure = |Document { name, sentences }| {
         let totals = score(pipeline, &sentences)?;
         let times = Latency::of(time_runs(budget, || score(pipeline, &sentences).map(drop))?);
@@ -47,7 +51,7 @@ pub fn run(pipeline: &Pipeline, documents: Vec<Document>, budget: Duration) -> R
             tokens_per_second: totals.tokens as f64 / times.p50,
         })
     };
-    Ok(Report {
+    Ok(DocumentsReport {
         model: pipeline.settings().description.clone(),
         device: pipeline.engine().info().clone(),
         stride: pipeline.settings().stride,
@@ -64,7 +68,7 @@ fn score(pipeline: &Pipeline, sentences: &[String]) -> Result<Totals> {
     })
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for DocumentsReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}, stride {}\n{}\n", self.model, self.stride, self.device)?;
         write!(

@@ -47,6 +47,10 @@ struct AnswerArgs {
     /// A tuned model's folder, or a BART checkpoint [default: the built-in model]
     #[arg(long, env = "GOALSUM_ANSWER_MODEL", value_name = "DIR|NAME")]
     answer_model: Option<String>,
+    /// The encoder that picks the turns of a long meeting
+    #[arg(long, env = "GOALSUM_TURN_ENCODER", value_name = "DIR|NAME")]
+    #[arg(default_value = Encoders::FOR_TURNS)]
+    turn_encoder: String,
     #[command(flatten)]
     beside: BesideBart,
 }
@@ -216,13 +220,12 @@ impl Args {
     async fn setup(&self) -> Result<Setup> {
         let mut limits = self.limits.limits();
         limits.fit_descriptors().map_err(failed)?;
-        let AnswerArgs { answer_model, beside } = &self.answer;
-        let for_turns = self.model.encoder.as_deref().map(|folder| folder.to_string_lossy());
+        let AnswerArgs { answer_model, turn_encoder, beside } = &self.answer;
         Ok(Setup {
             answering: Answering::start(AnswerModel {
                 model: answer_model.clone(),
                 bart: beside.bart.clone(),
-                encoders: beside.encoders(for_turns.as_deref().unwrap_or(Encoders::FOR_TURNS)),
+                encoders: beside.encoders(turn_encoder),
                 device: self.model.device.options(),
             })?,
             limits,

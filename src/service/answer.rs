@@ -16,8 +16,7 @@ use tonic::Status;
 
 use super::call::{Call, Replies};
 use super::proto::{AnswerRequest, AnswerResponse};
-use super::tenants::Places;
-use super::{MAX_ANSWERS, wire};
+use super::wire;
 
 /// What the first call loads.
 #[derive(Default)]
@@ -31,7 +30,6 @@ pub struct AnswerModel {
 /// The way to BART's thread, which ends when this is dropped.
 pub struct Answering {
     orders: Sender<Order>,
-    places: Places,
 }
 
 struct Order {
@@ -51,22 +49,16 @@ impl Answering {
         let pool =
             pool.build().map_err(|cause| Error::device(cause).within("cannot start threads"))?;
         std::thread::spawn(move || pool.install(move || serve(&model, &received)));
-        Ok(Self { orders, places: Places::new(MAX_ANSWERS) })
+        Ok(Self { orders })
     }
 }
 
 pub async fn run(
+    Answering { orders }: &Answering,
     call: &Call,
     request: AnswerRequest,
     replies: Replies<AnswerResponse>,
 ) -> Result<AnswerResponse, Status> {
-    let Answering { orders, places } = &call.shared.answering;
-    let take = |places: &Places, who: &str| {
-        let cause =
-            format!("max_answers: {who} is at its limit of {} Answer calls", places.limit());
-        places.take().ok_or_else(|| Status::resource_exhausted(cause))
-    };
-    let _places = [take(&call.tenant.answers, "the tenant")?, take(places, "the server")?];
     let crashed = || Status::internal("the answering has crashed");
     let parsed =
         tokio::task::spawn_blocking(move || parse(request)).await.map_err(|_| crashed())?;

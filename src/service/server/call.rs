@@ -38,8 +38,8 @@ pub struct Call {
     deadline: Option<Deadline>,
     /// Whether the call goes on after its handler has returned.
     is_stream: AtomicBool,
-    /// Only a call that works on a document has them.
-    stream_permits: Option<[Permit; 2]>,
+    /// Only a call that works on a document has any.
+    permits: Vec<Permit>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -105,7 +105,7 @@ impl Call {
         record: Record,
         deadline: Option<Deadline>,
         lease: Arc<Lease>,
-        stream_permits: Option<[Permit; 2]>,
+        permits: Vec<Permit>,
     ) -> Self {
         let record = Arc::new(record);
         let caller = Caller { tenant: tenant.id, observer: Some(record.clone()) };
@@ -118,7 +118,7 @@ impl Call {
             deadline,
             lease,
             is_stream: AtomicBool::new(false),
-            stream_permits,
+            permits,
         }
     }
 
@@ -154,7 +154,7 @@ impl Drop for Call {
     fn drop(&mut self) {
         let crashed = std::thread::panicking().then(|| Status::internal("the call has crashed"));
         self.record.end(Some(&crashed.unwrap_or_else(gone)));
-        if self.stream_permits.is_some() {
+        if !self.permits.is_empty() {
             self.lease.expire_after(self.limits.stall_timeout + self.limits.idle_timeout);
         }
     }

@@ -14,7 +14,7 @@ use tonic::Status;
 use super::call::{Call, Deadline};
 use super::connections::Peer;
 use super::lease::{Lease, keep_until_sent};
-use super::permits::Permit;
+use super::permits::{Permit, Permits};
 use super::shared::Shared;
 use super::tenants::Tenant;
 
@@ -61,12 +61,17 @@ fn admit(
         if shared.stopping.initialized() {
             return Err(Status::unavailable("the server is stopping"));
         }
-        let streams =
-            WORKING.contains(&name).then(|| stream_permits(&shared, &tenant)).transpose()?;
+        let mut permits = Vec::new();
+        if WORKING.contains(&name) {
+            permits.extend(stream_permits(&shared, &tenant)?);
+        }
+        if name == "Answer" {
+            permits.extend(answer_permits(&shared, &tenant)?);
+        }
         let open_calls = [&tenant.open_calls, &shared.open_calls];
-        Ok((streams, Lease::take(peer, open_calls, shared.held_blocks.clone())?, tenant))
+        Ok((permits, Lease::take(peer, open_calls, shared.held_blocks.clone())?, tenant))
     });
-    let (streams, lease, tenant) = admitted.inspect_err(|refusal| record.end(Some(refusal)))?;
+    let (permits, lease, tenant) = admitted.inspect_err(|refusal| record.end(Some(refusal)))?;
     let asked = header("grpc-timeout").and_then(timeout).map(|time| {
         Deadline::after(time.saturating_sub(HEAD_START), "the caller's deadline has passed".into())
     });
@@ -74,7 +79,7 @@ fn admit(
         Deadline::after(time, format!("call_timeout: the call has taken longer than {time:?}"))
     });
     let deadline = asked.into_iter().chain(allowed).min();
-    Ok(Call::new(shared, tenant, record, deadline, lease, streams))
+    Ok(Call::new(shared, tenant, record, deadline, lease, permits))
 }
 
 fn stream_permits(shared: &Shared, tenant: &Tenant) -> Result<[Permit; 2], Status> {
@@ -89,6 +94,15 @@ fn stream_permits(shared: &Shared, tenant: &Tenant) -> Result<[Permit; 2], Statu
         limit => full("max_tenant_streams", &format!("tenant {}", tenant.name), limit),
     })?;
     Ok([own, shared.streams.take().ok_or_else(server_is_full)?])
+}
+
+fn answer_permits(shared: &Shared, tenant: &Tenant) -> Result<[Permit; 2], Status> {
+    let take = |permits: &Permits, who: &str| {
+        let cause =
+            format!("max_answers: {who} is at its limit of {} Answer calls", permits.limit());
+        permits.take().ok_or_else(|| Status::resource_exhausted(cause))
+    };
+    Ok([take(&tenant.answers, "the tenant")?, take(&shared.answers, "the server")?])
 }
 
 /// A `grpc-timeout` header: at most eight digits, and a unit.

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::Request;
+use axum::extract::{Request, State};
 use axum::response::Response;
 use axum::routing::post;
 use axum::{Extension, Router};
@@ -14,22 +14,23 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::Frame;
 
+use super::answer::{self, Answering};
 use super::call::Call;
 use super::lease::Lease;
 use super::limits::MAX_OPTIONS_BYTES;
 use super::proto::summarizer_server::SERVICE_NAME;
 use super::requests::{self, messages};
 use super::wire::{self, status};
-use super::{answer, codec, score, summarize};
+use super::{codec, score, summarize};
 use crate::service::protocol::MAX_MESSAGE_BYTES;
 
 /// They expect the gate before them.
-pub fn routes() -> Router {
+pub fn routes(answering: Answering) -> Router {
     let methods = [
         ("Score", post(score)),
         ("Summarize", post(summarize)),
         ("SummarizeUpload", post(summarize)),
-        ("Answer", post(answer)),
+        ("Answer", post(answer).with_state(Arc::new(answering))),
         ("GetModel", post(get_model)),
     ];
     methods.into_iter().fold(Router::new(), |routes, (method, handler)| {
@@ -56,12 +57,17 @@ async fn summarize(Extension(call): Extension<Arc<Call>>, request: Request) -> R
     .await
 }
 
-async fn answer(Extension(call): Extension<Arc<Call>>, request: Request) -> Response {
+async fn answer(
+    State(answering): State<Arc<Answering>>,
+    Extension(call): Extension<Arc<Call>>,
+    request: Request,
+) -> Response {
     codec::stream(request, MAX_MESSAGE_BYTES, |received| {
         let messages = messages(received, MAX_MESSAGE_BYTES, call.limits.idle_timeout);
+        let answering = answering.clone();
         call.clone().stream(|call, replies| async move {
             let request = requests::answer(messages).await.map_err(status)?;
-            answer::run(&call, request, replies).await
+            answer::run(&answering, &call, request, replies).await
         })
     })
     .await

@@ -57,7 +57,7 @@ use tonic::service::Routes;
 
 pub use answer::{AnswerModel, Answering};
 pub use limits::{Limits, MOST_STREAMS};
-use limits::{MAX_ANSWERS, MAX_OPTIONS_BYTES, MAX_SCRAPERS};
+use limits::{MAX_OPTIONS_BYTES, MAX_SCRAPERS};
 pub use shared::Credentials;
 use shared::Shared;
 pub use tenants::Tenants;
@@ -88,8 +88,8 @@ pub async fn serve(
     Setup { answering, listener, limits, credentials, metrics, traces }: Setup,
     shutdown: impl Future<Output = ()>,
 ) -> Result<()> {
-    let shared = Arc::new(Shared::new(pipeline, answering, limits, credentials, traces));
-    let transport = Transport::new(shared.clone(), routes(&shared)?);
+    let shared = Arc::new(Shared::new(pipeline, limits, credentials, traces));
+    let transport = Transport::new(shared.clone(), routes(&shared, answering)?);
     let grpc = |socket, peer| transport.clone().serve(socket, peer);
     let pages = async {
         let Some(listener) = metrics else { return pending().await };
@@ -108,7 +108,7 @@ pub async fn serve(
     Ok(())
 }
 
-fn routes(shared: &Arc<Shared>) -> Result<Router> {
+fn routes(shared: &Arc<Shared>, answering: Answering) -> Result<Router> {
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(tonic::include_file_descriptor_set!(
@@ -119,7 +119,7 @@ fn routes(shared: &Arc<Shared>) -> Result<Router> {
     let failed = |cause| Error::new(ErrorKind::Io, cause).within("cannot describe the service");
     let (v1, v1alpha) =
         (reflection().build_v1().map_err(failed)?, reflection().build_v1alpha().map_err(failed)?);
-    let gated = Routes::from(handlers::routes())
+    let gated = Routes::from(handlers::routes(answering))
         .add_service(v1.accept_compressed(Gzip).max_decoding_message_size(MAX_OPTIONS_BYTES))
         .add_service(v1alpha.accept_compressed(Gzip).max_decoding_message_size(MAX_OPTIONS_BYTES))
         .into_axum_router()

@@ -3,9 +3,8 @@
 use goalsum_core::pipeline::Pipeline;
 use tokio::sync::{SetOnce, watch};
 
-use super::answer::Answering;
 use super::lease::BLOCK_BYTES;
-use super::limits::Limits;
+use super::limits::{Limits, MAX_ANSWERS};
 use super::permits::Permits;
 use super::record::Telemetry;
 use super::tenants::Tenants;
@@ -20,11 +19,11 @@ pub struct Credentials {
 
 pub struct Shared {
     pub pipeline: Pipeline,
-    pub answering: Answering,
     pub limits: Limits,
     pub credentials: watch::Receiver<Credentials>,
     pub telemetry: Telemetry,
     pub streams: Permits,
+    pub answers: Permits,
     pub open_calls: Permits,
     pub held_blocks: Permits,
     /// Set when new calls are refused.
@@ -36,7 +35,6 @@ pub struct Shared {
 impl Shared {
     pub fn new(
         pipeline: Pipeline,
-        answering: Answering,
         limits: Limits,
         credentials: watch::Receiver<Credentials>,
         traces: Option<Traces>,
@@ -47,11 +45,11 @@ impl Shared {
         let blocks = limits.max_held_bytes().div_ceil(BLOCK_BYTES);
         Self {
             pipeline,
-            answering,
             limits,
             credentials,
             telemetry,
             streams: Permits::new(limits.max_streams),
+            answers: Permits::new(MAX_ANSWERS),
             open_calls: Permits::new(limits.max_open_calls()),
             held_blocks: Permits::new(blocks.try_into().unwrap_or(u32::MAX)),
             stopping: SetOnce::new(),

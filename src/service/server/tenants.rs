@@ -12,7 +12,6 @@ use tonic::Status;
 
 use super::limits::{MAX_ANSWERS, MOST_STREAMS, readers};
 use super::permits::Permits;
-pub use super::permits::Permits as Places;
 
 /// A tenant's open calls beyond two for each of its streams.
 const SPARE_CALLS: u32 = 16;

@@ -35,6 +35,7 @@ fn config(
     authorities: Option<&[u8]>,
 ) -> Result<ServerConfig, Box<dyn std::error::Error>> {
     let certificates = |pem| CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>();
+    #[expect(deprecated, reason = "it is what tonic gives the client, so TLS is built once")]
     let provider = Arc::new(crypto::ring::default_provider());
     let clients = match authorities {
         None => WebPkiClientVerifier::no_client_auth(),
