@@ -49,6 +49,7 @@ pub async fn run(
     documents: Vec<Document>,
     plan: Plan,
 ) -> Result<FloodReport> {
+    let [quiet, flooder] = &[quiet, flooder].map(Client::without_retries);
     let tenant = |client: &Client| client.model().limits.clone().unwrap_or_default().tenant;
     if tenant(quiet) == tenant(flooder) {
         return Err(Error::usage("--key and --flood-key must name two tenants of the server"));

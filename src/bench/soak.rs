@@ -73,6 +73,7 @@ enum Outcome {
 
 /// Any error but a refusal ends the run.
 pub async fn run(client: &Client, documents: Vec<Document>, plan: Plan) -> Result<SoakReport> {
+    let client = &client.without_retries();
     let limits = client.model().limits.clone().unwrap_or_default();
     let permits = limits.max_tenant_streams;
     let mut known = Vec::new();

@@ -49,7 +49,7 @@ async fn a_failed_device_ends_every_stream_and_shows_in_health() {
     let mut states = health.watch(HealthCheckRequest::default()).await.unwrap().into_inner();
     assert_eq!(states.message().await.unwrap().unwrap().status(), ServingStatus::Serving);
 
-    let client = Client::connect(&url, &Access::default()).await.unwrap();
+    let client = Client::connect(&url, &Access::default()).await.unwrap().without_retries();
     let document = tokio_stream::once(Ok(vec!["We dug wells.".to_owned(); 100]));
     let (idle, busy) = tokio::join!(
         client.score(tokio_stream::pending::<crate::Result<Vec<String>>>(), |_| Ok(())),

@@ -69,7 +69,7 @@ async fn refused_streams_are_counted_apart() {
 }
 
 #[tokio::test]
-async fn a_soak_checks_scores_and_places_and_fails_when_they_are_off() {
+async fn a_soak_checks_scores_and_permits_and_fails_when_they_are_off() {
     let sandbox = Sandbox::new();
     sandbox.write("a.txt", sentences(10, 2).join(" "));
     let server = Server::start(&sandbox, "--max-streams 2 --stall-timeout 0.05").await;

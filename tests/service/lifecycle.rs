@@ -9,7 +9,7 @@ use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
 use tonic_reflection::pb::v1::server_reflection_request::MessageRequest;
 
 use crate::common::{Outcome, Sandbox, assert_contains, sentences};
-use crate::server::{Server, assert_refused, connect, given, joined};
+use crate::server::{Server, assert_refused, connect, eventually, given, joined};
 
 const SERVICE: &str = "goalsum.v1.Summarizer";
 
@@ -70,7 +70,7 @@ fn shells_learn_the_commands_and_their_flags() {
 async fn documents_under_way_may_end_after_the_signal() {
     let mut server = Server::start(&Sandbox::new(), "--shutdown-grace 1000").await;
     let stream = server.open().await.unwrap();
-    server.terminate();
+    server.signal("TERM");
     server.logs("stopping").await;
     assert_eq!(server.health().await, ServingStatus::NotServing);
     assert_eq!(server.page("healthz").await, (503, "NOT_SERVING\n".into()));
@@ -87,7 +87,20 @@ async fn an_idle_stream_and_a_silent_connection_cannot_hold_the_server() {
     let server = Server::start(&Sandbox::new(), "--shutdown-grace 0.1").await;
     let _silent = std::net::TcpStream::connect(&server.address).unwrap();
     let mut idle = server.open().await.unwrap();
-    server.terminate();
+    server.signal("TERM");
     assert_refused(idle.rest().await, Code::Unavailable, "the server is stopping");
+    assert!(server.exit_status().await.success());
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_health_watch_hears_of_the_stop_and_does_not_hold_the_server() {
+    let server = Server::start(&Sandbox::new(), "--shutdown-grace 1000").await;
+    let mut health = HealthClient::new(server.channel.clone());
+    let mut watch = health.watch(HealthCheckRequest::default()).await.unwrap().into_inner();
+    let mut next = async || eventually(watch.message()).await.unwrap().map(|it| it.status());
+    assert_eq!(next().await, Some(ServingStatus::Serving));
+    server.signal("TERM");
+    assert_eq!([next().await, next().await], [Some(ServingStatus::NotServing), None]);
     assert!(server.exit_status().await.success());
 }

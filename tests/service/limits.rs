@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::time::Duration;
 
+use tonic::codec::CompressionEncoding;
 use tonic::{Code, Request};
 use tonic_prost::ProstCodec;
 
@@ -56,7 +57,7 @@ async fn an_upload_and_its_extracts_have_a_size() {
 }
 
 #[tokio::test]
-async fn a_silent_client_loses_its_place() {
+async fn a_silent_client_loses_its_permit() {
     let server = Server::start(&Sandbox::new(), "--idle-timeout 0.2 --max-streams 1").await;
     assert_eq!(limits(&server).await.idle_timeout_seconds, 0.2);
     let mut silent = server.open().await.unwrap();
@@ -74,7 +75,7 @@ async fn a_silent_client_loses_its_place() {
 }
 
 #[tokio::test]
-async fn the_earlier_of_two_deadlines_ends_a_stream_and_frees_its_place() {
+async fn the_earlier_of_two_deadlines_ends_a_stream_and_frees_its_permit() {
     let server = Server::start(&Sandbox::new(), "--call-timeout 2 --max-streams 1").await;
     assert_eq!(limits(&server).await.call_timeout_seconds, 2.0);
     for (asked, cause) in [("1500m", "the caller's deadline"), ("1H", "call_timeout: ")] {
@@ -94,4 +95,15 @@ async fn a_peer_that_answers_no_ping_loses_its_connection() {
     let mut frames = Vec::new();
     peer.read_to_end(&mut frames).unwrap();
     assert!(frames.windows(9).any(|header| header == PING_HEADER));
+}
+
+#[tokio::test]
+async fn a_gzip_request_is_read_up_to_the_size_of_any_other() {
+    let server = Server::start(&Sandbox::new(), "").await;
+    let mut gzip = server.client().send_compressed(CompressionEncoding::Gzip);
+    let document = piece(sentences(20, 1).join(" "));
+    let plain = server.client().summarize(document.clone()).await.unwrap().into_inner();
+    assert_eq!(gzip.summarize(document).await.unwrap().into_inner().summaries, plain.summaries);
+    let over = " ".repeat(limits(&server).await.max_message_bytes as usize);
+    assert_refused(gzip.summarize(piece(over)).await, Code::OutOfRange, "max_message_bytes");
 }

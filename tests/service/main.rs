@@ -5,9 +5,13 @@ mod common;
 
 mod answers;
 mod bench;
+mod connections;
 mod failover;
+mod languages;
 mod lifecycle;
 mod limits;
+#[cfg(target_os = "linux")]
+mod memory;
 mod methods;
 mod observability;
 mod scoring;

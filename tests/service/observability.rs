@@ -6,7 +6,7 @@ use opentelemetry_proto::tonic::collector::trace::v1::trace_service_server::{
 use opentelemetry_proto::tonic::collector::trace::v1::{
     ExportTraceServiceRequest, ExportTraceServiceResponse,
 };
-use opentelemetry_proto::tonic::trace::v1::Span;
+use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, Span};
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tonic::transport::server::TcpIncoming;
@@ -14,7 +14,7 @@ use tonic::{Request, Response, Status};
 
 use crate::common::{Outcome, Sandbox, assert_contains, sentences};
 use crate::proto::summarize_request::Document;
-use crate::proto::{ScoreRequest, SummarizeRequest};
+use crate::proto::{GetModelRequest, ScoreRequest, SummarizeRequest};
 use crate::server::{Server, eventually, given, text};
 
 const TRACE: &str = "0af7651916cd43dd8448eb211c80319c";
@@ -70,7 +70,35 @@ async fn json_logs_name_the_call_and_hold_neither_text_nor_keys() {
     assert_contains(line["message"].as_str().unwrap(), "absent");
 }
 
-struct Collector(mpsc::UnboundedSender<Span>);
+#[tokio::test]
+async fn metrics_are_in_the_format_that_the_scraper_asks_for() {
+    let server = Server::start(&Sandbox::new(), "").await;
+    for (accept, is_open_metrics) in [
+        ("*/*", false),
+        ("text/plain;version=0.0.4", false),
+        ("application/openmetrics-text;q=0.2, text/plain", false),
+        ("application/openmetrics-text;version=1.0.0;q=0.5,text/plain;q=0.4,*/*;q=0.1", true),
+    ] {
+        let (_, content_type, page) = server.page_as("metrics", accept).await;
+        assert_eq!(content_type.starts_with("application/openmetrics-text"), is_open_metrics);
+        assert_eq!([page.contains(" info\n"), page.ends_with("# EOF\n")], [is_open_metrics; 2]);
+        assert_contains(&page, "\ngoalsum_server_info{version=");
+    }
+}
+
+/// Passes on each span, with its service's name.
+struct Collector(mpsc::UnboundedSender<(Span, String)>);
+
+impl Collector {
+    fn start() -> (String, mpsc::UnboundedReceiver<(Span, String)>) {
+        let (keep, exported) = mpsc::unbounded_channel();
+        let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let url = format!("http://{}", incoming.local_addr().unwrap());
+        let collector = TraceServiceServer::new(Self(keep));
+        tokio::spawn(tonic::transport::Server::builder().serve_with_incoming(collector, incoming));
+        (url, exported)
+    }
+}
 
 #[tonic::async_trait]
 impl TraceService for Collector {
@@ -78,20 +106,21 @@ impl TraceService for Collector {
         &self,
         request: Request<ExportTraceServiceRequest>,
     ) -> Result<Response<ExportTraceServiceResponse>, Status> {
-        let scopes = request.into_inner().resource_spans.into_iter().flat_map(|it| it.scope_spans);
-        scopes.flat_map(|scope| scope.spans).for_each(|span| drop(self.0.send(span)));
+        for ResourceSpans { resource, scope_spans, .. } in request.into_inner().resource_spans {
+            let mut attributes = resource.unwrap().attributes.into_iter();
+            let service = format!("{:?}", attributes.find(|it| it.key == "service.name"));
+            for span in scope_spans.into_iter().flat_map(|scope| scope.spans) {
+                drop(self.0.send((span, service.clone())));
+            }
+        }
         Ok(Response::new(ExportTraceServiceResponse::default()))
     }
 }
 
 #[tokio::test]
 async fn a_trace_continues_the_callers() {
-    let (keep, mut exported) = mpsc::unbounded_channel();
-    let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let flags = format!("--otlp-endpoint http://{}", incoming.local_addr().unwrap());
-    let collector = TraceServiceServer::new(Collector(keep));
-    tokio::spawn(tonic::transport::Server::builder().serve_with_incoming(collector, incoming));
-    let sandbox = Sandbox::new();
+    let (url, mut exported) = Collector::start();
+    let (sandbox, flags) = (Sandbox::new(), format!("--otlp-endpoint {url}"));
     let server = Server::start_with(&sandbox, &flags, &[("OTEL_BSP_SCHEDULE_DELAY", "10")]).await;
 
     // The first caller does not sample, so nothing of its call may come.
@@ -103,7 +132,7 @@ async fn a_trace_continues_the_callers() {
     }
     let mut stages = Vec::new();
     let call = loop {
-        match eventually(exported.recv()).await.unwrap() {
+        match eventually(exported.recv()).await.unwrap().0 {
             span if span.name == "goalsum.v1.Summarizer/Score" => break span,
             span => stages.push(span),
         }
@@ -121,4 +150,33 @@ async fn a_trace_continues_the_callers() {
     let log =
         sandbox.goalsum("serve --listen 127.0.0.1:0 --otlp-endpoint ftp://127.0.0.1").fails(2);
     assert_contains(&log, "http://HOST:PORT");
+}
+
+#[tokio::test]
+async fn the_standard_variables_name_the_collector_and_the_service_or_turn_traces_off() {
+    let (sandbox, (url, mut exported)) = (Sandbox::new(), Collector::start());
+    let call_with = async |variables: &[(&str, &str)]| {
+        let always = [("OTEL_EXPORTER_OTLP_ENDPOINT", &*url), ("OTEL_BSP_SCHEDULE_DELAY", "10")];
+        let variables = [&always, variables].concat();
+        let mut server = Server::start_with(&sandbox, "--log debug", &variables).await;
+        server.client().get_model(GetModelRequest {}).await.unwrap();
+        (server.logs("ended").await.contains("trace_id"), server)
+    };
+    let attribute = ("OTEL_RESOURCE_ATTRIBUTES", "service.name=scoring");
+    for (variables, service) in [
+        (&[("OTEL_SERVICE_NAME", "")][..], "goalsum"),
+        (&[attribute], "scoring"),
+        (&[attribute, ("OTEL_SERVICE_NAME", "reports")], "reports"),
+    ] {
+        let (is_traced, _server) = call_with(variables).await;
+        assert!(is_traced);
+        assert_contains(&eventually(exported.recv()).await.unwrap().1, &format!("{service:?}"));
+    }
+    for off in [
+        ("OTEL_SDK_DISABLED", "TRUE"),
+        ("OTEL_TRACES_EXPORTER", "none"),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf"),
+    ] {
+        assert!(!call_with(&[off]).await.0, "{off:?}");
+    }
 }

@@ -1,16 +1,17 @@
 //! TLS, keys and tenants.
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use tokio::io::AsyncReadExt;
 use tonic::Code;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
 
 use crate::common::{Outcome, Sandbox, assert_contains, sentences};
 use crate::proto::{GetModelRequest, SummarizeRequest};
-use crate::server::{Server, assert_refused, given, joined};
+use crate::server::{Server, assert_refused, eventually, given, joined};
 
 /// Writes `AUTHORITY.pem`, and under it `NAME.pem` and `NAME.key` for each name.
-fn issue(sandbox: &Sandbox, authority: &str, names: &[&str]) {
+pub fn issue(sandbox: &Sandbox, authority: &str, names: &[&str]) {
     let mut root = CertificateParams::default();
     root.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     root.distinguished_name.push(DnType::CommonName, authority);
@@ -24,7 +25,7 @@ fn issue(sandbox: &Sandbox, authority: &str, names: &[&str]) {
     }
 }
 
-const TLS: &str = "--tls-cert server.pem --tls-key server.key";
+pub const TLS: &str = "--tls-cert server.pem --tls-key server.key";
 
 #[tokio::test]
 async fn tls_and_mutual_tls_take_only_whom_they_trust() {
@@ -123,4 +124,55 @@ async fn a_tenant_at_its_limit_leaves_room_for_another() {
     ] {
         assert_eq!(server.metric(series).await, value, "{series}");
     }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn sighup_replaces_keys_and_limits_and_open_streams_still_count() {
+    let sandbox = Sandbox::new();
+    sandbox.write("keys", "acme:old:2");
+    let mut server = Server::start(&sandbox, "--keys-file keys").await;
+    let [old, new, other] =
+        ["Bearer old", "Bearer new", "Bearer other"].map(|key| [("authorization", key)]);
+    let open = server.open_with(&old).await.unwrap();
+
+    sandbox.write("keys", "other:other\nacme:new:1");
+    server.signal("HUP");
+    server.logs("read the keys and certificates again").await;
+    assert_refused(server.open_with(&old).await, Code::Unauthenticated, "not known");
+    assert_refused(server.open_with(&new).await, Code::ResourceExhausted, "limit of 1 streams");
+    server.open_with(&other).await.unwrap();
+    open.send(given(&sentences(5, 1)));
+    assert_eq!(joined(open.finish().await.unwrap()).len(), 5);
+
+    sandbox.write("keys", "");
+    server.signal("HUP");
+    server.logs("keeping the old keys and certificates: keys: there are no keys").await;
+    assert_refused(server.open().await, Code::Unauthenticated, "send a key");
+    server.open_with(&new).await.unwrap();
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn sighup_replaces_a_certificate_unless_its_key_does_not_match() {
+    let sandbox = Sandbox::new();
+    issue(&sandbox, "first", &["server"]);
+    sandbox.write("a.txt", "We built wells.");
+    let mut server = Server::start(&sandbox, &format!("{TLS} --handshake-timeout 2")).await;
+    let mut silent = tokio::net::TcpStream::connect(&server.address).await.unwrap();
+    let command = format!("summarize a.txt --server {} --tls-ca", server.address);
+    let trusting = |authority: &str| sandbox.goalsum(&format!("{command} {authority}.pem"));
+
+    issue(&sandbox, "second", &["server", "stranger"]);
+    trusting("first").succeeds();
+    server.signal("HUP");
+    server.logs("read the keys and certificates again").await;
+    trusting("second").succeeds();
+    assert_contains(&trusting("first").fails(1), "UnknownIssuer");
+
+    sandbox.write("server.key", sandbox.read("stranger.key"));
+    server.signal("HUP");
+    server.logs("keeping the old keys and certificates").await;
+    trusting("second").succeeds();
+    assert_eq!(eventually(silent.read(&mut [0])).await.unwrap(), 0, "its handshake timed out");
 }

@@ -38,7 +38,38 @@ impl Server {
     }
 
     pub async fn start_with(sandbox: &Sandbox, flags: &str, variables: &[(&str, &str)]) -> Self {
-        let mut command = sandbox.goalsum(&format!("serve --listen 127.0.0.1:0 {flags}"));
+        Self::spawn(sandbox.goalsum(&format!("serve --listen 127.0.0.1:0 {flags}")), variables)
+            .await
+    }
+
+    /// Kills it, and starts another at its address.
+    pub async fn replace(self, sandbox: &Sandbox, flags: &str) -> Self {
+        let command = sandbox.goalsum(&format!("serve --listen {} {flags}", self.address));
+        drop(self);
+        Self::spawn(command, &[]).await
+    }
+
+    /// Under a limit of the system's, such as `-n 256`.
+    pub async fn start_under(ulimit: &str, sandbox: &Sandbox, flags: &str) -> Self {
+        let serve = sandbox.goalsum(&format!("serve --listen 127.0.0.1:0 {flags}"));
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("ulimit {ulimit} && exec \"$0\" \"$@\"")]);
+        shell.arg(serve.get_program()).args(serve.get_args()).current_dir(sandbox.path(""));
+        for (name, value) in serve.get_envs() {
+            match value {
+                Some(value) => shell.env(name, value),
+                None => shell.env_remove(name),
+            };
+        }
+        Self::spawn(shell, &[]).await
+    }
+
+    async fn spawn(mut command: Command, variables: &[(&str, &str)]) -> Self {
+        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("OTEL_")) {
+            command.env_remove(name);
+        }
+        // Threads take memory, which some tests measure.
+        command.env("TOKIO_WORKER_THREADS", "2").env("RAYON_NUM_THREADS", "2");
         command.env("GOALSUM_MODEL", "model").env("GOALSUM_METRICS_LISTEN", "127.0.0.1:0");
         let command = command.envs(variables.iter().copied()).stderr(Stdio::piped());
         let mut process = command.spawn().unwrap();
@@ -66,11 +97,23 @@ impl Server {
 
     /// A page of the metrics port, whatever its status.
     pub async fn page(&self, path: &str) -> (u16, String) {
+        let (status, _, text) = self.page_as(path, "*/*").await;
+        (status, text)
+    }
+
+    /// Its status, content type and text.
+    pub async fn page_as(&self, path: &str, accept: &'static str) -> (u16, String, String) {
         let url = format!("http://{}/{path}", self.metrics_address());
         let get = move || {
             let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
-            let response = config.build().new_agent().get(url).call().unwrap();
-            (response.status().as_u16(), response.into_body().read_to_string().unwrap())
+            let response = config.build().new_agent().get(url).header("accept", accept);
+            let response = response.call().unwrap();
+            let content_type = response.headers()["content-type"].to_str().unwrap().into();
+            (
+                response.status().as_u16(),
+                content_type,
+                response.into_body().read_to_string().unwrap(),
+            )
         };
         tokio::task::spawn_blocking(get).await.unwrap()
     }
@@ -80,6 +123,26 @@ impl Server {
         let page = self.page("metrics").await.1.replace('"', "'");
         let value = page.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
         value.unwrap_or_else(|| panic!("no {series} in {page}")).parse().unwrap()
+    }
+
+    /// Waits until a series has this value.
+    pub async fn metric_reaches(&self, series: &str, value: f64) {
+        let line = format!("\n{series} {value}\n");
+        eventually(async {
+            while !self.page("metrics").await.1.replace('"', "'").contains(&line) {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        })
+        .await;
+    }
+
+    /// The most memory that it has had.
+    #[cfg(target_os = "linux")]
+    pub fn peak_megabytes(&self) -> u64 {
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1000
     }
 
     /// Health, as a probe on a connection of its own hears it.
@@ -103,7 +166,7 @@ impl Server {
         Ok(Stream { requests: Some(requests), responses: responses?.into_inner() })
     }
 
-    /// Opens a stream as soon as the server has noticed that a place is free.
+    /// Opens a stream as soon as the server has noticed that a permit is free.
     pub async fn open_when_free(&self) -> Stream {
         eventually(async {
             loop {
@@ -135,8 +198,8 @@ impl Server {
         stream.finish().await.map(joined)
     }
 
-    pub fn terminate(&self) {
-        let signal = format!("kill -TERM {}", self.process.id());
+    pub fn signal(&self, name: &str) {
+        let signal = format!("kill -{name} {}", self.process.id());
         assert!(Command::new("sh").args(["-c", &signal]).status().unwrap().success());
     }
 

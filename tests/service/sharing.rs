@@ -63,7 +63,7 @@ async fn a_client_that_never_reads_is_told_why_it_was_cut() {
 }
 
 #[tokio::test]
-async fn streams_past_the_limit_are_refused_and_cancelled_ones_free_their_places() {
+async fn streams_past_the_limit_are_refused_and_cancelled_ones_free_their_permits() {
     let server = Server::start(&Sandbox::new(), "--max-streams 2 --stall-timeout 1000").await;
     let (mut busy, idle) = (server.open().await.unwrap(), server.open().await.unwrap());
     // Little to send, and more results than any buffer takes: unread, this stream cannot end.

@@ -8,7 +8,7 @@ use std::task::Poll;
 use goalsum_base::Result;
 use goalsum_core::labels::Goal;
 use goalsum_core::pipeline::ScoredSentence;
-use goalsum_document::Unit;
+use goalsum_document::{Language, Unit};
 use tokio_stream::Stream;
 
 use crate::service::protocol::proto::{self, Options, ResumePoint, ScoreRequest};
@@ -85,6 +85,9 @@ impl<S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Backlog<S> 
             let unit = self.held.get((self.next_index - start) as usize).filter(|_| fits)?;
             let mut sentence = ScoredSentence::new(got.index as usize, unit.clone(), got.scores);
             sentence.split = got.split;
+            if !got.foreign_language.is_empty() {
+                sentence.foreign_language = Some(Language::from_code(&got.foreign_language)?);
+            }
             scored.push((sentence, got.goals.into_iter().map(Goal).collect()));
             self.next_index += 1;
         }

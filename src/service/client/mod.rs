@@ -17,7 +17,7 @@ use goalsum_base::{Error, Result};
 use goalsum_core::labels::Labels;
 use goalsum_core::pipeline::ScoredSentence;
 use goalsum_core::window::Stride;
-use goalsum_document::Unit;
+use goalsum_document::{Languages, Unit};
 use tokio_stream::Stream;
 use tonic::Status;
 
@@ -40,14 +40,20 @@ pub struct Client {
 
 impl Client {
     /// Asks for the model. `servers` is `host:port`, with `http://` or `https://` or neither, or
-    /// several with commas between them. Each is tried once, now and by every document.
+    /// several with commas between them. Each is tried once now; a document is more patient.
     pub async fn connect(servers: &str, access: &Access) -> Result<Self> {
         let replicas = Replicas::new(&Vec::from_iter(servers.split(',')), 0, access)?;
         let mut left = replicas.count();
         loop {
             left -= 1;
             match replicas.connection().await {
-                Ok(first) => return Ok(Self { replicas: Arc::new(replicas), first, retries: 0 }),
+                Ok(first) => {
+                    return Ok(Self {
+                        replicas: Arc::new(replicas),
+                        first,
+                        retries: DEFAULT_RETRIES,
+                    });
+                }
                 Err(Failure { error, retry }) if left == 0 || retry == Retry::Never => {
                     return Err(error);
                 }
@@ -56,9 +62,9 @@ impl Client {
         }
     }
 
-    /// Has a document wait for its servers to come back, or to have room.
-    pub fn patient(self) -> Self {
-        Self { retries: DEFAULT_RETRIES, ..self }
+    /// For measuring: a document does not wait for its servers to come back, or to have room.
+    pub fn without_retries(&self) -> Self {
+        Self { retries: 0, ..self.clone() }
     }
 
     /// The first connection itself, which adds the key to every call.
@@ -80,6 +86,18 @@ impl Client {
         let labels = self.model().labels.iter();
         let (names, thresholds) = labels.map(|label| (label.name.clone(), label.threshold)).unzip();
         Ok((Labels::new(names).map_err(|error| error.within(&self.first.url))?, thresholds))
+    }
+
+    /// The columns of the labels that the model had no example of.
+    #[allow(dead_code)]
+    pub fn untrained(&self) -> Vec<usize> {
+        let labels = &self.model().labels;
+        (0..labels.len()).filter(|&column| labels[column].untrained).collect()
+    }
+
+    #[allow(dead_code)]
+    pub fn languages(&self) -> Languages {
+        Languages::stated(&self.model().languages)
     }
 
     /// The most tokens in the server's windows, and the step between them.

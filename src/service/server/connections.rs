@@ -27,7 +27,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    fn new(address: SocketAddr) -> Self {
+    pub fn new(address: SocketAddr) -> Self {
         Self {
             address,
             calls: Permits::new(u32::MAX),

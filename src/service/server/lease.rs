@@ -94,3 +94,22 @@ pub fn keep_until_sent<T: Send + Sync + 'static>(response: Response, claim: Arc<
     let claim = move |data| Bytes::from_owner(Claimed(data, claim.clone()));
     response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(&claim))))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_share_the_blocks_past_their_first_and_give_them_back() {
+        let (peer, blocks) = (Arc::new(Peer::new(([127, 0, 0, 1], 1).into())), Permits::new(4));
+        let calls = Permits::new(9);
+        let lease = || Lease::take(peer.clone(), [&calls, &calls], blocks.clone()).unwrap();
+        let (large, small) = (lease(), lease());
+        large.hold(4 * BLOCK_BYTES).unwrap();
+        small.hold(BLOCK_BYTES - 1).unwrap();
+        assert_eq!(small.hold(1).unwrap_err().kind(), ErrorKind::Busy);
+        assert_eq!(large.hold(BLOCK_BYTES).unwrap_err().kind(), ErrorKind::Limit);
+        drop(large);
+        small.hold(3 * BLOCK_BYTES).unwrap();
+    }
+}

@@ -8,7 +8,7 @@
 //! ```text
 //! limits  permits  tenants  tls  connections  lease    who may take what
 //! wire  fields  requests  codec                        the protocol's types and ours
-//! metrics  traces  record                              what is left behind
+//! metrics  traces  record  progress                    what is left behind
 //! shared  call  gate                                   admission
 //! score  upload  summarize  answer  handlers           the methods
 //! health  pages  transport                             the doors
@@ -28,6 +28,7 @@ mod limits;
 mod metrics;
 mod pages;
 mod permits;
+mod progress;
 mod record;
 mod requests;
 mod score;

@@ -1,6 +1,6 @@
 //! One `Score` stream, from its first message to its totals.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use goalsum_base::Error;
 use goalsum_core::pipeline::{Event, Resume, ScoredSentence, Selection};
@@ -8,6 +8,7 @@ use tokio_stream::StreamExt;
 use tonic::Status;
 
 use super::call::{Call, Replies};
+use super::progress::Progress;
 use super::proto::ScoreResponse;
 use super::requests::{self, Messages, Opened};
 use super::wire::{self, status};
@@ -24,7 +25,7 @@ pub async fn run(
 ) -> Result<ScoreResponse, Status> {
     let settings = call.pipeline.settings();
     let Opened { options, pieces, .. } = requests::score(messages).await.map_err(status)?;
-    let (started, mut to_first_score) = (Instant::now(), None);
+    let mut progress = Progress::start();
 
     let options = options.unwrap_or_default();
     if !options.pages.is_empty() || options.all_sentences {
@@ -53,16 +54,14 @@ pub async fn run(
         may_be_pausing = options.provisional && matches!(event, Some(Event::Waiting));
         match event {
             Some(Event::Scored(sentences, resume)) => {
-                to_first_score.get_or_insert_with(|| started.elapsed());
+                progress.add(&sentences);
                 sender.send(sentences, Some(resume)).await?;
             }
             Some(Event::Waiting) => {}
             None => break,
         }
     }
-    let totals = wire::totals(scoring.totals(), started.elapsed(), to_first_score);
-    tracing::debug!(totals.sentences, totals.windows, totals.tokens, totals.seconds, "done");
-    Ok(ScoreResponse { totals: Some(totals), ..sender.response() })
+    Ok(ScoreResponse { totals: Some(progress.finish(scoring.totals())), ..sender.response() })
 }
 
 struct Sender<'a> {

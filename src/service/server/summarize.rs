@@ -1,13 +1,13 @@
 //! One `Summarize` call, whose document comes in one message or in many.
 
-use std::time::Instant;
-
 use goalsum_base::{Error, Result};
 use goalsum_core::pipeline::{Event, Extract, Input, Resume, Selection};
 use goalsum_document::{FileType, Pages};
+use tokio::task::block_in_place;
 use tokio_stream::{Stream, StreamExt};
 
 use super::call::Call;
+use super::progress::Progress;
 use super::proto::{Options, SummarizeResponse};
 use super::requests::{self, Messages, Opened};
 use super::upload::Upload;
@@ -15,14 +15,14 @@ use super::{proto, wire};
 
 pub async fn run(call: &Call, messages: Messages) -> Result<SummarizeResponse> {
     let Opened { options, file_name, pieces } = requests::summarize(messages).await?;
-    let (started, options) = (Instant::now(), options.unwrap_or_default());
+    let (progress, options) = (Progress::start(), options.unwrap_or_default());
     if !matches!(options, Options { provisional: false, pause_ms: None, resume: None, .. }) {
         return Err(Error::usage("provisional scores and resuming are options of Score only"));
     }
     let selection = wire::selection(call.pipeline.settings(), &options)?;
     let pages: Option<Pages> =
         (!options.pages.is_empty()).then(|| options.pages.parse()).transpose()?;
-    let job = Job { call, selection, all_sentences: options.all_sentences, started };
+    let job = Job { call, selection, all_sentences: options.all_sentences, progress };
 
     let mut upload = Upload::new(pieces, call.limits.max_upload_bytes);
     let file_type = upload.file_type(file_name.as_ref()).await?;
@@ -30,8 +30,12 @@ pub async fn run(call: &Call, messages: Messages) -> Result<SummarizeResponse> {
         job.respond(upload.text().map(|text| text.map(Input::Text))).await?
     } else {
         let whole = upload.read_whole(call, file_type, &pages.clone().unwrap_or_default()).await?;
+        // Before any of the device's time is spent on it.
+        let texts = whole.units.iter().map(|unit| &*unit.text);
+        block_in_place(|| call.pipeline.settings().languages.check(texts))?;
         let response = job.respond(tokio_stream::once(Ok(Input::Units(whole.units)))).await?;
-        SummarizeResponse { warnings: whole.warnings, pages: whole.pages, ..response }
+        let warnings = [whole.warnings, response.warnings].concat();
+        SummarizeResponse { warnings, pages: whole.pages, ..response }
     };
     if pages.is_some() && file_type != FileType::Pdf {
         response.warnings.push(Pages::NOT_A_PDF.into());
@@ -43,7 +47,7 @@ struct Job<'a> {
     call: &'a Call,
     selection: Selection,
     all_sentences: bool,
-    started: Instant,
+    progress: Progress,
 }
 
 impl Job<'_> {
@@ -51,16 +55,17 @@ impl Job<'_> {
         self,
         input: impl Stream<Item = Result<Input>> + Unpin,
     ) -> Result<SummarizeResponse> {
-        let Self { call, selection, all_sentences, started } = self;
+        let Self { call, selection, all_sentences, mut progress } = self;
         let (limit, mut scoring) =
             (call.limits.max_upload_bytes, call.pipeline.score(input, Resume::default()));
         let (mut summaries, mut all) = (selection.summaries(), Vec::new());
-        let (mut held, mut to_first_score) = (0, None);
+        let (mut held, mut languages) = (0, call.pipeline.settings().languages.tally());
         while let Some(event) = scoring.try_next().await? {
             let Event::Scored(sentences, _) = event else { continue };
-            to_first_score.get_or_insert_with(|| started.elapsed());
+            progress.add(&sentences);
             let held_before = held;
             for sentence in sentences {
+                languages.add_marked(&sentence.text, sentence.foreign_language);
                 let copies = selection.extract(&sentence, &mut summaries);
                 held += copies * (sentence.text.len() + size_of::<Extract>());
                 if all_sentences {
@@ -79,13 +84,18 @@ impl Job<'_> {
             }
             call.lease.hold(held - held_before)?;
         }
-        let totals = wire::totals(scoring.totals(), started.elapsed(), to_first_score);
-        tracing::debug!(totals.sentences, totals.windows, totals.tokens, totals.seconds, "done");
+        languages.check()?;
+        let totals = progress.finish(scoring.totals());
+        let warning = (totals.foreign_sentences > 0).then(|| {
+            let (foreign, all) = (totals.foreign_sentences, totals.sentences);
+            format!("left out: {foreign} of {all} sentences, in a language that is not the model's")
+        });
         Ok(SummarizeResponse {
             summaries: summaries.into_iter().map(wire::summary).collect(),
             fingerprint: call.pipeline.settings().fingerprint.clone(),
             totals: Some(totals),
             sentences: all,
+            warnings: warning.into_iter().collect(),
             ..SummarizeResponse::default()
         })
     }

@@ -39,12 +39,12 @@ impl<P: Stream<Item = Result<Piece>> + Unpin> Upload<P> {
                 Some(Piece::File(bytes)) => head.extend(bytes),
                 Some(text) => {
                     self.head = Some(text);
-                    return Ok(FileType::of(name, &[]));
+                    return FileType::recognize(name, &[]);
                 }
                 None => break,
             }
         }
-        let file_type = FileType::of(name, &head);
+        let file_type = FileType::recognize(name, &head)?;
         self.head = Some(Piece::File(head));
         Ok(file_type)
     }

@@ -1,13 +1,10 @@
 //! Between the crate's types and the protocol's, errors included.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use goalsum_base::{Error, ErrorKind, Result};
 use goalsum_core::labels::Goal;
-use goalsum_core::pipeline::{
-    Pipeline, Resume, ScoredSentence, Selection, Settings, Summary, Totals,
-};
+use goalsum_core::pipeline::{Pipeline, Resume, ScoredSentence, Selection, Settings, Summary};
 use goalsum_document::{MAX_SENTENCE_BYTES, Page, pdf};
 use tonic::{Code, Status};
 
@@ -57,11 +54,11 @@ pub fn selection(settings: &Settings, options: &proto::Options) -> Result<Select
     let goals: Vec<_> = options.goals.iter().copied().map(Goal).collect();
     let overrides: Vec<_> =
         options.thresholds.iter().map(|(&goal, &at)| (Goal(goal), at)).collect();
-    Selection::new(&settings.labels, &settings.thresholds, &goals, &overrides)
+    settings.selection(&goals, &overrides)
 }
 
 /// What a resume point holds for: the same weights under another stride have other windows.
-/// A place within raw text also depends on the rules that split it.
+/// A position within raw text also depends on the rules that split it.
 fn identity(settings: &Settings, is_within_text: bool) -> String {
     let model = format!("{}/{}", settings.fingerprint, settings.stride);
     if is_within_text { format!("{model}/{}", goalsum_document::SPLITTING_RULES) } else { model }
@@ -113,6 +110,7 @@ pub fn sentence(
         scores: sentence.scores,
         split: sentence.split,
         provisional,
+        foreign_language: sentence.foreign_language.map_or("", |it| it.code()).into(),
         // A client that sent sentences has them.
         text: if sentence.span.is_some() { sentence.text } else { String::new() },
         span: sentence.span.map(span),
@@ -141,20 +139,6 @@ pub fn summary(Summary { goal, title, extracts, .. }: Summary) -> proto::Summary
     proto::Summary { goal: goal.0, title, extracts: extracts.collect() }
 }
 
-pub fn totals(
-    totals: Totals,
-    elapsed: Duration,
-    to_first_score: Option<Duration>,
-) -> proto::Totals {
-    proto::Totals {
-        sentences: totals.sentences as u64,
-        windows: totals.windows as u64,
-        tokens: totals.tokens as u64,
-        seconds: elapsed.as_secs_f64(),
-        seconds_to_first_score: to_first_score.unwrap_or_default().as_secs_f64(),
-    }
-}
-
 pub fn model(pipeline: &Pipeline, limits: &Limits, tenant: &Tenant) -> proto::GetModelResponse {
     let (settings, device) = (pipeline.settings(), pipeline.engine().info());
     let label = |column: usize| proto::Label {
@@ -163,8 +147,10 @@ pub fn model(pipeline: &Pipeline, limits: &Limits, tenant: &Tenant) -> proto::Ge
         title: settings.labels.title(column).into(),
         threshold: settings.thresholds[column],
         alignment: settings.alignments[column].name().into(),
+        untrained: settings.untrained.contains(&column),
     };
     proto::GetModelResponse {
+        languages: settings.languages.codes().into_iter().map(Into::into).collect(),
         labels: (0..settings.labels.count()).map(label).collect(),
         fingerprint: settings.fingerprint.clone(),
         description: settings.description.clone(),
