@@ -9,7 +9,6 @@ use goalsum_base::{Error, ErrorKind, Result};
 use serde::Serialize;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use tonic::Code;
 
 use super::latency::Latency;
 use super::{Document, all_at_once, joined};
@@ -176,13 +175,14 @@ async fn never_read(client: Client, stall: Duration, end: Instant) -> Result<usi
     let (request, mut cut) = (ScoreRequest { text, ..ScoreRequest::default() }, 0);
     loop {
         let until = Instant::now() + 3 * stall;
-        let requests = std::iter::repeat_n(request.clone(), 256);
-        let requests = tokio_stream::iter(requests.take_while(move |_| Instant::now() < until));
-        match client.stub().score(requests).await {
-            Ok(responses) => {
+        let requests = || {
+            let requests = std::iter::repeat_n(request.clone(), 256);
+            tokio_stream::iter(requests.take_while(move |_| Instant::now() < until))
+        };
+        match client.open(requests).await {
+            Ok(mut responses) => {
                 sleep_until(until).await;
                 // Only to learn how it ended. One that the server has not cut yet goes on.
-                let mut responses = responses.into_inner();
                 let outcome = async {
                     while responses.message().await?.is_some() {}
                     Ok::<_, tonic::Status>(())
@@ -193,8 +193,8 @@ async fn never_read(client: Client, stall: Duration, end: Instant) -> Result<usi
                     Ok(Ok(())) | Err(_) => {}
                 }
             }
-            Err(status) if status.code() == Code::ResourceExhausted => sleep(RETRY).await,
-            Err(status) => return Err(client.failure(status)),
+            Err(error) if error.kind() == ErrorKind::Busy => sleep(RETRY).await,
+            Err(error) => return Err(error),
         }
         if Instant::now() >= end {
             return Ok(cut);
@@ -205,11 +205,9 @@ async fn never_read(client: Client, stall: Duration, end: Instant) -> Result<usi
 async fn free_permits(client: &Client, permits: u32) -> Result<u32> {
     let (end, mut held) = (Instant::now() + SETTLE, Vec::new());
     while held.len() < permits as usize {
-        match client.stub().score(tokio_stream::pending()).await {
+        match client.open(tokio_stream::pending).await {
             Ok(stream) => held.push(stream),
-            Err(status) if status.code() != Code::ResourceExhausted => {
-                return Err(client.failure(status));
-            }
+            Err(error) if error.kind() != ErrorKind::Busy => return Err(error),
             Err(_) if Instant::now() < end => sleep(RETRY).await,
             Err(_) => break,
         }

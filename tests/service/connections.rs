@@ -71,7 +71,10 @@ async fn an_old_connection_is_replaced_and_its_streams_go_on() {
     eventually(async {
         while peers.len() < 3 {
             tokio::time::sleep(Duration::from_millis(40)).await;
-            server.score([]).await.unwrap();
+            // Tonic learns that a connection is old only from a call, which it then never sends.
+            if server.score([]).await.is_err_and(|status| status.code() == Code::Cancelled) {
+                server.score([]).await.unwrap();
+            }
             let log = server.logs("ended").await;
             peers.insert(log.rsplit("peer=").next().unwrap().split(' ').next().unwrap().to_owned());
         }

@@ -51,6 +51,15 @@ async fn ten_sentences_of_a_million_dots() {
 }
 
 #[tokio::test]
+async fn a_window_does_not_hold_the_text_of_its_long_sentences() {
+    let server = Server::start(&Sandbox::new(), "").await;
+    let (before, blank) = (server.peak_megabytes(), given(&[" ".repeat(1_000_000)]));
+    // They have no words, so that one window takes them all.
+    assert_eq!(server.score(vec![blank; 30]).await.unwrap().len(), 30);
+    assert!(server.peak_megabytes() < before + 24, "{before} to {} MB", server.peak_megabytes());
+}
+
+#[tokio::test]
 async fn what_is_decoded_whole_is_refused_first_if_it_is_large() {
     let server = Server::start(&Sandbox::new(), "").await;
     let before = server.peak_megabytes();
@@ -76,9 +85,12 @@ async fn a_pdf_past_the_memory_limit_is_refused_by_that_name() {
     pdf.catalog(catalog).pages(tree);
     pdf.pages(tree).count(1).kids([page]);
     pdf.page(page).parent(tree).media_box(Rect::new(0.0, 0.0, 9.0, 9.0)).contents(contents);
-    // These two bytes stand for 128 more of themselves, so each filter makes 64 times as many.
-    let filters = [Name(b"RunLengthDecode"); 6];
-    pdf.stream(contents, &[0x81; 2]).insert(Name(b"Filter")).array().items(filters);
+    // Two bytes 0x81 stand for 128 of themselves, so each filter makes 64 times as many. Each also
+    // needs an end marker, which the filter before it passes on as it is.
+    let end =
+        (1..6).fold(vec![0x80], |end, _| [&[end.len() as u8 - 1], &end[..], &[0x80]].concat());
+    let (bomb, filters) = ([vec![0x81; 2], end].concat(), [Name(b"RunLengthDecode"); 6]);
+    pdf.stream(contents, &bomb).insert(Name(b"Filter")).array().items(filters);
 
     // The reader inherits this limit, and so reaches it sooner than its own.
     let server = Server::start_under("-d 200000", &Sandbox::new(), "--threads 1").await;

@@ -26,8 +26,7 @@ impl Scorer {
         if model.model.is_some() || model.encoder.is_some() || model.stride.is_some() {
             tracing::warn!("--model, --encoder and --stride are ignored: the server has its own");
         }
-        let client = Client::connect(url, &access.load()?).await?;
-        Ok(Self::Remote(Box::new(client.patient())))
+        Ok(Self::Remote(Box::new(Client::connect(url, &access.load()?).await?)))
     }
 
     /// Selects for `goals`, or for all if there are none.

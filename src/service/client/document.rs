@@ -1,14 +1,16 @@
 //! One document's `Score` stream, taken up again on another replica whenever it is lost.
 
+use std::mem::replace;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use goalsum_base::{ErrorKind, Result};
 use goalsum_document::Unit;
 use tokio::sync::mpsc;
 use tokio_stream::Stream;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::Streaming;
+use tonic::Status;
 
 use super::backlog::{Backlog, Scored};
 use super::failure::{Failure, Retry};
@@ -27,38 +29,33 @@ pub struct Document<'a, S> {
     fingerprint: Option<&'a str>,
     connection: Option<Arc<Connection>>,
     stream: Option<OpenStream>,
-    has_progressed: bool,
-    /// Attempts that have failed since the last result.
-    failures: usize,
-    /// Those among them, in a row, that their servers would fail again.
-    refusals: usize,
+    attempts: Attempts,
     totals: Option<Totals>,
+}
+
+/// What has happened since the last result.
+#[derive(Default)]
+struct Attempts {
+    /// Whether that came from the present attempt.
+    has_progressed: bool,
+    failures: usize,
+    /// The latest failures in a row that their servers would repeat.
+    refusals: usize,
+    was_unsent: bool,
 }
 
 struct OpenStream {
     /// `None` once it takes no more.
     requests: Option<mpsc::Sender<ScoreRequest>>,
-    responses: Streaming<ScoreResponse>,
+    responses: BoxStream<'static, Result<ScoreResponse, Status>>,
 }
 
 impl<'a, S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Document<'a, S> {
     /// `retries` is how often it waits and tries every server again, with no result between.
     pub fn new(replicas: &'a Replicas, retries: u32, source: S) -> Self {
-        let (fingerprint, connection, stream, has_progressed, failures, refusals, totals) =
-            Default::default();
+        let (fingerprint, connection, stream, attempts, totals) = Default::default();
         let backlog = Backlog::new(source);
-        Self {
-            replicas,
-            retries,
-            backlog,
-            fingerprint,
-            connection,
-            stream,
-            has_progressed,
-            failures,
-            refusals,
-            totals,
-        }
+        Self { replicas, retries, backlog, fingerprint, connection, stream, attempts, totals }
     }
 
     pub fn only_from(self, fingerprint: &'a str) -> Self {
@@ -71,7 +68,7 @@ impl<'a, S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Documen
             match self.receive().await {
                 Ok(scored) if scored.is_empty() => {}
                 Ok(scored) => {
-                    (self.has_progressed, self.failures, self.refusals) = (true, 0, 0);
+                    self.attempts = Attempts { has_progressed: true, ..Attempts::default() };
                     return Ok(Some(scored));
                 }
                 Err(failure) => self.prepare_retry(failure).await?,
@@ -98,8 +95,11 @@ impl<'a, S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Documen
             None => {
                 let (requests, queued) = mpsc::channel(1);
                 requests.try_send(self.backlog.restart()).expect("the channel is new");
-                let responses = connection.stub.clone().score(ReceiverStream::new(queued)).await;
-                let responses = responses.map_err(lost)?.into_inner();
+                // Not awaited here: other servers send no headers until they have results.
+                let mut stub = connection.stub.clone();
+                let opening = async move { stub.score(ReceiverStream::new(queued)).await };
+                let responses =
+                    stream::once(opening).map_ok(|it| it.into_inner()).try_flatten().boxed();
                 self.stream.insert(OpenStream { requests: Some(requests), responses })
             }
         };
@@ -115,7 +115,7 @@ impl<'a, S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Documen
                     Some(sent) => sent.map_err(|error| Failure { error, retry: Retry::Never })?,
                     None => *requests = None,
                 },
-                response = responses.message() => break response.map_err(lost)?,
+                response = responses.try_next() => break response.map_err(lost)?,
             }
         };
         let cut = || fault(Retry::Later, ErrorKind::Io, "the stream ended before the document did");
@@ -137,20 +137,24 @@ impl<'a, S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Documen
     /// Moves on to the next server, after a wait if each has been tried, or gives the failure back.
     async fn prepare_retry(&mut self, Failure { error, retry }: Failure) -> Result<()> {
         self.stream = None;
+        let Attempts { has_progressed, failures, refusals, was_unsent } = &mut self.attempts;
+        if !replace(was_unsent, retry == Retry::AtOnce) && *was_unsent {
+            return Ok(());
+        }
         // A stream that gave results was not refused, whatever ended it.
-        let is_refusal = !std::mem::take(&mut self.has_progressed) && retry == Retry::Elsewhere;
-        self.refusals = if is_refusal { self.refusals + 1 } else { 0 };
-        self.failures += 1;
+        let is_refusal = !replace(has_progressed, false) && retry == Retry::Elsewhere;
+        *refusals = if is_refusal { *refusals + 1 } else { 0 };
+        *failures += 1;
         let servers = self.replicas.count();
-        let rounds = (self.failures / servers) as u32;
-        if retry == Retry::Never || self.refusals == servers || rounds > self.retries {
+        let rounds = (*failures / servers) as u32;
+        if retry == Retry::Never || *refusals == servers || rounds > self.retries {
             return Err(error);
         }
         tracing::warn!("{error}; trying again");
         if let Some(connection) = self.connection.take() {
             self.replicas.leave(&connection).await;
         }
-        if self.failures.is_multiple_of(servers) {
+        if failures.is_multiple_of(servers) {
             let wait = FIRST_WAIT.saturating_mul(2u32.saturating_pow(rounds - 1)).min(LONGEST_WAIT);
             tokio::time::sleep(wait.mul_f32(0.5 + fastrand::f32() / 2.0)).await;
         }

@@ -1,6 +1,6 @@
 //! Why an attempt failed, and whether another could pass.
 
-use std::error::Error as _;
+use std::error::Error as Cause;
 use std::io;
 
 use goalsum_base::{Error, ErrorKind};
@@ -9,6 +9,8 @@ use tonic::{Code, Status};
 /// Where another attempt could pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Retry {
+    /// The call was never sent, since its connection had just been retired for its age.
+    AtOnce,
     /// On any server, in time.
     Later,
     /// On another server, since this one would say the same again.
@@ -35,10 +37,9 @@ impl Failure {
 impl From<Status> for Failure {
     fn from(status: Status) -> Self {
         // Only the transport's statuses have causes, of which the innermost says the most.
-        if let Some(cause) = std::iter::successors(status.source(), |&it| it.source()).last() {
-            let io = cause.downcast_ref().or_else(|| cause.downcast_ref::<h2::Error>()?.get_io());
-            let is_tls = io.is_some_and(|io: &io::Error| io.kind() == io::ErrorKind::InvalidData);
-            let retry = if is_tls { Retry::Elsewhere } else { Retry::Later };
+        let causes = std::iter::successors(status.source(), |&it| it.source());
+        if let Some(cause) = causes.clone().last() {
+            let retry = causes.filter_map(transport_retry).next().unwrap_or(Retry::Later);
             return Self::new(retry, ErrorKind::Io, format_args!("the connection failed: {cause}"));
         }
         let (retry, kind) = match status.code() {
@@ -60,4 +61,16 @@ impl From<Status> for Failure {
             message => Self::new(retry, kind, message),
         }
     }
+}
+
+fn transport_retry(cause: &(dyn Cause + 'static)) -> Option<Retry> {
+    let http2 = cause.downcast_ref::<h2::Error>();
+    let is_retired =
+        http2.is_some_and(|it| it.reason() == Some(h2::Reason::NO_ERROR) && it.is_go_away());
+    if is_retired || cause.downcast_ref().is_some_and(hyper::Error::is_canceled) {
+        return Some(Retry::AtOnce);
+    }
+    // That is how TLS refuses a certificate.
+    let io: &io::Error = cause.downcast_ref().or_else(|| http2?.get_io())?;
+    (io.kind() == io::ErrorKind::InvalidData).then_some(Retry::Elsewhere)
 }

@@ -19,15 +19,15 @@ use goalsum_core::pipeline::ScoredSentence;
 use goalsum_core::window::Stride;
 use goalsum_document::{Languages, Unit};
 use tokio_stream::Stream;
-use tonic::Status;
+use tonic::{Response, Status, Streaming};
 
 pub use access::Access;
 use document::{DEFAULT_RETRIES, Document};
 use failure::{Failure, Retry};
 pub use remote::Remote;
-use replicas::{Connection, Replicas, Stub};
+use replicas::{Connection, Replicas};
 
-use super::protocol::proto::{GetModelResponse, Totals};
+use super::protocol::proto::{GetModelResponse, ScoreRequest, ScoreResponse, Totals};
 
 /// Servers of one model. Clones share a connection.
 #[derive(Clone)]
@@ -67,12 +67,20 @@ impl Client {
         Self { retries: 0, ..self.clone() }
     }
 
-    /// The first connection itself, which adds the key to every call.
-    pub fn stub(&self) -> Stub {
-        self.first.stub.clone()
+    /// A bare `Score` stream, for a load generator that misbehaves on purpose. It never resumes.
+    pub async fn open<S>(&self, requests: impl Fn() -> S) -> Result<Streaming<ScoreResponse>>
+    where
+        S: Stream<Item = ScoreRequest> + Send + 'static,
+    {
+        let open = async || self.first.stub.clone().score(requests()).await.map_err(Failure::from);
+        let opened = match open().await {
+            Err(Failure { retry: Retry::AtOnce, .. }) => open().await,
+            opened => opened,
+        };
+        opened.map(Response::into_inner).map_err(|failure| failure.within(&self.first.url).error)
     }
 
-    /// A status from [`Self::stub`], as an error that names the server.
+    /// A status from a stream of [`Self::open`], as an error that names the server.
     pub fn failure(&self, status: Status) -> Error {
         Failure::from(status).within(&self.first.url).error
     }

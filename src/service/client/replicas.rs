@@ -27,11 +27,9 @@ const ADDRESS_TIMEOUT: Duration = Duration::from_secs(4);
 /// no connection, so only this shows it.
 const KEEPALIVE: Duration = Duration::from_secs(10);
 
-pub type Stub = SummarizerClient<InterceptedService<Channel, Bearer>>;
-
 pub struct Connection {
     pub url: String,
-    pub stub: Stub,
+    pub stub: SummarizerClient<InterceptedService<Channel, Bearer>>,
     pub model: GetModelResponse,
 }
 

@@ -35,7 +35,7 @@ pub async fn run(
     let selection = wire::selection(settings, &options).map_err(status)?;
     let from = options.resume.map(|point| wire::resume(settings, &point)).transpose()?;
     let mut sender = Sender { call, replies, selection, resume: from.unwrap_or_default() };
-    let mut scoring = call.pipeline.score(pieces, sender.resume);
+    let mut scoring = call.pipeline.score(pieces, sender.resume).without_text();
 
     let mut may_be_pausing = false;
     loop {
