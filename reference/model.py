@@ -101,7 +101,9 @@ class Model:
     def plan(self, sentences: Sequence[str]) -> Plan:
         cut = [self.parts(sentence) for sentence in sentences]
         parts = [part for sentence in cut for part in sentence]
-        spans = windows.plan([len(part) for part in parts], self.max_tokens, self.stride)
+        # Without context, each part fills a window.
+        least = self.max_tokens if self.manifest.get("context") is False else 0
+        spans = windows.plan([max(len(part), least) for part in parts], self.max_tokens, self.stride)
         return Plan(parts, [len(sentence) for sentence in cut], spans)
 
     @torch.inference_mode()

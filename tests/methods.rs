@@ -166,6 +166,12 @@ fn the_thesis_recipe_runs_and_is_recorded_as_it_was_typed() {
     let sandbox = sandbox("5,6,13");
     train(&sandbox, "--out thesis --recipe thesis --goals 5,6 --steps 2");
     let manifest = manifest(&sandbox, "thesis");
+    train(&sandbox, "--out own --recipe thesis --epochs 1 --warmup 0.1 --one-vs-rest=false");
+    let own = &self::manifest(&sandbox, "own")["training"]["recipe"];
+    assert_eq!((&own["epochs"], &own["warmup"]), (&json!(1), &json!(0.1)));
+    for overruled in ["steps", "warmup_steps", "one_vs_rest", "validate"] {
+        assert!(own[overruled].is_null(), "{own}");
+    }
     assert_eq!((&manifest["pooling"], &manifest["stride"]), (&json!("cls"), &json!(5)));
     assert_eq!(manifest["members"][1]["head"], "goal-6/heads.safetensors");
     let recipe = &manifest["training"]["recipe"];
@@ -197,8 +203,12 @@ fn flags_that_do_not_go_together_are_named() {
 fn a_released_folder_opens_and_its_checkpoint_resumes() {
     let (sandbox, recipe) = (sandbox("5,6,13"), "--rank 1 --epochs 1 --dropout 0.1");
     sandbox.copy_released("goals", "old");
-    assert_contains(&sandbox.goalsum("info --model old").succeeds(), "d4986cdbde18d265");
+    // The scores are those that the release itself gives, before and after it resumes.
+    let scores_as = |due: [f32; 3]| {
+        let found = score(&sandbox, "old").swap_remove(0).scores;
+        assert!(found.iter().zip(due).all(|(a, b)| (a - b).abs() < 1e-4), "{found:?}");
+    };
+    scores_as([0.072296, 0.088251, 0.075399]);
     assert_contains(&train(&sandbox, &format!("--out old {recipe}")), "resuming after step 2");
-    train(&sandbox, &format!("--out new {recipe}"));
-    assert_close(&score(&sandbox, "old"), &score(&sandbox, "new"));
+    scores_as([0.305944, 0.405171, 0.263899]);
 }

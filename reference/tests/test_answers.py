@@ -99,14 +99,15 @@ def test_gradients_and_tuned_models_match_autograd(
     meeting, out = tiny.write_meeting(tmp_path / "meeting.json", [1, 12, 3, 14]), tmp_path / "out"
     flags = ["--model", checkpoint, "--tune", tune, "--history", "off", "--precision", "f32"]
     # The second step, by which the adapters are no longer zero.
-    flags += ["--rate", 1e-2, "--max-steps", 2, "--trace", tmp_path, "--out", out]
-    goalsum.run("train", "--meetings", meeting, *flags)
+    flags += ["--rate", 1e-2, "--out", out, "--max-steps"]
+    goalsum.run("train", "--meetings", meeting, *flags, 1)
+    goalsum.run("train", "--meetings", meeting, *flags, 2, "--trace", tmp_path)
 
-    model, step = network.load(checkpoint), json.loads((tmp_path / "step.json").read_text())
-    values = load_file(tmp_path / "values.safetensors")
+    model, step = network.load(checkpoint), json.loads((tmp_path / "steps.jsonl").read_text())
+    values = load_file(tmp_path / "initial.safetensors")
     parameters = network.tuned_parameters(model, {n: v.requires_grad_() for n, v in values.items()})
-    loss, targets = torch.zeros(()), sum(len(example["target"]) for example in step["examples"])
-    for example in step["examples"]:
+    loss, targets = torch.zeros(()), sum(len(example["target"]) for example in step["batches"])
+    for example in step["batches"]:
         ids = {"input_ids": example["source"], "labels": example["target"]}
         batch = {name: torch.tensor([tokens]) for name, tokens in ids.items()}
         mean = torch.func.functional_call(model, parameters, (), batch).loss

@@ -49,7 +49,7 @@ struct ModelBench {
     #[arg(value_parser = choice::<Preset>())]
     random: Option<Preset>,
     /// Time training steps that tune this much, in place of scoring
-    #[arg(long, value_name = "PART")]
+    #[arg(long, value_name = "PART", value_parser = super::choice::choice::<Tuning>())]
     train: Option<Tuning>,
     /// How long to time each shape
     #[arg(long, default_value = "2", value_parser = seconds)]

@@ -17,6 +17,7 @@ where
         }
     });
     PossibleValuesParser::new(values).map(move |given| {
-        *T::VARIANTS.iter().find(|variant| name(variant) == given).expect("clap checked the name")
+        let is_given = |variant: &&T| name(variant).eq_ignore_ascii_case(&given);
+        *T::VARIANTS.iter().find(is_given).expect("clap checked the name")
     })
 }

@@ -29,9 +29,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let model = args.model.load()?;
     let manifest = model.manifest().clone();
-    let report = match (&args.corpus, &args.passages) {
+    let evaluation = match (&args.corpus, &args.passages) {
         (Some(corpus), _) => {
-            let corpus = Corpus::load_with(&Part::Test.within(corpus), &manifest.labels)?;
+            let corpus = Corpus::load_with_some(&Part::Test.within(corpus), &manifest.labels)?;
             ScoredCorpus::new(&args.model.start_with(model)?, corpus)?.judge(&manifest)
         }
         (None, Some(path)) => {
@@ -44,6 +44,6 @@ pub fn run(args: Args) -> Result<()> {
         }
         (None, None) => unreachable!("clap requires one of the two"),
     };
-    warn_of_absent_goals(&report.absent_goals());
-    args.format.print(&report)
+    warn_of_absent_goals(&evaluation.absent_goals());
+    args.format.print(&evaluation)
 }

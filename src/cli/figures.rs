@@ -18,9 +18,19 @@ impl Layout {
     pub fn print(self, figures: &(impl Display + Serialize)) -> Result<()> {
         match self {
             Self::Table => print(figures),
-            Self::Json => print(serde_json::to_string_pretty(figures).expect("plain data")),
+            Self::Json => print(inert(&serde_json::to_string_pretty(figures).expect("plain data"))),
         }
     }
+}
+
+/// The same JSON with every control character escaped. `serde_json` leaves DEL and the C1 set,
+/// which a terminal may obey.
+fn inert(json: &str) -> String {
+    let escape = |c: char| match c.is_control() && c != '\n' {
+        true => format!("\\u{:04x}", u32::from(c)),
+        false => c.into(),
+    };
+    json.chars().map(escape).collect()
 }
 
 pub fn warn_of_absent_goals(goals: &[Goal]) {

@@ -2,18 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use goalsum_backend::{self as backend, Backend, on_backend};
 use goalsum_base::Result;
-use goalsum_base::files::hex;
-use goalsum_core::meeting::{Cache, Fit, Meeting, MeetingExamples, Spans};
-use goalsum_core::model::bart::{Bart, Examples};
-use goalsum_train::training::answers::{Job, Recipe, RecipeArgs, Shown, train};
-use serde_json::json;
-use sha2::{Digest, Sha256};
+use goalsum_core::meeting::Meeting;
+use goalsum_core::model::tensors::Storage;
+use goalsum_train::training::answers::{Inputs, Preset, Recipe, Shown, Tuning, train};
 
 use super::ControlArgs;
 use super::ask::BartArgs;
+use super::choice::choice;
 use super::generation::GenerationArgs;
+use super::train::recipe::{epochs, within};
 
 /// Fine-tune BART on meetings in QMSum's format; the same command resumes a stopped run
 ///
@@ -42,57 +40,95 @@ pub struct Args {
     recipe: RecipeArgs,
 }
 
+/// A preset, and what replaces parts of it.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Recipe")]
+struct RecipeArgs {
+    /// The settings that the other flags change
+    #[arg(long, default_value = "default", value_parser = choice::<Preset>())]
+    recipe: Preset,
+    /// What is trained
+    #[arg(long, value_parser = choice::<Tuning>())]
+    tune: Option<Tuning>,
+    /// The adapters' rank; a GPU trains multiples of 8
+    #[arg(long, value_parser = within(1..=256_usize))]
+    rank: Option<usize>,
+    /// Which examples are shown a related query
+    #[arg(long, value_parser = choice::<Shown>())]
+    history: Option<Shown>,
+    /// Leave out the queries about whole meetings
+    #[arg(long)]
+    no_general: bool,
+    /// The longest input, in tokens; it becomes the tuned model's default
+    #[arg(long, value_name = "TOKENS")]
+    max_tokens: Option<usize>,
+    /// Cut off the end of what is too long, instead of picking the relevant turns
+    #[arg(long)]
+    truncate: bool,
+    /// Passes over the examples
+    #[arg(long, value_parser = epochs)]
+    epochs: Option<usize>,
+    /// Take only this many examples an epoch, at random
+    #[arg(long, value_name = "N", value_parser = within(1..=usize::MAX))]
+    examples: Option<usize>,
+    /// The examples of one step
+    #[arg(long, default_value_t = 2, value_name = "N", value_parser = within(1..=4096_usize))]
+    batch: usize,
+    /// The peak learning rate, which then falls in a straight line
+    #[arg(long, value_parser = within(0.0..=f32::MAX))]
+    rate: Option<f32>,
+    /// The share of the steps over which the rate rises to its peak
+    #[arg(long, value_name = "SHARE", value_parser = within(0.0..=1_f32))]
+    warmup: Option<f32>,
+    /// AdamW's decay of matrices and tables
+    #[arg(long, value_parser = within(0.0..=1_f32))]
+    weight_decay: Option<f32>,
+    /// The dropout rate on embeddings and on each block's output
+    #[arg(long, value_parser = within(0.0..=0.9_f32))]
+    dropout: Option<f32>,
+    /// Decides the first adapters, the order of the examples and the dropout masks
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// The number format of the saved model
+    #[arg(long, default_value = "f32", value_parser = choice::<Storage>())]
+    save_as: Storage,
+}
+
+impl RecipeArgs {
+    fn recipe(&self) -> Recipe {
+        let preset = Recipe::preset(self.recipe, self.tune);
+        Recipe {
+            rank: self.rank.unwrap_or(preset.rank),
+            history: self.history.unwrap_or(preset.history),
+            general_queries: preset.general_queries && !self.no_general,
+            max_tokens: self.max_tokens.unwrap_or(preset.max_tokens),
+            truncate: preset.truncate || self.truncate,
+            epochs: self.epochs.unwrap_or(preset.epochs),
+            examples: self.examples,
+            batch: self.batch,
+            rate: self.rate.unwrap_or(preset.rate),
+            warmup: self.warmup.unwrap_or(preset.warmup),
+            weight_decay: self.weight_decay.unwrap_or(preset.weight_decay),
+            dropout: self.dropout.unwrap_or(preset.dropout),
+            seed: self.seed,
+            save_as: self.save_as,
+            ..preset
+        }
+    }
+}
+
 pub fn run(args: Args) -> Result<()> {
-    let (recipe, device) = (Recipe::from(args.recipe.clone()), args.bart.device.options());
+    let recipe = args.recipe.recipe();
     args.generation.overrides().check()?;
     let load = |path: &Path| Meeting::load_answered(path, recipe.general_queries);
-    let (meetings, held_out) =
+    let (meetings, validation) =
         (load(&args.meetings)?, args.validation.as_deref().map(load).transpose()?);
     let mut bart = args.bart.load()?;
     if args.bart.model.is_none() {
         bart = bart.untuned()?;
     }
-    let fingerprints = bart.fingerprints()?;
-    let encoders = args.bart.encoders();
-    let run = json!([fingerprints.whole, recipe, encoders, meetings, held_out]);
-    let run = Sha256::digest(run.to_string());
-
-    let examples_of = |meetings, bart: &Bart| {
-        let fit =
-            Fit { spans: Spans::Given, max_tokens: recipe.max_tokens, truncate: recipe.truncate };
-        let has_history: fn(usize) -> bool = match recipe.history {
-            Shown::Off => |_| false,
-            Shown::Gold => |_| true,
-            Shown::Mixed => |example| example % 2 == 1,
-        };
-        MeetingExamples::new(meetings, bart, fit, has_history, encoders.clone(), device)
-    };
-    let mut examples = examples_of(meetings, &bart)?;
-    let mut validation = held_out.map(|meetings| examples_of(meetings, &bart)).transpose()?;
-
     bart.manifest.generation = bart.settings(&args.generation.overrides())?.into();
-    bart.manifest.checkpoint.sha256 = Some(fingerprints.checkpoint.clone());
-    bart.manifest.max_tokens = recipe.max_tokens;
-    bart.manifest.history = recipe.history != Shown::Off;
-    bart.manifest.training = json!({"run": hex(&run[..8]), "recipe": recipe, "encoders": encoders,
-        "queries": examples.count(), "from": bart.manifest.training});
-    let encoder = || {
-        let encoder = bart.encoder(device)?;
-        let Some(folder) = &args.work else { return Ok(encoder) };
-        let precision = on_backend!(backend::open(device)?, |backend| backend.info().precision);
-        Ok(Cache::new(folder, &fingerprints, precision).before(encoder, bart.config().d_model))
-    };
-    let control = args.control.control(args.out, device);
-    let validation = validation.as_mut().map(|it| it as &mut dyn Examples);
-    train(
-        Job { bart: bart.clone(), recipe, examples: &mut examples, validation },
-        &control,
-        encoder,
-    )?;
-    if let (inputs @ 1.., tokens) = examples.cut() {
-        tracing::warn!(
-            "truncation cut {tokens} tokens from {inputs} of the examples seen since this start"
-        );
-    }
-    Ok(())
+    let inputs =
+        Inputs { bart, meetings, validation, encoders: args.bart.encoders(), cache: args.work };
+    train(recipe, inputs, &args.control.control(args.out, args.bart.device.options()))
 }

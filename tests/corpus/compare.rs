@@ -73,10 +73,9 @@ fn the_baselines_give_a_worked_examples_figures_and_leave_the_corpus_alone() {
 
     let predictions = folder(&sandbox, &figures["lead"]).join("predictions.csv");
     assert!(predictions.starts_with(sandbox.path("cache")));
-    assert_contains(
-        &std::fs::read_to_string(predictions).unwrap(),
-        "\"b\",3,\"'=Sales rose.\",0,1\n",
-    );
+    let predictions = std::fs::read_to_string(predictions).unwrap();
+    assert!(predictions.starts_with('\u{feff}'), "or Excel would garble its accents");
+    assert_contains(&predictions, "\"b\",3,\"'=Sales rose.\",0,1\n");
     assert_eq!(sandbox.path("corpus").read_dir().unwrap().count(), 2);
 
     let tables = run("--goals 13").split_whitespace().collect::<Vec<_>>().join(" ");

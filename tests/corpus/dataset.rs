@@ -108,3 +108,41 @@ fn a_wrong_call_is_refused_with_its_cause() {
     }
     assert_eq!(sandbox.read("old/test/r0.csv"), "kept");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_full_disk_leaves_nothing_behind() {
+    let sandbox = with_reports(3);
+    sandbox.write("reports/r1/source.txt", SOURCE.repeat(100));
+    // A file may have one block, which two of the tables fit in.
+    let script = "trap '' XFSZ; ulimit -f 1; exec \"$0\" dataset reports --out new/corpus";
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", script, env!("CARGO_BIN_EXE_goalsum")]).current_dir(sandbox.path(""));
+    assert_contains(&limited.fails(1), "r1.csv");
+    assert!(!sandbox.path("new").exists());
+    sandbox.goalsum("dataset reports --out new/corpus").succeeds();
+    assert_eq!(tables(&sandbox, "new/corpus").len(), 3);
+}
+
+#[cfg(unix)]
+#[test]
+fn escape_codes_in_a_label_or_a_folders_name_stay_text() {
+    let (sandbox, code) = (Sandbox::new(), "\u{1b}[31m\u{9b}2J");
+    for report in ["a", "b", "c"].map(|name| format!("reports/{name}{code}")) {
+        sandbox.write(&format!("{report}/source.txt"), SOURCE);
+        sandbox.write(&format!("{report}/pay{code}.txt"), "Sales rose by 3%. We fly less.");
+    }
+    for command in [
+        format!("dataset reports --out corpus --labels pay{code},none{code}"),
+        format!("dataset reports --out again --labels pay{code} --format json"),
+        format!("train corpus --encoder model --steps 1 --out m{code}"),
+        format!("tune corpus --model m{code}"),
+        format!("evaluate corpus --model m{code} --format json"),
+        format!("compare corpus --methods lead --out runs{code}"),
+    ] {
+        let output = sandbox.goalsum(&command).output().unwrap();
+        let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(output.status.success() && shown.contains("[31m"), "{command:?}: {shown:?}");
+        assert!(!shown.contains(['\u{1b}', '\u{9b}']), "{command:?}: {shown:?}");
+    }
+}

@@ -139,11 +139,13 @@ fn unusable_labels_are_refused_and_the_model_is_left_alone() {
     let before = manifest(&sandbox);
     write_table(&sandbox, "zeros.csv", &sentences(3, 6), |_, _| false);
     sandbox.write("narrow.csv", "sentence,1\nWe cut waste.,1\n");
+    sandbox.write("own.csv", "sentence,audits\nWe checked.,1\n");
     sandbox.write("empty.csv", "text,sdg,label\n");
     for (arguments, code, cause) in [
         ("tune zeros.csv --model model", 1, "no sentence has a goal"),
         ("tune zeros.csv", 2, "the built-in model cannot be changed"),
         ("tune narrow.csv --model model", 1, "narrow.csv: the label \"2\" has no column"),
+        ("evaluate own.csv --model model", 1, "own.csv: no column is one of the model's labels"),
         ("evaluate missing --model model", 1, "missing: No such file"),
         ("evaluate --passages empty.csv --model model", 1, "no passage is judged"),
         ("evaluate zeros.csv --passages empty.csv", 2, "cannot be used with"),
@@ -152,4 +154,25 @@ fn unusable_labels_are_refused_and_the_model_is_left_alone() {
         assert_contains(&message, cause);
     }
     assert_eq!(manifest(&sandbox), before);
+}
+
+#[test]
+fn ordinary_tables_are_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("some.csv", include_str!("cases/some-goals.csv"));
+    sandbox.write("titled.csv", include_str!("cases/goal-titles-in-header.csv"));
+    sandbox.write("listed.csv", include_str!("cases/python-list.csv"));
+    sandbox.write("ragged.csv", "sentence,6,7,13\nWe built wells.,x\nWe cut.,,x,x\nWe pay.\n");
+    for (table, count, rows, goals) in [
+        ("some.csv", 2, 3, &[6, 7, 13][..]),
+        ("titled.csv", 4, GOALS, &[5, 6, 7, 13]),
+        ("--passages listed.csv", 2, GOALS, &[6, 7, 13]),
+        ("ragged.csv", 3, 3, &[6, 7, 13]),
+    ] {
+        let figures = figures(&sandbox, &format!("evaluate {table}"));
+        let all = figures["goals"].as_array().unwrap();
+        let has_one = |row: &&Value| row["true_positives"] == 1 || row["false_negatives"] == 1;
+        assert!(all.iter().filter(has_one).map(|row| &row["goal"]).eq(goals), "{table}: {figures}");
+        assert_eq!((&figures["count"], all.len()), (&count.into(), rows), "{table}");
+    }
 }

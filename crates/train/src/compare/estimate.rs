@@ -46,7 +46,8 @@ impl Work {
         let split = split.select(&run.labels)?;
         let job = trainer.job(&split)?;
         let one = training::estimate(&job, trainer.device)?;
-        let scoring = FORWARD_SHARE * scored_tokens(&job, &split)? as f64 / one.tokens as f64;
+        let scoring =
+            FORWARD_SHARE * scored_tokens(&job, &split)? as f64 / one.tokens.max(1) as f64;
         Ok(Self {
             encoders: left.len(),
             tokens_trained: left.len() * one.tokens,

@@ -4,32 +4,24 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-use clap::{CommandFactory, FromArgMatches, ValueEnum};
 use goalsum_backend::{DeviceOptions, Precision};
 use goalsum_base::files;
-use goalsum_base::{Error, Result};
-use goalsum_core::model::{self, Encoder, Model, Place};
+use goalsum_base::{Result, printable};
+use goalsum_core::model::{Encoder, Location, Model, Place};
 use goalsum_core::pipeline::Pipeline;
 use goalsum_core::window::Alignment;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::clock::{time, time_across_starts};
+use super::experiment::Experiment;
 use super::outcome::{Cost, Outcome, Prediction, Setting};
-use super::run::Run;
 use super::{Method, Plan, Split};
 use crate::eval::ScoredCorpus;
 use crate::metrics::Search;
-use crate::training::{Control, Job, Recipe, Setup, train};
+use crate::training::{Adaptive, Control, Inputs, Job, Recipe, Setup, train};
 
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(120);
-/// The flags of `train` that a comparison sets for each run, with the flag that it goes by.
-const OWN_FLAGS: [(&str, &str); 4] = [
-    ("--method", "--methods"),
-    ("--one-vs-rest", "--methods"),
-    ("--seed", "--seeds"),
-    ("--recipe", "--recipe"),
-];
 
 #[derive(Clone)]
 pub struct Trainer {
@@ -55,20 +47,20 @@ pub struct Statement {
 /// For each seed, the runs that cover the labels in `columns`.
 ///
 /// A shared encoder learns all the corpus's labels, so that any choice of goals can reuse it.
-pub fn runs(
+pub fn experiments(
     method: Method,
-    learned: model::Method,
+    recipe: &Recipe,
     plan: &Plan,
     split: &Split,
     columns: &[usize],
-) -> Result<Vec<Vec<Run>>> {
-    let trainer = Trainer::new(learned, plan)?;
+) -> Result<Vec<Vec<Experiment>>> {
+    let trainer = Trainer::new(recipe.clone(), plan)?;
     let one_vs_rest = method.is_one_vs_rest() || trainer.recipe.one_vs_rest;
     let trial = |&seed: &u64| {
         // With one label to a run, a goal is trained once, whichever others are asked for with it.
         let recipe = Recipe { seed, one_vs_rest: false, ..trainer.recipe.clone() };
         let trainer = Trainer { recipe, ..trainer.clone() };
-        let run = |column| Run::new(method, Some(trainer.clone()), column, split, &plan.out);
+        let run = |column| Experiment::new(method, Some(trainer.clone()), column, split, &plan.out);
         match one_vs_rest {
             true => columns.iter().copied().map(Some).map(run).collect(),
             false => Ok(vec![run(None)?]),
@@ -78,16 +70,13 @@ pub fn runs(
 }
 
 impl Trainer {
-    fn new(method: model::Method, plan: &Plan) -> Result<Self> {
-        let setup = plan.setup.to_possible_value().expect("no set-up is hidden");
-        let mut flags = vec!["--recipe", setup.get_name()];
-        flags.extend(plan.flags.iter().map(String::as_str));
-        let recipe = parse_recipe(method, &flags)?;
+    fn new(recipe: Recipe, plan: &Plan) -> Result<Self> {
         recipe.check()?;
         let encoder = Place::named(plan.encoder.as_deref().unwrap_or(recipe.encoder()))?;
         let digest = Encoder::open(&encoder.locate(Path::new("."))?)?.digest;
-        let search = if plan.setup == Setup::Thesis { Search::PerGoal } else { Search::Shrunk };
-        let (device, flags, encoder_digest) = (plan.device, flags.join(" "), files::hex(&digest));
+        let search = if recipe.setup == Setup::Thesis { Search::PerGoal } else { Search::Shrunk };
+        let (device, flags, encoder_digest) =
+            (plan.device, plan.stated.clone(), files::hex(&digest));
         Ok(Self { recipe, device, search, encoder, encoder_digest, flags })
     }
 
@@ -104,7 +93,20 @@ impl Trainer {
     pub fn job(&self, split: &Split) -> Result<Job> {
         let corpus = split.train.as_ref().expect("a learned method is among those compared");
         let (recipe, validation) = (self.recipe.clone(), split.validation.clone());
-        Job::new(recipe, corpus, validation, &[], self.encoder.clone(), None)
+        let encoder = self.encoder.clone();
+        let inputs = Inputs { corpus, validation, passages: &[], encoder, from: None, out: None };
+        let mut job = Job::new(recipe, inputs)?;
+        // That a method learns nothing is one of the things that a comparison finds out.
+        job.must_learn = false;
+        Ok(job)
+    }
+
+    /// With the settings that were left to the data settled, so that the key holds them.
+    pub fn fitted(self, split: &Split) -> Result<Self> {
+        if self.recipe.adaptive == Adaptive::NONE {
+            return Ok(self);
+        }
+        Ok(Self { recipe: Recipe { adaptive: Adaptive::NONE, ..self.job(split)?.recipe }, ..self })
     }
 
     /// Trains or goes on training, and leaves the tuned model in `folder/model`.
@@ -121,10 +123,8 @@ impl Trainer {
         let train_seconds = time_across_starts(&clock, || train(&job, &control))?;
 
         // The same encoder may have been elsewhere when the model was saved.
-        let model = Model::load(
-            goalsum_core::model::Location::Folder(&out),
-            Some(&self.encoder.locate(Path::new("."))?),
-        )?;
+        let model =
+            Model::load(Location::Folder(&out), Some(&self.encoder.locate(Path::new("."))?))?;
         let mut manifest = model.manifest().clone();
         // A precision for training only.
         let precision = self.device.precision.filter(|&precision| precision != Precision::Bf16);
@@ -149,7 +149,7 @@ impl Trainer {
             },
             selected: selections.chunks(labels.count()).map(|row| row[column]).collect(),
         };
-        let (tokens_trained, tokens_encoded) = (job.size().1, test.tokens());
+        let (tokens_trained, tokens_encoded) = (job.tokens(), test.tokens());
         Ok(Outcome {
             cost: Cost {
                 train_seconds,
@@ -163,28 +163,9 @@ impl Trainer {
     }
 }
 
-/// `flags` are `--recipe`, its value, and then the user's own.
-fn parse_recipe(method: model::Method, flags: &[&str]) -> Result<Recipe> {
-    let is_given = |name| flags[2..].iter().any(|flag| flag.split('=').next() == Some(name));
-    if let Some((name, instead)) = OWN_FLAGS.into_iter().find(|&(name, _)| is_given(name)) {
-        return Err(Error::usage(format_args!(
-            "{name} cannot follow --; give {instead} before it"
-        )));
-    }
-    // Validating each epoch would cost the methods unequally, and tuning follows anyway.
-    let own = ["train", "--method", method.name(), "--validate", "never"];
-    let matches =
-        Recipe::command().args_override_self(true).try_get_matches_from([&own, flags].concat());
-    matches.and_then(|matches| Recipe::from_arg_matches(&matches)).map_err(|error| {
-        let message = error.to_string();
-        let cause = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
-        Error::usage(format_args!("{cause}; `goalsum train --help` lists the recipe's flags"))
-    })
-}
-
 impl fmt::Display for Statement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let each = if self.one_vs_rest { " for each goal" } else { "" };
-        write!(f, "{}{each}, {}", self.encoder, self.flags)
+        write!(f, "{}{each}, {}", printable(&self.encoder), printable(&self.flags))
     }
 }

@@ -1,9 +1,20 @@
 //! The rows of the comparison, in the thesis's order.
 
-use clap::ValueEnum;
 use goalsum_core::model;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::EnumMessage,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Method {
     /// The first L sentences
     Lead,
@@ -29,7 +40,7 @@ pub enum Method {
 
 impl Method {
     pub fn name(self) -> String {
-        self.to_possible_value().expect("no method is hidden").get_name().into()
+        <&str>::from(self).into()
     }
 
     /// What is trained, if anything is.

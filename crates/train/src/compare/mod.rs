@@ -1,45 +1,46 @@
 //! The thesis's comparison: each method trained, tuned on `validation/` and tested on `test/`.
-//! May import `eval`, `train`, `baselines` and all that they do.
+//! May import `eval`, `training`, `baselines` and all that they do.
 //!
-//! A method is made of [`Run`]s: one for each seed, and under one-vs-rest for each goal too. A run
-//! is kept in a folder named by all that decides its result, so any later call can use it.
+//! A method is made of [`Experiment`]s: one for each seed, and under one-vs-rest for each goal too.
+//! Each is kept in a folder named by all that decides its result, so any later call can use it.
 
 mod clock;
 mod estimate;
+mod experiment;
 mod figures;
 mod learned;
 mod method;
 mod outcome;
-mod run;
 mod tables;
 mod unlearned;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use figures::Figures;
 pub use method::Method;
 
 use crate::corpus::{Corpus, Part};
-use crate::training::Setup;
+use crate::training::Recipe;
 use estimate::Estimate;
+use experiment::Experiment;
 use figures::Trials;
 use goalsum_backend::DeviceOptions;
 use goalsum_base::{Error, Result};
 use goalsum_core::labels::{Goal, Labels};
 use outcome::Outcome;
-use run::Run;
 
 /// What to compare, and how.
 pub struct Plan {
-    pub methods: Vec<Method>,
+    /// Each with its recipe, if it is learned.
+    pub methods: BTreeMap<Method, Option<Recipe>>,
     /// The goals to report on, and to train one-vs-rest encoders for; all if there are none.
     pub goals: Vec<Goal>,
     pub seeds: Vec<u64>,
-    pub setup: Setup,
-    /// In place of the set-up's own.
+    /// In place of the recipe's own.
     pub encoder: Option<String>,
-    /// As `goalsum train` takes them; the same for every learned method.
-    pub flags: Vec<String>,
+    /// The recipes in the user's own words, to be printed with the figures.
+    pub stated: String,
     pub device: DeviceOptions,
     /// Where runs are kept.
     pub out: PathBuf,
@@ -63,27 +64,24 @@ pub struct Comparison {
 struct Entry {
     method: Method,
     /// For each seed, the runs that together cover the labels.
-    trials: Vec<Vec<Run>>,
+    trials: Vec<Vec<Experiment>>,
 }
 
 impl Comparison {
     /// Reads the corpus and checks every recipe, so that a mistake shows before any training.
     pub fn new(corpus: &Path, plan: &Plan) -> Result<Self> {
-        let mut methods = plan.methods.clone();
-        methods.sort();
-        methods.dedup();
-        let split = Split::load(corpus, methods.iter().any(|method| method.learned().is_some()))?;
+        let split = Split::load(corpus, plan.methods.values().any(Option::is_some))?;
         let (labels, wanted) = (&split.test.labels, split.test.labels.subset(&plan.goals)?);
         let is_wanted = |&column: &usize| wanted.names().contains(&labels.names()[column]);
         let columns: Vec<_> = (0..labels.count()).filter(is_wanted).collect();
-        let entry = |method: Method| {
-            let trials = match method.learned() {
-                Some(learned) => learned::runs(method, learned, plan, &split, &columns)?,
-                None => vec![vec![Run::new(method, None, None, &split, &plan.out)?]],
+        let entry = |(&method, recipe): (&Method, &Option<Recipe>)| {
+            let trials = match recipe {
+                Some(recipe) => learned::experiments(method, recipe, plan, &split, &columns)?,
+                None => vec![vec![Experiment::new(method, None, None, &split, &plan.out)?]],
             };
             Ok(Entry { method, trials })
         };
-        let entries = methods.into_iter().map(entry).collect::<Result<_>>()?;
+        let entries = plan.methods.iter().map(entry).collect::<Result<_>>()?;
         Ok(Self { split, columns, entries })
     }
 
@@ -97,7 +95,7 @@ impl Comparison {
         let names = self.split.test.labels.names();
         let names: Vec<_> = self.columns.iter().map(|&column| &names[column]).collect();
         let trials = |Entry { method, trials }: &Entry| {
-            let outcome = |runs: &Vec<Run>| {
+            let outcome = |runs: &Vec<Experiment>| {
                 let outcomes = runs.iter().map(|run| run.outcome(&self.split));
                 Ok(Outcome::join(outcomes.collect::<Result<_>>()?, &names))
             };

@@ -7,7 +7,7 @@ use goalsum_base::{Error, Result};
 use goalsum_core::window::Alignment;
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::{Corpus, as_text, spreadsheet_writer};
+use crate::corpus::{BYTE_ORDER_MARK, Corpus, as_text, spreadsheet_writer};
 
 const RUN: &str = "run.json";
 const PREDICTIONS: &str = "predictions.csv";
@@ -93,7 +93,8 @@ impl Outcome {
         files::write_json(&folder.join(RUN), self)
     }
 
-    fn write_table(&self, out: impl std::io::Write, test: &Corpus) -> std::io::Result<()> {
+    fn write_table(&self, mut out: impl std::io::Write, test: &Corpus) -> std::io::Result<()> {
+        out.write_all(BYTE_ORDER_MARK)?;
         let mut writer = spreadsheet_writer(out);
         let labels = self.predictions.iter().map(|it| as_text(&it.label).into_owned());
         writer.write_record(LEADING_COLUMNS.map(String::from).into_iter().chain(labels))?;

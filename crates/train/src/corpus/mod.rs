@@ -1,18 +1,21 @@
 //! Labelled text on disk: sentence-by-label tables and loose passages. May import `document`.
 
 pub mod dataset;
+mod headings;
 pub mod passages;
 mod sheet;
 mod table;
 
 use std::path::{Path, PathBuf};
 
-use goalsum_base::{Error, Result};
+use goalsum_base::{Error, Result, files};
 use goalsum_core::labels::Labels;
 
-use sheet::{Sheet, whole_number};
+use headings::{find_label, goal_number};
+use sheet::Sheet;
 
-pub use sheet::{as_text, spreadsheet_writer};
+pub(crate) use headings::label_name;
+pub use sheet::{BYTE_ORDER_MARK, as_text, spreadsheet_writer};
 
 /// Labelled documents that share one set of labels.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,11 +64,11 @@ impl Corpus {
     /// Reads one table, or every table in a folder in the order of their names.
     pub fn load(path: &Path) -> Result<Self> {
         let is_table = |file: &PathBuf| has_extension(file, "csv") || has_extension(file, "tsv");
-        let files = match path.is_dir() {
+        let tables = match path.is_dir() {
             true => visible_entries(path)?.into_iter().filter(is_table).collect(),
             false => vec![path.to_owned()],
         };
-        let Some((first, others)) = files.split_first() else {
+        let Some((first, others)) = tables.split_first() else {
             return Err(Error::input("there are no .csv tables").within(path.display()));
         };
         let mut corpus = Self::load_table(first)?;
@@ -89,6 +92,24 @@ impl Corpus {
         Self::load(path)?.select(labels).map_err(|error| error.within(path.display()))
     }
 
+    /// As [`Self::load`], for tables that need have only some of a model's labels.
+    pub fn load_with_some(path: &Path, labels: &Labels) -> Result<Self> {
+        let corpus = Self::load(path)?;
+        let is_lacking = |name: &&String| find_label(&corpus.labels, name).is_none();
+        let lacking: Vec<_> = labels.names().iter().filter(is_lacking).collect();
+        if lacking.len() == labels.count() {
+            let cause = format_args!(
+                "no column is one of the model's labels, which are named as in {:?}",
+                labels.names()[0]
+            );
+            return Err(Error::input(cause).within(path.display()));
+        }
+        if !lacking.is_empty() {
+            tracing::warn!("these labels have no column, and are left out: {lacking:?}");
+        }
+        Ok(corpus)
+    }
+
     fn load_table(file: &Path) -> Result<Self> {
         let (labels, document) =
             Sheet::read(file, table::SENTENCE, |sheet| table::parse(sheet, stem(file)))?;
@@ -105,12 +126,12 @@ impl Corpus {
         Ok(Self { labels: labels.clone(), documents: self.documents })
     }
 
-    /// Writes a table for each document into an existing folder.
+    /// Writes a table for each document.
     pub fn save(&self, folder: &Path) -> Result<()> {
         self.documents.iter().try_for_each(|document| {
             let path = folder.join(format!("{}.csv", document.name));
-            let file = std::fs::File::create_new(&path).map_err(Error::io(&path))?;
-            table::write(&self.labels, document, file).map_err(Error::io(&path))
+            files::replace(&path, |file| Ok(table::write(&self.labels, document, file)?))
+                .map_err(Error::io(&path))
         })
     }
 
@@ -121,6 +142,14 @@ impl Corpus {
     /// `[sentence][column]`, for all documents end to end.
     pub fn targets(&self) -> Vec<bool> {
         self.documents.iter().flat_map(|document| &document.targets).copied().collect()
+    }
+
+    /// As [`Self::targets`] in the columns of other labels, with none for those that it lacks.
+    pub fn targets_for(&self, labels: &Labels) -> Vec<Option<bool>> {
+        let columns: Vec<_> =
+            labels.names().iter().map(|it| find_label(&self.labels, it)).collect();
+        let rows = self.documents.iter().flat_map(|it| it.targets.chunks(self.labels.count()));
+        rows.flat_map(|row| columns.iter().map(|&at| Some(row[at?]))).collect()
     }
 
     /// How many sentences each label has.
@@ -147,28 +176,6 @@ fn columns_of(wanted: &Labels, present: &Labels) -> Result<Vec<usize>> {
         .iter()
         .map(|name| find_label(present, name).ok_or_else(|| missing(name)))
         .collect()
-}
-
-fn find_label(labels: &Labels, name: &str) -> Option<usize> {
-    let key = |name: &str| label_name(name).to_lowercase();
-    let (names, wanted) = (labels.names(), key(name));
-    let exact = names.iter().position(|label| label == name);
-    exact.or_else(|| names.iter().position(|label| key(label) == wanted))
-}
-
-/// A goal's plain number, however it was spelled; any other name as it is.
-fn label_name(name: &str) -> String {
-    goal_number(name).map_or_else(|| name.to_owned(), |number| number.to_string())
-}
-
-/// The goal that `7`, `07`, `SDG 7` or `goal_7` names.
-fn goal_number(name: &str) -> Option<u32> {
-    let name = name.to_ascii_lowercase();
-    let number = match ["sdg", "goal"].iter().find_map(|word| name.strip_prefix(word)) {
-        Some(rest) => rest.trim_start_matches([' ', '_', '-']),
-        None => &name,
-    };
-    whole_number(number).filter(|number| (1..=17).contains(number))
 }
 
 /// A folder's entries by name, without hidden files and the lock files of office programs.

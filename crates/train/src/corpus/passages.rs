@@ -105,7 +105,7 @@ fn named_columns(row: &Row, at: usize, labels: &Labels) -> Result<Vec<usize>> {
     }
     let labels_are_goals = labels.names().iter().all(|name| goal_number(name).is_some());
     let mut columns = Vec::new();
-    for item in cell.trim_matches(['[', ']']).split([',', ';', '|']).map(str::trim) {
+    for item in items(cell) {
         let is_one_name = find_label(labels, item).is_some() || goal_number(item).is_some();
         let spaced = !is_one_name && item.split_whitespace().all(|n| goal_number(n).is_some());
         for name in if spaced { item.split_whitespace().collect() } else { vec![item] } {
@@ -119,6 +119,16 @@ fn named_columns(row: &Row, at: usize, labels: &Labels) -> Result<Vec<usize>> {
     columns.sort_unstable();
     columns.dedup();
     Ok(columns)
+}
+
+/// The items of a list, also as Python or R would print it.
+fn items(cell: &str) -> impl Iterator<Item = &str> {
+    let brackets = [("[", "]"), ("(", ")"), ("{", "}"), ("c(", ")")].into_iter();
+    let mut bare =
+        brackets.filter_map(|(open, close)| cell.strip_prefix(open)?.strip_suffix(close));
+    // NumPy puts nothing but a space between quoted items.
+    let items = bare.next().unwrap_or(cell).split([',', ';', '|']).flat_map(|it| it.split("' '"));
+    items.map(|item| item.trim().trim_matches(['\'', '"']))
 }
 
 #[cfg(test)]
@@ -141,8 +151,10 @@ mod tests {
     fn listed_goals_are_all_of_a_passages_goals() {
         let table = "text,SDGs\nA,13 6\nB,\"[6, 13, 6]\"\nC,SDG 6; SDG 13\nD,\nE,7\n";
         let (both, none) = ((vec![(0, 1.0, 0), (1, 1.0, 0)], true), (vec![], true));
-        let expected = [both.clone(), both.clone(), both, none.clone(), none];
+        let expected = [both.clone(), both.clone(), both.clone(), none.clone(), none.clone()];
         assert_eq!(read(table, &["6", "13"]).unwrap(), expected);
+        let printed = "text\tgoals\nA\t['6', '13']\nB\t['6' '13']\nC\tc(\"6\", \"13\")\nD\t[]\nE\n";
+        assert_eq!(read(printed, &["6", "13"]).unwrap(), expected);
     }
 
     #[test]

@@ -6,6 +6,8 @@ use std::path::Path;
 
 use goalsum_base::{Error, Result};
 
+/// Without it, Excel reads a UTF-8 file as a local code page, and damages it on saving.
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How many rows of titles and notes may stand above the header.
 const HEADER_SEARCH_ROWS: usize = 50;
@@ -18,7 +20,7 @@ pub struct Sheet {
     pub rows: Vec<Row>,
 }
 
-/// A row with a cell for every named column.
+/// A row, whose last cells may have been left off because they are empty.
 pub struct Row {
     line: u64,
     cells: csv::StringRecord,
@@ -26,7 +28,7 @@ pub struct Row {
 
 impl Row {
     pub fn cell(&self, column: usize) -> &str {
-        self.cells[column].trim()
+        self.cells.get(column).unwrap_or_default().trim()
     }
 
     /// A cell of prose, as it was before [`as_text`].
@@ -75,15 +77,16 @@ impl Sheet {
         let header = rows.next().expect("the header was found in these rows");
         let header = (0..header.cells.len()).map(|at| header.text(at).to_owned()).collect();
         let sheet = Self { header, rows: rows.collect() };
-        sheet.check_widths()?;
+        sheet.check_widths(separator.into())?;
         Ok(sheet)
     }
 
-    /// A row of another width has a stray quote or separator, or was cut off.
-    fn check_widths(&self) -> Result<()> {
+    /// A row that is too wide has a stray separator, and one that swallows the next a stray quote.
+    fn check_widths(&self, separator: char) -> Result<()> {
         let named = self.header.iter().rposition(|name| !name.is_empty()).map_or(0, |at| at + 1);
+        let swallows_rows = |cell: &str| cell.contains('\n') && cell.contains(separator);
         let misfit = |row: &&Row| {
-            row.cells.len() < named
+            row.cells.len() < named && row.cells.iter().any(swallows_rows)
                 || (self.header.len()..row.cells.len()).any(|at| !row.cell(at).is_empty())
         };
         self.rows.iter().find(misfit).map_or(Ok(()), |row| {

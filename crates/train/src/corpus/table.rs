@@ -5,7 +5,9 @@ use std::io::Write;
 use goalsum_base::{Error, Result};
 use goalsum_core::labels::Labels;
 
-use super::sheet::{Row, Sheet, as_text, excerpt, flag, spreadsheet_writer, whole_number};
+use super::sheet::{
+    BYTE_ORDER_MARK, Row, Sheet, as_text, excerpt, flag, spreadsheet_writer, whole_number,
+};
 use super::{Document, goal_number, label_name};
 
 const NTH: &str = "nth";
@@ -81,8 +83,7 @@ fn in_document_order(rows: &[Row], nth: Option<usize>) -> Result<Vec<&Row>> {
 }
 
 pub fn write(labels: &Labels, document: &Document, mut out: impl Write) -> csv::Result<()> {
-    // Without the mark, Excel reads UTF-8 as a local code page and damages it on saving.
-    out.write_all("\u{feff}".as_bytes())?;
+    out.write_all(BYTE_ORDER_MARK)?;
     let mut table = spreadsheet_writer(out);
     let names = labels.names().iter().map(|name| as_text(name).into_owned());
     table.write_record([NTH, SENTENCE].map(String::from).into_iter().chain(names))?;
@@ -117,6 +118,8 @@ mod tests {
             "Sentence\t\t\n\nsentence\tSDG 6\tGoal 13\nCafé wells, too.\tx\t\n\t\t\nLess coal.\t\tX",
             "13,nth,sentence,06,,\rTRUE,2,Less coal.,false,,\r0.0,1,\"Café wells, too.\",1.0,,\r",
             "page,sentence,6,13,Notes\n1,\"Café wells, too.\",x,,\n2,Less coal.,,x,\n",
+            "sentence,SDG 6: Clean Water,Goal 13 - Climate Action\n\"Café wells, too.\",x\nLess coal.,,x",
+            "sentence,6,13,notes\n\"Café wells, too.\",1,0\nLess coal.,0,1,check this\n",
             ",sentence,6,13,notes\n0,\"Café wells, too.\",1,0,\n1, Less coal. , 0, 1,check this\n",
         ];
         for bytes in saved.map(Vec::from).into_iter().chain([utf16]) {

@@ -3,10 +3,10 @@
 //! May import `pipeline`, `model`, `corpus`, `metrics`, `window` and `document`.
 
 pub mod answers;
-mod report;
+mod evaluation;
 mod scoring;
 
-pub use report::Report;
+pub use evaluation::Evaluation;
 
 use goalsum_base::Result;
 use goalsum_core::labels::is_selected;
@@ -17,34 +17,35 @@ use goalsum_document as document;
 
 use crate::corpus::Corpus;
 use crate::corpus::passages::Passage;
-use crate::metrics::{self, Search, Tally};
+use crate::metrics::{self, Search, Tally, TrainedColumns};
 use scoring::Scores;
 
 /// A corpus that has been scored, and can be judged under any thresholds and alignments.
 pub struct ScoredCorpus {
     scores: Scores,
-    targets: Vec<bool>,
+    /// `[sentence][column]` of the model; none for a label that the corpus lacks.
+    targets: Vec<Option<bool>>,
 }
 
 impl ScoredCorpus {
-    /// The corpus must have the model's labels, in their order.
+    /// The model's labels that the corpus has no column for are left unjudged.
     pub fn new(pipeline: &Pipeline, corpus: Corpus) -> Result<Self> {
-        let targets = corpus.targets();
+        let targets = corpus.targets_for(&pipeline.settings().labels);
         let documents: Vec<_> = corpus.documents.into_iter().map(|one| one.sentences).collect();
         Ok(Self { scores: Scores::new(pipeline, &documents)?, targets })
     }
 
     /// How the model's selections agree with the labels.
-    pub fn judge(&self, manifest: &Manifest) -> Report {
-        let targets: Vec<_> = self.targets.iter().copied().map(Some).collect();
-        Report::new("sentences", &self.scores.aligned(&manifest.alignments), &targets, manifest)
+    pub fn judge(&self, manifest: &Manifest) -> Evaluation {
+        let scores = self.scores.aligned(&manifest.alignments);
+        Evaluation::new("sentences", &scores, &self.targets, manifest).of_judged_goals()
     }
 
     /// What the model selects, as `[sentence][column]`.
     pub fn selections(&self, manifest: &Manifest) -> Vec<bool> {
         let scores = self.scores.aligned(&manifest.alignments).into_iter();
-        let thresholds = manifest.thresholds.iter().cycle();
-        scores.zip(thresholds).map(|(score, &threshold)| is_selected(score, threshold)).collect()
+        let thresholds = manifest.selection_thresholds().into_iter().cycle();
+        scores.zip(thresholds).map(|(score, threshold)| is_selected(score, threshold)).collect()
     }
 
     /// How many tokens went through the encoder.
@@ -53,28 +54,30 @@ impl ScoredCorpus {
     }
 
     /// Sets each label's threshold, and its alignment out of `alignments`, for the best F1, as far
-    /// as the model's method has either to choose.
+    /// as the model's method has either to choose. The corpus must have all the labels.
     pub fn tune(&self, alignments: &[Alignment], search: Search, manifest: &mut Manifest) {
         let (method, mut alignments) = (manifest.method, alignments.to_vec());
         alignments.retain(|alignment| method.alignments().contains(alignment));
         if alignments.is_empty() {
             alignments = method.alignments().into();
         }
-        let candidates: Vec<_> = alignments.iter().map(|&one| self.scores.under(one)).collect();
+        let trained = TrainedColumns::of(manifest);
+        let pick = |&alignment: &Alignment| trained.pick(self.scores.under(alignment));
+        let candidates: Vec<_> = alignments.iter().map(pick).collect();
+        let targets = Vec::from_iter(trained.pick(&self.targets).into_iter().flatten());
         let chosen = if method.has_threshold() {
-            let labels = manifest.labels.count();
-            let choices = metrics::choose(&candidates, &self.targets, labels, search);
-            manifest.thresholds = choices.iter().map(|choice| choice.threshold).collect();
+            let choices = metrics::choose(&candidates, &targets, trained.count(), search);
+            trained.put(choices.iter().map(|choice| choice.threshold), &mut manifest.thresholds);
             choices.iter().map(|choice| choice.candidate).collect()
         } else {
-            best_candidates(&candidates, &self.targets, &manifest.thresholds)
+            best_candidates(&candidates, &targets, &trained.pick(&manifest.thresholds))
         };
-        manifest.alignments = chosen.into_iter().map(|candidate| alignments[candidate]).collect();
+        trained.put(chosen.into_iter().map(|it| alignments[it]), &mut manifest.alignments);
     }
 }
 
 /// For each label, the scoring with the best F1 at its threshold. Ties go to the earlier one.
-fn best_candidates(candidates: &[&[f32]], targets: &[bool], thresholds: &[f32]) -> Vec<usize> {
+fn best_candidates(candidates: &[Vec<f32>], targets: &[bool], thresholds: &[f32]) -> Vec<usize> {
     let tallies: Vec<_> = candidates.iter().map(|it| Tally::new(it, targets, thresholds)).collect();
     let best = |column: usize| {
         let f1 = |&candidate: &usize| tallies[candidate].0[column].f1();
@@ -89,7 +92,7 @@ pub fn judge_passages(
     pipeline: &Pipeline,
     passages: &[Passage],
     manifest: &Manifest,
-) -> Result<Report> {
+) -> Result<Evaluation> {
     let split = |passage: &Passage| {
         document::sentences(&passage.text).into_iter().map(|sentence| sentence.text).collect()
     };
@@ -98,7 +101,7 @@ pub fn judge_passages(
     let columns = manifest.labels.count();
     let best = join_parts(&scores, &documents.iter().map(Vec::len).collect::<Vec<_>>(), columns);
     let targets: Vec<_> = passages.iter().flat_map(|passage| verdicts(passage, columns)).collect();
-    Ok(Report::new("passages", &best, &targets, manifest))
+    Ok(Evaluation::new("passages", &best, &targets, manifest))
 }
 
 /// The majority's verdict on each label; none where it was not judged, or the votes are tied.

@@ -1,17 +1,21 @@
-//! Counts, F1 and its kin, their intervals, and the search for thresholds. Imports only `labels`.
+//! Counts, F1 and its kin, their intervals, and the search for thresholds.
 //!
 //! Scores and targets are flat `[sentence][column]` slices. A ratio of nothing is 0, never NaN.
 
 mod bootstrap;
+mod chance;
 pub mod rouge;
 mod thresholds;
+mod trained;
 
 use std::iter::Sum;
 
 use serde::Serialize;
 
 pub use bootstrap::{Interval, Resampled};
+pub use chance::is_at_chance;
 pub use thresholds::{Search, choose, fit_thresholds};
+pub use trained::TrainedColumns;
 
 use goalsum_core::labels::is_selected;
 

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use goalsum_base::{Error, Result};
 use goalsum_core::model::tensors::{self, Storage, TensorFile, Tensors};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::optimizer::Buffer;
+use super::learner::Buffer;
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 const GROUPS: [(&str, Buffer); 3] =
     [("values/", Buffer::Values), ("mean/", Buffer::Mean), ("variance/", Buffer::Variance)];
 
@@ -16,16 +17,25 @@ const GROUPS: [(&str, Buffer); 3] =
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Position {
     format_version: u32,
-    /// A hash of the recipe, the data and the encoder.
-    pub run: String,
+    /// The run's manifest before its first step. Format 1 has none.
+    pub manifest: Option<Value>,
     pub step: usize,
     /// The best validation figure of the epochs that ended before this step.
     pub best: Option<f64>,
+    /// Whether the model in the folder does no better than chance.
+    #[serde(default)]
+    pub is_at_chance: bool,
 }
 
 impl Position {
-    pub fn start(run: String) -> Self {
-        Self { format_version: FORMAT_VERSION, run, step: 0, best: None }
+    pub fn start(manifest: Value) -> Self {
+        let (format_version, manifest) = (FORMAT_VERSION, Some(manifest));
+        Self { format_version, manifest, step: 0, best: None, is_at_chance: false }
+    }
+
+    /// The same place in the run of this manifest, in today's format.
+    pub fn under(self, manifest: Value) -> Self {
+        Self { format_version: FORMAT_VERSION, manifest: Some(manifest), ..self }
     }
 }
 
@@ -57,21 +67,26 @@ pub fn save(
     tensors::save(&path(folder), &all, Storage::F32, Some(serde_json::json!(position).to_string()))
 }
 
-pub fn load(folder: &Path) -> Result<Option<Checkpoint>> {
+/// A folder's checkpoint, with its tensors still unread.
+pub fn open(folder: &Path) -> Result<Option<(Position, TensorFile)>> {
     let path = path(folder);
     if !path.exists() {
         return Ok(None);
     }
     let file = TensorFile::open(&path)?;
     let position = serde_json::from_str(file.note().unwrap_or_default()).ok();
-    let position = position.filter(|it: &Position| it.format_version == FORMAT_VERSION);
+    let position = position.filter(|it: &Position| it.format_version <= FORMAT_VERSION);
     let position = position.ok_or_else(|| {
-        Error::model(format_args!("{} is no checkpoint of format {FORMAT_VERSION}", path.display()))
+        Error::model(format_args!("{} is no checkpoint that this goalsum reads", path.display()))
     })?;
+    Ok(Some((position, file)))
+}
+
+pub fn read(position: Position, file: &TensorFile) -> Result<Checkpoint> {
     let mut all = file.tensors()?;
     let [values, means, variances] = GROUPS.map(|(prefix, _)| {
         let group = all.extract_if(.., |name, _| name.starts_with(prefix));
         group.map(|(name, tensor)| (name[prefix.len()..].to_owned(), tensor)).collect()
     });
-    Ok(Some(Checkpoint { position, values, means, variances }))
+    Ok(Checkpoint { position, values, means, variances })
 }

@@ -1,50 +1,97 @@
 //! A run's folder: who may write to it, and what an earlier start left there.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use goalsum_base::files;
-use goalsum_base::{Error, Result};
+use goalsum_base::{Error, Result, files};
 use serde_json::Value;
 
-use super::checkpoint::{self, Checkpoint};
+use super::checkpoint::{self, Checkpoint, Position};
+use super::task::Task;
+use super::{record, released};
+
+/// The kinds of file that other tools keep weights in, and ours.
+const WEIGHTS: [&str; 7] = ["safetensors", "bin", "pt", "pth", "ckpt", "onnx", "gguf"];
 
 pub enum Found {
     Nothing,
-    Checkpoint(Checkpoint),
+    Checkpoint(Box<Checkpoint>),
     FinishedModel,
 }
 
-/// Keeps other runs out of the folder, and clears what a killed one left half written.
-pub fn claim(out: &Path) -> Result<File> {
+/// Keeps other runs out of the folder while the lock lives, and gives what this run left there.
+/// Another run's folder, and one with any other weights, is refused.
+pub fn claim<T: Task>(task: &T, out: &Path) -> Result<(File, Found)> {
     std::fs::create_dir_all(out).map_err(Error::io(out))?;
-    let folder = File::open(out).map_err(Error::io(out))?;
-    if let Err(std::fs::TryLockError::WouldBlock) = folder.try_lock() {
+    let lock = File::open(out).map_err(Error::io(out))?;
+    if let Err(std::fs::TryLockError::WouldBlock) = lock.try_lock() {
         return Err(Error::usage(format_args!("another run is writing to {}", out.display())));
     }
-    for entry in out.read_dir().map_err(Error::io(out))?.flatten() {
-        if entry.file_name().to_string_lossy().starts_with(files::UNFINISHED) {
-            std::fs::remove_file(entry.path()).map_err(Error::io(&entry.path()))?;
-        }
+    let found = find(task, out)?;
+    let is_unfinished = |path: &&PathBuf| {
+        path.file_name().is_some_and(|it| it.to_string_lossy().starts_with(files::UNFINISHED))
+    };
+    for path in entries(out)?.iter().filter(is_unfinished).filter(|path| path.is_file()) {
+        std::fs::remove_file(path).map_err(Error::io(path))?;
     }
-    Ok(folder)
+    Ok((lock, found))
 }
 
-/// What this run left, or an error if another did. `training` reads that part of the `manifest`.
-pub fn find(
-    out: &Path,
-    run: &str,
-    manifest: &str,
-    training: impl FnOnce() -> Result<Value>,
-) -> Result<Found> {
-    match checkpoint::load(out)? {
-        Some(checkpoint) if checkpoint.position.run == run => Ok(Found::Checkpoint(checkpoint)),
-        None if !out.join(manifest).exists() => Ok(Found::Nothing),
-        None if training()?["run"] == run => Ok(Found::FinishedModel),
-        _ => Err(Error::usage(format_args!(
-            "{} holds a model or a checkpoint of another recipe, encoder, model or data; \
-             repeat that command to resume it, or choose another --out",
+/// The manifest of the run in a folder, if it holds one: null if that run has recorded nothing.
+pub fn stored_manifest(out: &Path, name: &str) -> Result<Option<Value>> {
+    let path = out.join(name);
+    let mut manifest = match checkpoint::open(out)? {
+        Some((Position { manifest: Some(manifest), .. }, _)) => manifest,
+        _ if path.exists() => serde_json::from_slice(&files::read_json(&path)?)
+            .map_err(|cause| Error::model(cause).within(path.display()))?,
+        Some(_) => Value::Null,
+        None => return Ok(None),
+    };
+    released::upgrade(&mut manifest);
+    Ok(Some(manifest))
+}
+
+fn find<T: Task>(task: &T, out: &Path) -> Result<Found> {
+    let Some(stored) = stored_manifest(out, T::MANIFEST)? else {
+        return check_holds_no_weights(out).map(|()| Found::Nothing);
+    };
+    let another = |difference: &str| {
+        Error::usage(format_args!(
+            "{} holds a model or a checkpoint of another recipe, encoder, model or data (it \
+             differs in {difference}); repeat that command to resume it, or choose another --out",
             out.display()
-        ))),
+        ))
+    };
+    let (ours, checkpoint) = (task.manifest(), checkpoint::open(out)?);
+    let is_unrecorded = stored.is_null() && checkpoint.is_some();
+    if let Some(difference) = record::difference(&stored, &ours).filter(|_| !is_unrecorded) {
+        return Err(another(&difference));
     }
+    let Some((position, file)) = checkpoint else { return Ok(Found::FinishedModel) };
+    let checkpoint = checkpoint::read(position.under(ours), &file)?;
+    if is_unrecorded {
+        if !released::has_same_shapes(&checkpoint.values, &task.initial()?) {
+            return Err(another("the shapes of its weights"));
+        }
+        tracing::warn!(
+            "an earlier goalsum left this checkpoint without its recipe and data, so they are \
+             taken to be this command's"
+        );
+    }
+    Ok(Found::Checkpoint(checkpoint.into()))
+}
+
+fn check_holds_no_weights(out: &Path) -> Result<()> {
+    let is_weights = |path: &PathBuf| {
+        path.extension().is_some_and(|own| WEIGHTS.iter().any(|it| own.eq_ignore_ascii_case(it)))
+    };
+    entries(out)?.into_iter().find(is_weights).map_or(Ok(()), |path| {
+        let cause = "holds weights that are not this run's; choose another --out";
+        Err(Error::usage(format_args!("{} {cause}", path.display())))
+    })
+}
+
+fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let paths = folder.read_dir().and_then(|entries| entries.map(|it| Ok(it?.path())).collect());
+    paths.map_err(Error::io(folder))
 }

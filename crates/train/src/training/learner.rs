@@ -1,117 +1,139 @@
-//! A network on a device, with its gradients and its optimiser.
+//! Any network on any device, with its gradients and its optimiser.
 
-use goalsum_backend::{
-    self as backend, AdamW, DeviceInfo, DeviceOptions, Dropout, Training, on_backend,
-};
-use goalsum_base::Result;
-use goalsum_core::model::Model;
-use goalsum_core::model::network::{
-    Activations, Bert, Builder, Classifier, Gradients, LossBuffers, Pass,
-};
-use goalsum_core::model::tensors::Tensors;
+use goalsum_backend::{DeviceInfo, Dropout, Optimized, Training};
+use goalsum_base::{Error, Result};
+use goalsum_core::model::network::Trained;
+use goalsum_core::model::tensors::{Tensor, Tensors};
+use serde_json::Value;
 
-use super::optimizer::{self, Buffer};
-use super::targets::LabelledBatch;
-use super::{Recipe, Tuning};
+use super::optimization::Optimization;
 
-pub trait Learner {
+/// What one forward and backward pass takes. A step accumulates one or more.
+pub trait MicroBatch {
+    fn tokens(&self) -> usize;
+
+    /// As a trace records it.
+    fn traced(&self) -> Value;
+}
+
+/// A loss, and the parameters that it trains.
+pub trait Network<B: Training> {
+    type Batch;
+
+    /// Adds a batch's loss and gradients to those so far.
+    fn accumulate(
+        &mut self,
+        backend: &B,
+        batch: &Self::Batch,
+        dropout: Option<Dropout>,
+    ) -> Result<()>;
+
+    /// The loss so far, which then starts from zero again.
+    fn take_loss(&mut self, backend: &B) -> Result<f32>;
+
+    fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>>;
+}
+
+/// One of the buffers that each trained parameter has.
+#[derive(Clone, Copy, Debug)]
+pub enum Buffer {
+    Values,
+    Gradient,
+    Mean,
+    Variance,
+}
+
+/// A [`Network`] under AdamW, whose backend was chosen at run time.
+pub type Learner<Batch> = Box<dyn Learn<Batch>>;
+
+pub trait Learn<Batch> {
     fn info(&self) -> DeviceInfo;
 
-    /// Adds a batch's loss and gradients to the step under way. `key` picks its dropout masks.
-    fn accumulate(&mut self, batch: &LabelledBatch, key: u32) -> Result<()>;
+    /// Adds a batch to the step under way. `key` picks its dropout masks; without one it has none.
+    fn accumulate(&mut self, batch: &Batch, key: Option<u32>) -> Result<()>;
 
-    /// Ends the step, which counts from 1, at this share of the peak rates.
-    fn step(&mut self, step: usize, rate: f32) -> Result<Outcome>;
+    /// The loss of the batches since it was last taken.
+    fn take_loss(&mut self) -> Result<f32>;
 
-    /// One buffer of every trained parameter.
+    /// Ends the step, which counts from 1, at this share of the peak rates. Returns the gradient's
+    /// norm before clipping.
+    fn step(&mut self, step: usize, rate: f32) -> Result<f32>;
+
     fn read(&mut self, buffer: Buffer) -> Result<Tensors>;
 
     fn restore(&mut self, means: &Tensors, variances: &Tensors) -> Result<()>;
 }
 
-#[derive(Clone, Copy, Debug, serde::Serialize)]
-pub struct Outcome {
-    pub loss: f32,
-    /// Before clipping.
-    pub gradient_norm: f32,
+pub fn new<B: Training + 'static, N: Network<B> + 'static>(
+    network: N,
+    backend: B,
+    optimization: Optimization,
+) -> Result<Learner<N::Batch>> {
+    let norm = backend.floats(&[0.0])?;
+    Ok(Box::new(OnDevice { network, optimization, norm, backend }))
 }
 
-pub fn open(model: &Model, recipe: &Recipe, options: DeviceOptions) -> Result<Box<dyn Learner>> {
-    on_backend!(backend::open_for_training(options)?, |backend| {
-        Ok(Box::new(Network::new(backend, model, recipe)?))
-    })
-}
-
-struct Network<B: Training> {
-    recipe: Recipe,
-    bert: Bert<B>,
-    classifier: Classifier<B>,
-    slot: B::Slot,
-    activations: Activations<B>,
-    /// None while the encoder is frozen.
-    gradients: Option<Gradients<B>>,
-    buffers: LossBuffers<B>,
+struct OnDevice<B: Training, N> {
+    network: N,
+    optimization: Optimization,
     norm: B::Floats,
     backend: B,
 }
 
-impl<B: Training> Network<B> {
-    fn new(backend: B, model: &Model, recipe: &Recipe) -> Result<Self> {
-        let (tokens, trains) = (recipe.batch_tokens, &|name: &str| recipe.tune.trains(name));
-        let builder = Builder { trains, ..Builder::new(&backend, model.weights(), tokens) };
-        let (head, labels) = recipe.method.head(model.manifest().labels.count());
-        let thawed = recipe.tune != Tuning::Heads;
-        Ok(Self {
-            recipe: recipe.clone(),
-            bert: Bert::new(&builder)?,
-            classifier: Classifier::new(&builder, head, labels, recipe.pooling)?,
-            slot: backend.slot(tokens, 1)?,
-            activations: Activations::new(&builder, thawed)?,
-            gradients: thawed.then(|| Gradients::new(&builder)).transpose()?,
-            buffers: LossBuffers::new(&builder, head, labels)?,
-            norm: builder.zeros(1)?,
-            backend,
-        })
-    }
-}
-
-impl<B: Training> Learner for Network<B> {
+impl<B: Training, N: Network<B>> Learn<N::Batch> for OnDevice<B, N> {
     fn info(&self) -> DeviceInfo {
         self.backend.info()
     }
 
-    fn accumulate(&mut self, batch: &LabelledBatch, key: u32) -> Result<()> {
-        let Self { backend, bert, classifier, slot, activations, gradients, buffers, .. } = self;
-        backend.load(&batch.batch, slot)?;
-        backend.write(&batch.targets, &mut buffers.targets)?;
-        backend.write(&batch.weights, &mut buffers.weights)?;
-        let rate = self.recipe.dropout;
-        let pass = Pass::new(&*backend, slot, (rate > 0.0).then_some(Dropout { rate, key }));
-        let hidden = bert.forward_training(&pass, activations)?;
-        let wanted = gradients.as_mut().map(|gradients| &mut gradients.hidden);
-        classifier.loss_and_backward(&pass, hidden, buffers, wanted)?;
-        gradients.as_mut().map_or(Ok(()), |gradients| bert.backward(&pass, activations, gradients))
+    fn accumulate(&mut self, batch: &N::Batch, key: Option<u32>) -> Result<()> {
+        let rate = self.optimization.dropout;
+        let dropout = key.filter(|_| rate > 0.0).map(|key| Dropout { rate, key });
+        self.network.accumulate(&self.backend, batch, dropout)
     }
 
-    fn step(&mut self, step: usize, rate: f32) -> Result<Outcome> {
-        let Self { backend, bert, classifier, recipe, buffers, norm, .. } = self;
-        let parameters = bert.trained().chain(classifier.trained());
-        let treatment = |name: &str, shape: &[usize]| recipe.treatment(name, shape);
-        let ([beta1, beta2], epsilon) = (Recipe::BETAS, recipe.epsilon());
-        let adamw = AdamW { beta1, beta2, epsilon, max_norm: recipe.clip, step: step as u32 };
-        let gradient_norm = optimizer::step(backend, parameters, adamw, rate, treatment, norm)?;
-        let loss = backend.read(&buffers.loss)?[0];
-        backend.write(&[0.0], &mut buffers.loss)?;
-        Ok(Outcome { loss, gradient_norm })
+    fn take_loss(&mut self) -> Result<f32> {
+        self.network.take_loss(&self.backend)
+    }
+
+    fn step(&mut self, step: usize, rate: f32) -> Result<f32> {
+        let Self { network, optimization, norm, backend } = self;
+        let parameters = network.trained().map(|Trained { values, state, prepared }| {
+            let group = optimization.group(&state.name, &state.shape);
+            Optimized {
+                values,
+                gradient: &mut state.gradient,
+                mean: &mut state.mean,
+                variance: &mut state.variance,
+                matrix: prepared,
+                rate: rate * group.rate_factor,
+                decay: group.decay,
+            }
+        });
+        backend.adamw(optimization.adamw(step), &mut parameters.collect::<Vec<_>>(), norm)?;
+        Ok(backend.read(norm)?[0])
     }
 
     fn read(&mut self, buffer: Buffer) -> Result<Tensors> {
-        let parameters = self.bert.trained().chain(self.classifier.trained());
-        optimizer::read(&self.backend, parameters, buffer)
+        let tensors = self.network.trained().map(|Trained { values, state, .. }| {
+            let values = self.backend.read(match buffer {
+                Buffer::Values => values,
+                Buffer::Gradient => &state.gradient,
+                Buffer::Mean => &state.mean,
+                Buffer::Variance => &state.variance,
+            })?;
+            Ok((state.name.clone(), Tensor { shape: state.shape.clone(), values }))
+        });
+        tensors.collect()
     }
 
     fn restore(&mut self, means: &Tensors, variances: &Tensors) -> Result<()> {
-        let parameters = self.bert.trained().chain(self.classifier.trained());
-        optimizer::restore(&self.backend, parameters, means, variances)
+        for Trained { state, .. } in self.network.trained() {
+            for (saved, moment) in [(means, &mut state.mean), (variances, &mut state.variance)] {
+                let saved = saved.get(&state.name).filter(|saved| saved.shape == state.shape);
+                let lacking = || Error::model(format_args!("the checkpoint lacks {}", state.name));
+                self.backend.write(&saved.ok_or_else(lacking)?.values, moment)?;
+            }
+        }
+        Ok(())
     }
 }

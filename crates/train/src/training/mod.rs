@@ -1,64 +1,35 @@
-//! Training: from labelled text to a model's folder. May import `pipeline`, `model`, `corpus`,
-//! `metrics` and all that they do.
+//! Training: from labelled text to a model's folder. May import `corpus`, `metrics` and the core.
+//!
+//! One loop, in `run`, trains any [`task::Task`]: a sentence classifier by each of the thesis's
+//! methods (`classifier`), or BART (`answers`).
 
 pub mod answers;
 mod checkpoint;
-mod choice;
-mod epochs;
-mod estimate;
-mod examples;
+mod classifier;
 mod folder;
-mod initial;
-mod job;
 mod learner;
-mod members;
-mod optimizer;
+mod optimization;
 mod plan;
 mod progress;
-mod recipe;
+mod record;
+mod released;
 mod run;
-mod targets;
-#[cfg(test)]
-mod tests;
+mod task;
 mod trace;
-mod validation;
 
-use std::time::{Duration, Instant};
+pub use classifier::{
+    Adaptive, Inputs, Job, Pairs, Passages, Recipe, Setup, Tuning, Validate, estimate, time_steps,
+    train,
+};
+pub use optimization::Schedule;
+pub use run::Control;
 
-pub use estimate::estimate;
-pub use job::{Job, Passages};
-pub use recipe::{Recipe, Setup, Tuning, Validate};
-pub use run::{Control, train};
+use fastrand::Rng;
+use goalsum_base::Error;
 
-use goalsum_backend::{Batch, DeviceOptions};
-use goalsum_base::{Error, Result};
-use goalsum_core::model::{Manifest, Model};
-use targets::LabelledBatch;
-
-/// How long `steps` whole steps on one batch take, after one to warm up.
-pub fn time_steps(
-    model: &Model,
-    options: DeviceOptions,
-    tuning: Tuning,
-    batch: &Batch,
-    steps: usize,
-) -> Result<Duration> {
-    let recipe = Recipe { batch_tokens: batch.tokens(), ..Recipe::of(tuning) };
-    let Manifest { labels, pooling, max_tokens, stride, .. } = model.manifest().clone();
-    let (labels, manifest) = (labels.count(), Manifest::new(labels, pooling, max_tokens, stride));
-    let initial = initial::tensors(&model.weights().config, labels, &recipe);
-    let model = Model::new(manifest, model.encoder(), initial)?;
-    let mut learner = learner::open(&model, &recipe, options)?;
-    let cells = batch.sentences() * labels;
-    let targets = (0..cells).map(|cell| f32::from(cell % 23 == 0)).collect();
-    let weights = vec![1.0 / cells as f32; cells];
-    let batch = LabelledBatch { batch: batch.clone(), targets, weights, terms: cells };
-    let mut step =
-        |step| learner.accumulate(&batch, 0).and_then(|()| learner.step(step, 0.1)).map(drop);
-    step(1)?;
-    let started = Instant::now();
-    (2..steps + 2).try_for_each(step)?;
-    Ok(started.elapsed())
+/// One of a seed's independent random streams.
+fn stream(seed: u64, number: u64) -> Rng {
+    Rng::with_seed(Rng::with_seed(seed).u64(..) ^ number).fork()
 }
 
 fn diverged(step: usize) -> Error {

@@ -1,54 +1,63 @@
-//! A record of a run from which `reference/` repeats it in PyTorch.
+//! A record of a run's steps, from which `reference/` repeats them in PyTorch.
 
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use goalsum_backend::AdamW;
 use goalsum_base::files::write_json;
 use goalsum_base::{Error, Result};
 use goalsum_core::model::tensors::{self, Storage};
-use serde_json::{Map, json};
+use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::Recipe;
-use super::learner::{Learner, Outcome};
-use super::optimizer::Buffer;
-use super::targets::LabelledBatch;
+use super::learner::{Buffer, Learner};
+use super::task::Task;
 
 pub struct Trace {
     folder: PathBuf,
+    /// A log, which grows by a line with each step.
     steps: File,
     has_gradients: bool,
 }
 
+#[derive(Serialize)]
+pub struct TracedStep {
+    pub step: usize,
+    pub rate: f32,
+    pub loss: f32,
+    /// Before clipping.
+    pub gradient_norm: f32,
+    pub seconds: f64,
+    pub batches: Vec<Value>,
+}
+
 impl Trace {
-    pub fn start(
+    pub fn start<T: Task>(
         folder: &Path,
-        encoder: &Path,
-        recipe: &Recipe,
-        learner: &mut dyn Learner,
+        task: &T,
+        learner: &mut Learner<T::Batch>,
     ) -> Result<Self> {
-        let initial = learner.read(Buffer::Values)?;
+        let (initial, optimization) = (learner.read(Buffer::Values)?, task.optimization());
         tensors::save(&folder.join("initial.safetensors"), &initial, Storage::F32, None)?;
-        let treatments = initial
+        let groups = initial
             .iter()
-            .map(|(name, it)| (name.clone(), json!(recipe.treatment(name, &it.shape))));
-        let settings = json!({
-            "encoder_folder": encoder.to_string_lossy(),
-            "method": recipe.method,
-            "pooling": recipe.pooling,
-            "beta1": Recipe::BETAS[0],
-            "beta2": Recipe::BETAS[1],
-            "epsilon": recipe.epsilon(),
-            "max_norm": recipe.clip,
-            "parameters": treatments.collect::<Map<_, _>>(),
-        });
+            .map(|(name, it)| (name.clone(), json!(optimization.group(name, &it.shape))));
+        let AdamW { beta1, beta2, epsilon, max_norm, .. } = optimization.adamw(1);
+        let mut settings = task.traced_settings();
+        settings["parameters"] = groups.collect();
+        for (name, value) in
+            [("beta1", beta1), ("beta2", beta2), ("epsilon", epsilon), ("max_norm", max_norm)]
+        {
+            settings[name] = value.into();
+        }
         write_json(&folder.join("recipe.json"), &settings)?;
         let steps = File::create(folder.join("steps.jsonl")).map_err(Error::io(folder))?;
         Ok(Self { folder: folder.into(), steps, has_gradients: false })
     }
 
     /// Keeps those of the first step traced, which in a resumed run is not step 1.
-    pub fn gradients(&mut self, learner: &mut dyn Learner) -> Result<()> {
+    pub fn gradients<Batch>(&mut self, learner: &mut Learner<Batch>) -> Result<()> {
         if std::mem::replace(&mut self.has_gradients, true) {
             return Ok(());
         }
@@ -56,33 +65,8 @@ impl Trace {
         tensors::save(&self.folder.join("gradients.safetensors"), &gradients, Storage::F32, None)
     }
 
-    pub fn step(
-        &mut self,
-        step: usize,
-        rate: f32,
-        seconds: f64,
-        batches: &[LabelledBatch],
-        outcome: Outcome,
-    ) -> Result<()> {
-        let batches = batches.iter().map(|LabelledBatch { batch, targets, weights, .. }| {
-            json!({
-                "ids": batch.ids,
-                "positions": batch.positions,
-                "segments": batch.segments,
-                "window_offsets": batch.window_offsets,
-                "sentence_offsets": batch.sentence_offsets,
-                "targets": targets,
-                "weights": weights,
-            })
-        });
-        let line = json!({
-            "step": step,
-            "rate": rate,
-            "loss": outcome.loss,
-            "gradient_norm": outcome.gradient_norm,
-            "seconds": seconds,
-            "batches": batches.collect::<Vec<_>>(),
-        });
-        self.steps.write_all(format!("{line}\n").as_bytes()).map_err(Error::io(&self.folder))
+    pub fn step(&mut self, step: &TracedStep) -> Result<()> {
+        let line = format!("{}\n", json!(step));
+        self.steps.write_all(line.as_bytes()).map_err(Error::io(&self.folder))
     }
 }

@@ -1,11 +1,15 @@
 //! Finds which of a report's sentences a summary quotes.
 //!
 //! Both texts are reduced to their letters and digits, and the summary is looked up in the report
-//! in the longest runs that it allows. So the two need not be spaced, wrapped or split alike, and
-//! the neighbours of a repeated sentence say which copy is meant.
+//! in the longest quotations that it allows. So the two need not be spaced, wrapped or split alike, and
+//! the neighbours of a repeated sentence say which copy is meant. A suffix array makes each
+//! look-up take a few steps, however long the report is.
 
+use std::cell::Cell;
+use std::collections::HashMap;
 use std::ops::Range;
 
+use suffix::SuffixTable;
 use unicode_normalization::UnicodeNormalization;
 
 /// A quotation of this many letters marks its sentence, however much longer that is.
@@ -13,9 +17,11 @@ const TELLING_LETTERS: usize = 30;
 
 /// A report's sentences, ready to be searched.
 pub struct Source {
-    letters: String,
+    letters: SuffixTable<'static, 'static>,
     /// Where each sentence starts in `letters`, and then the end.
     edges: Vec<usize>,
+    /// How many places in the report have been looked at.
+    visits: Cell<usize>,
 }
 
 /// What one summary came to.
@@ -33,69 +39,112 @@ struct Piece {
     letters: String,
 }
 
-/// Consecutive pieces, and the places where the report has them together.
-struct Run {
+/// Consecutive pieces, and where the report has them together.
+struct Quotation {
     span: Range<usize>,
-    places: Vec<Range<usize>>,
+    found: Occurrences,
+}
+
+/// All the places that have some letters: a stretch of the suffix array, and their length.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Occurrences {
+    suffixes: Range<usize>,
+    length: usize,
+}
+
+/// Some places, and whether they count only where they are whole sentences.
+type Key = (Occurrences, bool);
+/// Whether a piece ends with a word, given the blanks after it.
+type Ends = fn(&str, &str) -> bool;
+
+/// The sentences that a summary has marked so far.
+struct Marks {
+    quoted: Vec<bool>,
+    /// The sentences that each quotation touches, so that a repeated one is visited only once.
+    touched: HashMap<Key, Vec<usize>>,
 }
 
 impl Source {
     pub fn new(sentences: &[String]) -> Self {
-        let mut source = Self { letters: String::new(), edges: vec![0] };
+        let (mut all, mut edges) = (String::new(), vec![0]);
         for sentence in sentences {
-            source.letters += &letters(sentence);
-            source.edges.push(source.letters.len());
+            all += &letters(sentence);
+            edges.push(all.len());
         }
-        source
+        Self { letters: SuffixTable::new(all), edges, visits: Cell::new(0) }
     }
 
     pub fn find(&self, summary: &str) -> Matches {
-        let runs = self.runs(&pieces(summary, 0..summary.len(), ends_sentence));
-        let runs: Vec<_> = runs.into_iter().flat_map(|run| self.by_line(summary, run)).collect();
-        let mut quoted = vec![false; self.edges.len() - 1];
-        for place in runs.iter().flat_map(|run| &run.places) {
-            for sentence in self.sentences_at(place) {
-                let (start, end) = (self.edges[sentence], self.edges[sentence + 1]);
-                let shared = end.min(place.end) - start.max(place.start);
-                quoted[sentence] |= 2 * shared >= end - start || shared >= TELLING_LETTERS;
+        let mut marks =
+            Marks { quoted: vec![false; self.edges.len() - 1], touched: HashMap::new() };
+        let mut looked_up = Vec::new();
+        for Quotation { span, found } in self.quotations(summary, 0..summary.len(), ends_sentence) {
+            let lines = found.suffixes.is_empty().then(|| self.by_line(summary, &span, &mut marks));
+            match lines.flatten() {
+                Some(lines) => looked_up.extend(lines),
+                None => looked_up.push((span, self.mark(found, false, &mut marks))),
             }
         }
-        let is_matched = |run: &Run| {
-            run.places.iter().flat_map(|place| self.sentences_at(place)).any(|at| quoted[at])
+        let Marks { quoted, mut touched } = marks;
+        touched.retain(|_, sentences| sentences.iter().any(|&at| quoted[at]));
+        looked_up.retain(|(_, key)| !touched.contains_key(key));
+        Matches { unmatched: looked_up.into_iter().map(|(span, _)| span).collect(), quoted }
+    }
+
+    fn quotations(&self, summary: &str, span: Range<usize>, ends: Ends) -> Vec<Quotation> {
+        let everywhere = Occurrences { suffixes: 0..self.letters.len(), length: 0 };
+        let mut quotations: Vec<Quotation> = Vec::new();
+        for Piece { span, letters } in pieces(summary, span, ends) {
+            let longer =
+                quotations.last_mut().map(|it| (self.followed_by(&it.found, &letters), it));
+            match longer.filter(|(found, _)| !found.suffixes.is_empty()) {
+                Some((found, last)) => (last.found, last.span.end) = (found, span.end),
+                None => {
+                    let found = self.followed_by(&everywhere, &letters);
+                    quotations.push(Quotation { span, found });
+                }
+            }
+        }
+        quotations
+    }
+
+    /// Those of the places where the report goes on with these letters.
+    fn followed_by(&self, found: &Occurrences, letters: &str) -> Occurrences {
+        let (text, letters) = (self.letters.text().as_bytes(), letters.as_bytes());
+        let next = |&start: &u32| {
+            self.visits.update(|visits| visits + 1);
+            let rest = &text[start as usize + found.length..];
+            &rest[..rest.len().min(letters.len())]
         };
-        let unmatched = runs.into_iter().filter(|run| !is_matched(run)).map(|run| run.span);
-        Matches { unmatched: unmatched.collect(), quoted }
+        let (first, suffixes) =
+            (found.suffixes.start, &self.letters.table()[found.suffixes.clone()]);
+        let start = first + suffixes.partition_point(|it| next(it) < letters);
+        let end = first + suffixes.partition_point(|it| next(it) <= letters);
+        Occurrences { suffixes: start..end, length: found.length + letters.len() }
     }
 
-    fn runs(&self, pieces: &[Piece]) -> Vec<Run> {
-        let mut runs: Vec<Run> = Vec::new();
-        for piece in pieces {
-            if !runs.last_mut().is_some_and(|run| self.extend(run, piece)) {
-                let found = self.letters.match_indices(&piece.letters);
-                let places = found.map(|(at, found)| at..at + found.len()).collect();
-                runs.push(Run { span: piece.span.clone(), places });
+    /// Marks the sentences that these places quote, and gives their key in `marks`.
+    fn mark(&self, found: Occurrences, whole: bool, marks: &mut Marks) -> Key {
+        let Marks { quoted, touched } = marks;
+        touched.entry((found.clone(), whole)).or_insert_with(|| {
+            self.visits.update(|visits| visits + found.suffixes.len());
+            let starts = self.letters.table()[found.suffixes.clone()].iter();
+            let places = starts.map(|&start| start as usize..start as usize + found.length);
+            // "Water" quotes the heading, and not every sentence that has the word.
+            let best = places.clone().map(|place| self.edges_met(&place)).max();
+            let wanted = if whole { Some(2) } else { best };
+            let mut sentences = Vec::new();
+            for place in places.filter(|place| Some(self.edges_met(place)) == wanted) {
+                for sentence in self.sentences_at(&place) {
+                    let (start, end) = (self.edges[sentence], self.edges[sentence + 1]);
+                    let shared = end.min(place.end) - start.max(place.start);
+                    quoted[sentence] |= 2 * shared >= end - start || shared >= TELLING_LETTERS;
+                    sentences.push(sentence);
+                }
             }
-        }
-        runs.iter_mut().for_each(|run| self.prefer_whole_sentences(&mut run.places));
-        runs
-    }
-
-    /// Adds a piece to a run, if the report goes on with it at any of the run's places.
-    fn extend(&self, run: &mut Run, piece: &Piece) -> bool {
-        let goes_on = |place: &Range<usize>| self.letters[place.end..].starts_with(&piece.letters);
-        let extends = run.places.iter().any(goes_on);
-        if extends {
-            run.places.retain(goes_on);
-            run.places.iter_mut().for_each(|place| place.end += piece.letters.len());
-            run.span.end = piece.span.end;
-        }
-        extends
-    }
-
-    /// "Water" quotes the heading, and not every sentence that has the word.
-    fn prefer_whole_sentences(&self, places: &mut Vec<Range<usize>>) {
-        let best = places.iter().map(|place| self.edges_met(place)).max();
-        places.retain(|place| Some(self.edges_met(place)) == best);
+            sentences
+        });
+        (found, whole)
     }
 
     /// How many of a place's two ends are a sentence's.
@@ -106,20 +155,22 @@ impl Source {
     /// A heading has no full stop, so it runs into a sentence that the report may have elsewhere.
     /// Unless all lines are found, only whole sentences count: one line of an altered sentence
     /// proves nothing.
-    fn by_line(&self, summary: &str, run: Run) -> Vec<Run> {
-        if run.places.is_empty() {
-            let mut lines = self.runs(&pieces(summary, run.span.clone(), ends_line));
-            if lines.iter().any(|line| line.places.is_empty()) {
-                for Run { span, places } in &mut lines {
-                    let goes_on = summary[span.clone()].starts_with(char::is_lowercase);
-                    places.retain(|place| !goes_on && self.edges_met(place) == 2);
-                }
+    fn by_line(
+        &self,
+        summary: &str,
+        span: &Range<usize>,
+        marks: &mut Marks,
+    ) -> Option<Vec<(Range<usize>, Key)>> {
+        let lines = self.quotations(summary, span.clone(), ends_line);
+        let whole = lines.iter().any(|line| line.found.suffixes.is_empty());
+        let mark = |Quotation { span, mut found }| {
+            if whole && summary[span.clone()].starts_with(char::is_lowercase) {
+                found.suffixes = 0..0;
             }
-            if lines.iter().any(|line| !line.places.is_empty()) {
-                return lines;
-            }
-        }
-        vec![run]
+            (span, self.mark(found, whole, marks))
+        };
+        let lines: Vec<_> = lines.into_iter().map(mark).collect();
+        lines.iter().any(|(_, key)| !marks.touched[key].is_empty()).then_some(lines)
     }
 
     fn sentences_at(&self, place: &Range<usize>) -> Range<usize> {
@@ -133,8 +184,8 @@ fn letters(text: &str) -> String {
     text.nfkd().filter(|c| c.is_alphanumeric()).flat_map(char::to_uppercase).collect()
 }
 
-/// Cuts a span of the text after each word that `ends`, given the word and the blanks after it.
-fn pieces(text: &str, span: Range<usize>, ends: fn(&str, &str) -> bool) -> Vec<Piece> {
+/// Cuts a span of the text after each word that `ends`.
+fn pieces(text: &str, span: Range<usize>, ends: Ends) -> Vec<Piece> {
     let mut pieces = Vec::new();
     let mut rest = text[span.clone()].trim_start();
     let mut start = span.end - rest.len();
@@ -151,7 +202,7 @@ fn pieces(text: &str, span: Range<usize>, ends: fn(&str, &str) -> bool) -> Vec<P
     pieces
 }
 
-/// Cuts too often on purpose, as after "Inc.": runs join again what the report has together.
+/// Cuts too often on purpose, as after "Inc.": quotations join again what the report has together.
 fn ends_sentence(word: &str, blanks: &str) -> bool {
     let is_paragraph_end = ['\n', '\r'].iter().any(|&end| blanks.matches(end).count() > 1);
     word.trim_end_matches(['"', '\'', '”', '’', ')', ']']).ends_with(['.', '!', '?'])
@@ -201,6 +252,21 @@ mod tests {
         assert_eq!(find("See the annex. Acme Inc. cut CO₂ emissions by 3.5%.").0, [2, 3]);
         assert_eq!(find("Acme Inc. cut CO₂ emissions by 3.5%. See the annex.").0, [3, 4]);
         assert_eq!(find("See the annex.").0, [2, 4]);
+    }
+
+    #[test]
+    fn the_work_grows_about_as_the_report_does() {
+        let visits = |count: usize| {
+            let sentence =
+                |nth| if nth % 2 == 0 { format!("Site {nth}.") } else { "See above.".into() };
+            let report: Vec<_> = (0..count).map(sentence).collect();
+            let quote = |nth| format!("{} We never said {nth}. See above. ", report[nth]);
+            let summary: String = (0..count).step_by(10).map(quote).collect();
+            let source = Source::new(&report);
+            assert_eq!(source.find(&summary).unmatched.len(), count / 10);
+            source.visits.get()
+        };
+        assert!(visits(5000) < 14 * visits(500));
     }
 
     #[test]

@@ -14,6 +14,7 @@ pub use statistics::Statistics;
 
 use super::{Corpus, Document, Part};
 use files::ReportFiles;
+use goalsum_base::files::UNFINISHED;
 use goalsum_base::{Error, Result};
 use goalsum_core::labels::Labels;
 use goalsum_document::{Splitter, Splitting};
@@ -57,19 +58,29 @@ impl Dataset {
     /// Writes a folder of tables for each part. Old tables are never mixed in: after another split,
     /// a report could stand in both training and test.
     pub fn save(&self, out: &Path) -> Result<()> {
-        std::fs::create_dir_all(out).map_err(Error::io(out))?;
         if let Some(part) = Part::ALL.iter().find(|part| out.join(part.name()).exists()) {
             return Err(Error::input("this is there already; remove it, or choose another --out")
                 .within(out.join(part.name()).display()));
         }
-        for (part, corpus) in Part::ALL.iter().zip(&self.parts) {
-            if !corpus.documents.is_empty() {
-                let folder = out.join(part.name());
-                std::fs::create_dir(&folder).map_err(Error::io(&folder))?;
-                corpus.save(&folder)?;
-            }
-        }
-        Ok(())
+        let made: Vec<_> = out.ancestors().take_while(|folder| !folder.exists()).collect();
+        self.write_whole(out).inspect_err(|_| {
+            // None of them was there before.
+            Part::ALL.iter().for_each(|part| drop(std::fs::remove_dir_all(out.join(part.name()))));
+            made.iter().for_each(|folder| drop(std::fs::remove_dir(folder)));
+        })
+    }
+
+    /// No part takes its name until all are written.
+    fn write_whole(&self, out: &Path) -> Result<()> {
+        std::fs::create_dir_all(out).map_err(Error::io(out))?;
+        let stage = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(out);
+        let stage = stage.map_err(Error::io(out))?;
+        let parts = Part::ALL.iter().map(|part| part.name()).zip(&self.parts);
+        let mut parts = parts.filter(|(_, corpus)| !corpus.documents.is_empty());
+        parts.clone().try_for_each(|(name, corpus)| corpus.save(&stage.path().join(name)))?;
+        parts.try_for_each(|(name, _)| {
+            std::fs::rename(stage.path().join(name), out.join(name)).map_err(Error::io(out))
+        })
     }
 }
 
@@ -89,9 +100,10 @@ fn label(
         for (row, quoted) in targets.chunks_mut(labels.count()).zip(matches.quoted) {
             columns.iter().for_each(|&column| row[column] |= quoted);
         }
+        let line_ends: Vec<_> = summary.match_indices('\n').map(|(at, _)| at).collect();
         unmatched.extend(matches.unmatched.into_iter().map(|span| Unmatched {
             file: path.display().to_string(),
-            line: 1 + summary[..span.start].matches('\n').count(),
+            line: 1 + line_ends.partition_point(|&end| end < span.start),
             text: summary[span].split_whitespace().collect::<Vec<_>>().join(" "),
         }));
     }

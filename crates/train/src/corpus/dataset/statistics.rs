@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use goalsum_base::printable;
 use goalsum_core::labels::Goal;
 use serde::Serialize;
 
@@ -69,7 +70,7 @@ impl fmt::Display for ByPart {
 impl fmt::Display for Statistics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for Unmatched { file, line, text } in &self.unmatched {
-            writeln!(f, "{file}:{line}: marks no sentence: {text:?}")?;
+            writeln!(f, "{}:{line}: marks no sentence: {text:?}", printable(file))?;
         }
         writeln!(f, "             train  validation     test      all   share")?;
         writeln!(f, "documents  {}", self.documents)?;

@@ -4,19 +4,25 @@ use goalsum_base::Result;
 use goalsum_core::model::Manifest;
 use serde_json::json;
 
-use super::{Control, Job, run};
+use super::Job;
+use crate::training::run::{self, Ending};
+use crate::training::{Control, folder};
 
-/// Trains the members that are not finished, and then lists them all in `control.out`.
-pub fn train(job: &Job, control: &Control) -> Result<()> {
+/// Trains the members that are not finished, and then lists them all in `control.out`. Returns the
+/// labels of those that learned nothing, which the model marks as untrained.
+pub fn train(job: &Job, control: &Control) -> Result<Vec<String>> {
+    let _lock = folder::claim(job, &control.out)?;
     let (mut manifest, count) = (job.manifest.clone(), job.manifest.labels.count());
-    let (mut members, mut training) = (Vec::new(), Vec::new());
+    let (mut members, mut training, mut failed) = (Vec::new(), Vec::new(), Vec::new());
     for column in 0..count {
         let folder = job.manifest.member_folder(column);
         tracing::info!("{folder}, encoder {} of {count}", column + 1);
         let out = control.out.join(&folder);
         let trace = control.trace.as_ref().map(|trace| trace.join(&folder));
         let control = Control { out, trace, ..*control };
-        run::train(&job.member(column)?, &control)?;
+        if run::train(&job.member(column)?, &control)? == Ending::LearnedNothing {
+            failed.push(column);
+        }
 
         let own = Manifest::load(&control.out)?;
         manifest.thresholds[column] = own.thresholds[0];
@@ -27,10 +33,15 @@ pub fn train(job: &Job, control: &Control) -> Result<()> {
         );
     }
     manifest.training["members"] = training.into();
+    manifest.set_untrained(&[manifest.untrained(), failed.clone()].concat());
     // Where no member has changed, what `tune` fitted since stays.
-    if !Manifest::load(&control.out).is_ok_and(|found| found.training == manifest.training) {
+    let is_listed = |found: Manifest| {
+        found.training["members"] == manifest.training["members"]
+            && failed.iter().all(|column| found.untrained().contains(column))
+    };
+    if !Manifest::load(&control.out).is_ok_and(is_listed) {
         manifest.with_members(members).save(&control.out)?;
     }
     tracing::info!("the model is in {}", control.out.display());
-    Ok(())
+    Ok(failed.into_iter().map(|column| job.manifest.labels.names()[column].clone()).collect())
 }

@@ -1,16 +1,21 @@
-//! Which examples each step sees. An epoch follows from the seed and its number alone, so a
-//! resumed run needs no random state.
+//! Which examples each step sees.
 
 use fastrand::Rng;
+use goalsum_base::Result;
 use goalsum_core::model::{Method, Queries};
 use goalsum_core::window::{self, Stride};
 
-use super::examples::{Example, Run};
+use super::examples::{Example, Text};
 use super::recipe::{Pairs, Recipe};
 use super::targets::{LabelledBatch, Window, preamble_tokens};
+use crate::training::plan::Plan;
+use crate::training::stream;
+
+/// The target of a passage with half of its votes in favour.
+const MAJORITY: f32 = 0.25;
 
 pub struct Data {
-    pub documents: Vec<Run>,
+    pub documents: Vec<Text>,
     pub pools: Vec<Pool>,
     /// One for each label, if the method reads queries.
     pub queries: Queries,
@@ -18,7 +23,7 @@ pub struct Data {
 
 /// Loose passages, of which each epoch takes the next share.
 pub struct Pool {
-    pub passages: Vec<Run>,
+    pub passages: Vec<Text>,
     pub percent: usize,
 }
 
@@ -35,8 +40,8 @@ impl Data {
         let documents = self.documents.iter().map(|document| document.iter().collect());
         let pools = self.pools.iter().map(|pool| pool.take(recipe.seed, epoch));
         let mut windows = Vec::new();
-        for run in documents.chain(pools) {
-            for examples in cut(&run, recipe, self.queries.window_tokens, &mut random) {
+        for text in documents.chain(pools) {
+            for examples in cut(&text, recipe, self.queries.window_tokens, &mut random) {
                 let labels = joined_labels(&examples, recipe, &mut random).into_iter();
                 windows.extend(labels.map(|label| Window { examples: examples.clone(), label }));
             }
@@ -51,6 +56,16 @@ impl Data {
             Step { batches, recipe, queries }
         });
         steps.collect()
+    }
+
+    pub fn plan(&self, recipe: &Recipe) -> Result<Plan> {
+        let tokens = |epoch| self.epoch(recipe, epoch).iter().map(Step::tokens).collect();
+        Plan::new(recipe.budget(), tokens)
+    }
+
+    /// How many examples have a label: by a majority, if it was voted on.
+    pub fn positives(&self, column: usize) -> usize {
+        self.examples().filter(|example| example.targets[column] > MAJORITY).count()
     }
 
     pub fn examples(&self) -> impl Iterator<Item = &Example> {
@@ -84,11 +99,11 @@ impl Data {
             targets: vec![targets[column]],
             weights: vec![weights[column]],
         };
-        let runs =
-            |runs: &[Run]| runs.iter().map(|run| run.iter().map(example).collect()).collect();
-        let pool = |pool: &Pool| Pool { passages: runs(&pool.passages), percent: pool.percent };
+        let texts =
+            |texts: &[Text]| texts.iter().map(|text| text.iter().map(example).collect()).collect();
+        let pool = |pool: &Pool| Pool { passages: texts(&pool.passages), percent: pool.percent };
         Self {
-            documents: runs(&self.documents),
+            documents: texts(&self.documents),
             pools: self.pools.iter().map(pool).collect(),
             queries: self.queries.clone(),
         }
@@ -107,28 +122,28 @@ impl Pool {
     }
 }
 
-/// A run's windows of up to `tokens`. Without overlap the first has a random size, so that each
+/// A text's windows of up to `tokens`. Without overlap the first has a random size, so that each
 /// epoch cuts elsewhere.
 fn cut<'a>(
-    run: &[&'a Example],
+    text: &[&'a Example],
     recipe: &Recipe,
     tokens: usize,
     random: &mut Rng,
 ) -> Vec<Vec<&'a Example>> {
-    let lengths: Vec<_> = run.iter().map(|example| example.ids.len()).collect();
-    if recipe.method == Method::SentenceBert {
-        return run.chunks(1).map(Vec::from).collect();
+    let lengths: Vec<_> = text.iter().map(|example| example.ids.len()).collect();
+    if recipe.method == Method::SentenceBert || recipe.no_context {
+        return text.chunks(1).map(Vec::from).collect();
     }
     if let Some(stride) = recipe.train_stride {
         return window::plan(&lengths, tokens, stride)
             .into_iter()
-            .map(|at| run[at].into())
+            .map(|at| text[at].into())
             .collect();
     }
     let plan = |lengths| window::plan(lengths, tokens, Stride::Percent(100));
     let first = plan(&lengths).first().map_or(0, |window| random.usize(1..=window.len()));
-    let rest = plan(&lengths[first..]).into_iter().map(|window| &run[first..][window]);
-    [&run[..first]].into_iter().chain(rest).filter(|it| !it.is_empty()).map(Vec::from).collect()
+    let rest = plan(&lengths[first..]).into_iter().map(|window| &text[first..][window]);
+    [&text[..first]].into_iter().chain(rest).filter(|it| !it.is_empty()).map(Vec::from).collect()
 }
 
 /// For each time that an epoch holds a window, the label whose query is joined to it, if any is.
@@ -147,12 +162,11 @@ fn joined_labels(window: &[&Example], recipe: &Recipe, random: &mut Rng) -> Vec<
     }
 }
 
-/// One of a seed's independent random streams.
-pub fn stream(seed: u64, number: u64) -> Rng {
-    Rng::with_seed(Rng::with_seed(seed).u64(..) ^ number).fork()
-}
-
 impl Step<'_> {
+    pub fn sentences(&self) -> usize {
+        self.batches.iter().flatten().map(|window| window.examples.len()).sum()
+    }
+
     pub fn tokens(&self) -> usize {
         let preambles = self.batches.len() * preamble_tokens(self.recipe.method, self.queries);
         preambles + self.batches.iter().flatten().map(|it| it.tokens(self.queries)).sum::<usize>()

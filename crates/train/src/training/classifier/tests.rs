@@ -4,10 +4,9 @@ use goalsum_backend::{Device, DeviceOptions, Pooling};
 use goalsum_core::model::tensors::Tensors;
 use goalsum_core::model::{Config, Method, Model};
 
-use super::learner;
-use super::optimizer::Buffer;
 use super::targets::LabelledBatch;
-use super::{Recipe, Tuning, initial};
+use super::{Recipe, Tuning, initial, network};
+use crate::training::learner::Buffer;
 
 const LABELS: usize = 17;
 
@@ -35,7 +34,7 @@ fn check(mut config: Config, recipe: Recipe, parameters: usize) {
     let batch = uneven_batch(&mut random);
     let device = DeviceOptions { device: Device::Cpu, threads: 1.try_into().ok(), precision: None };
     let pass = |values: Tensors| {
-        let mut learner = learner::open(
+        let mut learner = network::open(
             &Model::new(
                 model.manifest().clone().with_method(recipe.method),
                 model.encoder(),
@@ -46,7 +45,7 @@ fn check(mut config: Config, recipe: Recipe, parameters: usize) {
             device,
         )
         .unwrap();
-        learner.accumulate(&batch, 7).unwrap();
+        learner.accumulate(&batch, Some(7)).unwrap();
         learner
     };
 
@@ -69,7 +68,7 @@ fn check(mut config: Config, recipe: Recipe, parameters: usize) {
             let mut moved = values.clone();
             let tensor = moved.get_mut(name).unwrap().values.iter_mut();
             tensor.zip(&direction).for_each(|(value, towards)| *value += distance * towards);
-            pass(moved).step(1, 0.0).unwrap().loss
+            pass(moved).take_loss().unwrap()
         };
         let measured = (loss_at(0.02) - loss_at(-0.02)) / 0.04;
         let claimed: f32 = gradient.values.iter().zip(&direction).map(|(g, d)| g * d).sum();

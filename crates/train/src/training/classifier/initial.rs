@@ -9,8 +9,10 @@ use goalsum_core::labels::Labels;
 use goalsum_core::model::tensors::{Tensor, Tensors};
 use goalsum_core::model::{Config, Encoder, Method, Model, names};
 
-use super::epochs::stream;
+use super::epochs::Data;
 use super::{Recipe, Tuning};
+use crate::corpus::label_name;
+use crate::training::stream;
 
 /// Most sentences have a given label about one time in twenty.
 const HEAD_BIAS: f32 = -3.0;
@@ -40,6 +42,19 @@ pub fn tensors(config: &Config, labels: usize, recipe: &Recipe) -> Tensors {
     tensors
 }
 
+/// Makes each head give its label's base rate, whatever the sentence. A random head spends a short
+/// run's steps on undoing itself, and meanwhile drags the encoder along.
+pub fn start_at_base_rates(tensors: &mut Tensors, data: &Data) {
+    let [weight, bias] = names::weight_and_bias(names::HEADS);
+    // Not zero, which would give the encoder no gradient.
+    tensors.get_mut(&weight).into_iter().flat_map(|it| &mut it.values).for_each(|it| *it *= 0.1);
+    let (biases, all) = (tensors.get_mut(&bias).into_iter(), data.examples().count());
+    for (column, bias) in biases.flat_map(|it| &mut it.values).enumerate() {
+        let positives = data.positives(column);
+        *bias = ((positives as f32 + 0.5) / ((all - positives) as f32 + 0.5)).ln();
+    }
+}
+
 /// It adds nothing yet, so that the first step runs the pretrained network.
 pub fn adapter(linear: &str, shape: Shape, rank: usize, random: &mut Rng) -> [(String, Tensor); 2] {
     let [down, up] = names::adapter(linear);
@@ -63,10 +78,11 @@ pub fn earlier_model(
 ) -> Result<Model> {
     let model = Model::load_over(folder, found, encoder)?;
     let (manifest, members) = (model.manifest(), model.manifest().members());
+    let names = |of: &Labels| Vec::from_iter(of.names().iter().map(|name| label_name(name)));
     let is_exported = members[0].encoder.sha256.is_none();
     let cause = if is_exported && !same_file::is_same_file(folder, found).unwrap_or(false) {
         "holds its own encoder; give it as --encoder too"
-    } else if manifest.labels != *labels {
+    } else if names(&manifest.labels) != names(labels) {
         "has other labels than the corpus"
     } else if manifest.method != recipe.method {
         &format!("needs --method {}", manifest.method.name())

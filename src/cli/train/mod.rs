@@ -1,14 +1,17 @@
 //! `goalsum train`: from labelled tables to a model's folder.
 
+pub mod recipe;
+
 use std::path::{Path, PathBuf};
 
 use goalsum_base::{Error, Result};
 use goalsum_core::labels::Goal;
 use goalsum_core::model::Place;
 use goalsum_train::corpus::{Corpus, Part};
-use goalsum_train::training::{Job, Passages, Recipe, Validate, train};
+use goalsum_train::training::{Inputs, Job, Passages, Validate, train};
 
 use super::{ControlArgs, DeviceArgs};
+use recipe::RecipeArgs;
 
 /// Train a model on labelled reports; the same command resumes a stopped run
 #[derive(clap::Args)]
@@ -39,30 +42,39 @@ pub struct Args {
     #[command(flatten)]
     device: DeviceArgs,
     #[command(flatten)]
-    recipe: Recipe,
+    recipe: RecipeArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    let recipe = args.recipe.recipe();
     let corpus = Corpus::load(&Part::Train.within(&args.corpus))?;
     let labels = corpus.labels.subset(&Vec::from_iter(args.goals.into_iter().map(Goal)))?;
     let corpus = corpus.select(&labels)?;
     let validation = match args.validation {
-        _ if args.recipe.validate == Validate::Never => Corpus { labels, documents: Vec::new() },
+        _ if recipe.validate == Validate::Never => Corpus { labels, documents: Vec::new() },
         Some(path) => Corpus::load_with(&path, &labels)?,
         None => Corpus::load_with(&validation_part(&args.corpus)?, &labels)?,
     };
-    let parts = [("training", &corpus), ("validation", &validation)];
-    for (part, tables) in parts.into_iter().filter(|(_, tables)| tables.sentences() > 0) {
-        let labels = tables.labels.names().iter().zip(tables.positives());
-        for (label, _) in labels.filter(|&(_, positives)| positives == 0) {
-            tracing::warn!("no {part} sentence has the label {label:?}");
-        }
+    let labels = validation.labels.names().iter().zip(validation.positives());
+    for (label, _) in labels.filter(|&(_, positives)| positives == 0 && validation.sentences() > 0)
+    {
+        tracing::warn!("no validation sentence has the label {label:?}");
     }
-    let encoder = Place::named(args.encoder.as_deref().unwrap_or(args.recipe.encoder()))?;
-    let job =
-        Job::new(args.recipe, &corpus, validation, &args.passages, encoder, args.from.as_deref())?;
-    let control = args.control.control(args.out, args.device.options());
-    train(&job, &control)
+    let inputs = Inputs {
+        corpus: &corpus,
+        validation,
+        passages: &args.passages,
+        encoder: Place::named(args.encoder.as_deref().unwrap_or(recipe.encoder()))?,
+        from: args.from.as_deref(),
+        out: Some(&args.out),
+    };
+    let job = Job::new(recipe, inputs)?;
+    for label in job.untrained() {
+        tracing::warn!(
+            "no training sentence has the label {label:?}, so it will never be selected"
+        );
+    }
+    train(&job, &args.control.control(args.out, args.device.options()))
 }
 
 fn validation_part(corpus: &Path) -> Result<PathBuf> {

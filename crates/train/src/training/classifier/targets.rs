@@ -2,9 +2,11 @@
 
 use goalsum_backend::Batch;
 use goalsum_core::model::{Method, push_joined};
+use serde_json::{Value, json};
 
 use super::Recipe;
 use super::examples::Example;
+use crate::training::learner::MicroBatch;
 
 /// Sentences that are encoded together.
 #[derive(Clone)]
@@ -22,6 +24,25 @@ pub struct LabelledBatch {
     pub weights: Vec<f32>,
     /// The loss's terms, over which it is a mean.
     pub terms: usize,
+}
+
+impl MicroBatch for LabelledBatch {
+    fn tokens(&self) -> usize {
+        self.batch.tokens()
+    }
+
+    fn traced(&self) -> Value {
+        let Self { batch, targets, weights, .. } = self;
+        json!({
+            "ids": batch.ids,
+            "positions": batch.positions,
+            "segments": batch.segments,
+            "window_offsets": batch.window_offsets,
+            "sentence_offsets": batch.sentence_offsets,
+            "targets": targets,
+            "weights": weights,
+        })
+    }
 }
 
 impl Window<'_> {

@@ -11,12 +11,12 @@ use crate::metrics::{Counts, Tally};
 
 /// How a model's selections agree with the labels of some sentences or passages.
 #[derive(Clone, Debug, Serialize)]
-pub struct Report {
+pub struct Evaluation {
     /// `sentences` or `passages`.
     unit: &'static str,
     /// How many of them were judged for any goal.
     count: usize,
-    goals: Vec<GoalReport>,
+    goals: Vec<GoalEvaluation>,
     /// Over all decisions pooled.
     pub micro: Figures,
     /// The mean over the goals.
@@ -29,11 +29,14 @@ pub struct Report {
 }
 
 #[derive(Clone, Debug, Serialize)]
-struct GoalReport {
+struct GoalEvaluation {
     goal: Goal,
     title: String,
     threshold: f32,
     alignment: Alignment,
+    /// Then it is never selected, whatever its threshold.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    untrained: bool,
     #[serde(flatten)]
     counts: Counts,
     #[serde(flatten)]
@@ -68,7 +71,7 @@ impl Figures {
     }
 }
 
-impl Report {
+impl Evaluation {
     /// Scores and targets are `[row][column]`. An unknown target counts for nothing.
     pub(super) fn new(
         unit: &'static str,
@@ -77,25 +80,26 @@ impl Report {
         manifest: &Manifest,
     ) -> Self {
         let Manifest { labels, thresholds, alignments, .. } = manifest;
-        let columns = labels.count();
+        let (columns, reached) = (labels.count(), manifest.selection_thresholds());
         let mut tally = Tally(vec![Counts::default(); columns]);
         let (mut count, mut falsely_selected) = (0, 0);
         for (scores, targets) in scores.chunks(columns).zip(targets.chunks(columns)) {
             let mut row = Counts::default();
             for (column, target) in targets.iter().enumerate() {
                 let Some(target) = *target else { continue };
-                let selected = is_selected(scores[column], thresholds[column]);
+                let selected = is_selected(scores[column], reached[column]);
                 tally.0[column].record(selected, target);
                 row.record(selected, target);
             }
             count += usize::from(row.total() > 0);
             falsely_selected += usize::from(row.false_positives > 0);
         }
-        let goal = |(column, &counts)| GoalReport {
+        let goal = |(column, &counts)| GoalEvaluation {
             goal: labels.goal(column),
             title: labels.title(column).to_owned(),
             threshold: thresholds[column],
             alignment: alignments[column],
+            untrained: manifest.untrained().contains(&column),
             counts,
             figures: Figures::of(counts),
         };
@@ -108,6 +112,12 @@ impl Report {
             false_selection_rate: tally.pooled().false_positive_rate(),
             any_false_selection_rate: falsely_selected as f64 / count.max(1) as f64,
         }
+    }
+
+    /// Without the rows of the goals for which nothing was judged.
+    pub(super) fn of_judged_goals(mut self) -> Self {
+        self.goals.retain(|row| row.counts.total() > 0);
+        self
     }
 
     /// The goals of which there was no example, so that their recall and F1 say nothing.
@@ -123,13 +133,16 @@ impl fmt::Display for Figures {
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for Evaluation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SETTINGS: &str = "goal  threshold  alignment  positives  selected";
         writeln!(f, "{SETTINGS}  precision  recall     F1  accuracy")?;
-        for GoalReport { goal, title, threshold, alignment, counts, figures } in &self.goals {
+        for GoalEvaluation { goal, title, threshold, alignment, untrained, counts, figures } in
+            &self.goals
+        {
             let (positives, selected) = (counts.positives(), counts.selected());
-            write!(f, "{goal:4}  {threshold:9.2}  {:>9}", alignment.name())?;
+            let threshold = if *untrained { "untrained".into() } else { format!("{threshold:.2}") };
+            write!(f, "{goal:4}  {threshold:>9}  {:>9}", alignment.name())?;
             writeln!(f, "  {positives:9}  {selected:8}  {figures}  {}", title.escape_debug())?;
         }
         let width = SETTINGS.len();

@@ -1,6 +1,9 @@
 //! `goalsum train`, through the real binary.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod defaults;
+mod released;
 
 use std::process::Stdio;
 
@@ -18,6 +21,10 @@ fn files(sandbox: &Sandbox, folder: &str) -> Vec<(std::ffi::OsString, Vec<u8>)> 
     let mut files: Vec<_> = entries.map(read).collect();
     files.sort();
     files
+}
+
+fn manifest(sandbox: &Sandbox, model: &str) -> serde_json::Value {
+    sandbox.read(&format!("{model}/model.json")).parse().unwrap()
 }
 
 fn score(sandbox: &Sandbox, model: &str) -> Vec<common::Record> {
@@ -51,7 +58,8 @@ fn a_tuned_model_finds_its_labels_in_new_text_and_exports_unchanged() {
 fn a_stopped_or_killed_run_ends_as_an_unbroken_one() {
     let sandbox = Sandbox::with_corpus(120, 60);
     sandbox.write("more.csv", "text,goals\nClean water. More water.,water\nWe cut pay.,\n");
-    let recipe = "--dropout 0.1 --accumulate 2 --passages more.csv:50% --checkpoint-every 0";
+    let recipe =
+        "--epochs 3 --dropout 0.1 --accumulate 2 --passages more.csv:50% --checkpoint-every 0";
     train(&sandbox, &format!("--out unbroken {recipe}"));
     let unbroken = files(&sandbox, "unbroken");
     assert_eq!(unbroken.len(), 3);
@@ -87,15 +95,36 @@ fn a_diverging_run_stops_and_keeps_its_checkpoint() {
 #[test]
 fn another_model_is_never_overwritten() {
     let sandbox = Sandbox::with_corpus(20, 60);
-    train(&sandbox, "--out heads --tune heads");
+    train(&sandbox, "--out heads --tune heads --epochs 3");
     let before = files(&sandbox, "heads");
     assert_eq!(before.len(), 2);
-    assert_contains(&train(&sandbox, "--out heads --tune heads"), "finished model already");
-    for flags in ["--out heads --tune heads --seed 1", "--out model"] {
+    assert_contains(
+        &train(&sandbox, "--out heads --tune heads --epochs 3"),
+        "finished model already",
+    );
+    for flags in ["--out heads --tune heads --epochs 3 --seed 1", "--out model"] {
         assert_contains(&sandbox.goalsum(&format!("{TRAIN} {flags}")).fails(2), "another recipe");
     }
     assert_contains(&sandbox.goalsum("export --model model --out heads").fails(2), "--force");
+    let table = sandbox.read("corpus/train/a.csv");
+    sandbox.write("corpus/train/a.csv", table.replacen(",0,0\n", ",1,0\n", 1));
+    let log = sandbox.goalsum(&format!("{TRAIN} --out heads --tune heads --epochs 3")).fails(2);
+    assert_contains(&log, "differs in the data");
     assert!(files(&sandbox, "heads") == before);
+}
+
+#[test]
+fn weights_without_a_manifest_are_never_overwritten() {
+    let sandbox = Sandbox::with_corpus(20, 20);
+    sandbox.write("mine/heads.safetensors", "precious");
+    sandbox.write("each/goal-1/adapter.safetensors", "precious");
+    std::fs::remove_file(sandbox.path("model/model.json")).unwrap();
+    for out in ["mine", "model", "each --one-vs-rest"] {
+        let log = sandbox.goalsum(&format!("{TRAIN} --out {out}")).fails(2);
+        assert_contains(&log, "holds weights that are not this run's");
+    }
+    assert_eq!(files(&sandbox, "mine"), [("heads.safetensors".into(), b"precious".into())]);
+    assert_eq!(sandbox.read("each/goal-1/adapter.safetensors"), "precious");
 }
 
 #[test]
@@ -120,7 +149,7 @@ fn an_export_warns_when_its_own_encoder_is_passed_over() {
 #[test]
 fn a_run_starts_from_an_earlier_model_only_if_nothing_of_it_is_lost() {
     let sandbox = Sandbox::with_corpus(60, 20);
-    train(&sandbox, "--out first --rank 4");
+    train(&sandbox, "--out first --rank 4 --epochs 3");
     train(&sandbox, "--out second --from first --epochs 1 --rate 0 --head-rate 0");
     assert_eq!(score(&sandbox, "second"), score(&sandbox, "first"));
     for (flags, cause) in [("first --tune heads", "tuned more"), ("model", "other labels")] {

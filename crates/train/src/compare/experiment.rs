@@ -16,7 +16,7 @@ use crate::corpus::Corpus;
 /// Raised when the same recipe comes to mean something else, so that older runs are not reused.
 const MEANING: u32 = 1;
 
-pub struct Run {
+pub struct Experiment {
     method: Method,
     pub trainer: Option<Trainer>,
     /// The one goal that it is for, under one-vs-rest.
@@ -25,7 +25,7 @@ pub struct Run {
     pub folder: PathBuf,
 }
 
-impl Run {
+impl Experiment {
     pub fn new(
         method: Method,
         trainer: Option<Trainer>,
@@ -35,7 +35,9 @@ impl Run {
     ) -> Result<Self> {
         let goal = only_column.map(|column| split.test.labels.goal(column));
         let labels = split.test.labels.subset(goal.as_slice())?;
-        let Split { train, validation, test } = split.select(&labels)?;
+        let split = split.select(&labels)?;
+        let trainer = trainer.map(|trainer| trainer.fitted(&split)).transpose()?;
+        let Split { train, validation, test } = split;
         let name = method.learned().map_or_else(|| method.name(), |it| it.name().into());
         let queries: Vec<_> = (0..labels.count()).map(|column| labels.query(column)).collect();
         let recipe = json!([MEANING, name, labels, queries, trainer.as_ref().map(Trainer::key)]);

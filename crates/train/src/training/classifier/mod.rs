@@ -1,0 +1,46 @@
+//! Training a sentence classifier, by any of the thesis's learned methods.
+
+mod adaptive;
+mod epochs;
+mod estimate;
+mod examples;
+mod initial;
+mod job;
+mod members;
+mod network;
+mod recipe;
+mod targets;
+mod task;
+#[cfg(test)]
+mod tests;
+mod validation;
+
+pub use adaptive::Adaptive;
+pub use estimate::{estimate, time_steps};
+pub(super) use initial::adapter;
+pub use job::{Inputs, Job, Passages};
+pub use recipe::{Pairs, Recipe, Setup, Tuning, Validate};
+
+use goalsum_base::{Error, Result};
+
+use super::run::{self, Control, Ending};
+
+/// Trains, or goes on training, and leaves the best epoch's model in `control.out`.
+pub fn train(job: &Job, control: &Control) -> Result<()> {
+    if job.must_learn && job.plan.steps == 0 {
+        return Err(Error::input("no training sentence has a label, so there is nothing to learn"));
+    }
+    let of_what = if job.encoders() > 1 {
+        let labels = members::train(job, control)?;
+        (!labels.is_empty()).then(|| format!(" of the labels {labels:?}, which are never selected"))
+    } else {
+        (run::train(job, control)? == Ending::LearnedNothing).then(String::new)
+    };
+    of_what.map_or(Ok(()), |of_what| {
+        Err(Error::model(format_args!(
+            "training learned nothing{of_what}: the model in {} does no better than chance. Check \
+             that the labels belong to their sentences, or try another --rate in another --out",
+            control.out.display()
+        )))
+    })
+}

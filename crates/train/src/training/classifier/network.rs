@@ -1,0 +1,79 @@
+//! An encoder under its heads, as a network to train.
+
+use goalsum_backend::{DeviceOptions, Dropout, Training, on_backend};
+use goalsum_base::Result;
+use goalsum_core::model::Model;
+use goalsum_core::model::network::{
+    Activations, Bert, Builder, Classifier, Gradients, LossBuffers, Pass, Trained,
+};
+
+use super::targets::LabelledBatch;
+use super::{Recipe, Tuning};
+use crate::training::learner::{self, Learner, Network};
+
+pub fn open(
+    model: &Model,
+    recipe: &Recipe,
+    options: DeviceOptions,
+) -> Result<Learner<LabelledBatch>> {
+    on_backend!(model.open_for_training(options)?, |backend| {
+        learner::new(BertNetwork::new(&backend, model, recipe)?, backend, recipe.optimization())
+    })
+}
+
+struct BertNetwork<B: Training> {
+    bert: Bert<B>,
+    classifier: Classifier<B>,
+    slot: B::Slot,
+    activations: Activations<B>,
+    /// None while the encoder is frozen.
+    gradients: Option<Gradients<B>>,
+    buffers: LossBuffers<B>,
+}
+
+impl<B: Training> BertNetwork<B> {
+    fn new(backend: &B, model: &Model, recipe: &Recipe) -> Result<Self> {
+        let (tokens, trains) = (recipe.batch_tokens, &|name: &str| recipe.tune.trains(name));
+        let builder = Builder { trains, ..Builder::new(backend, model.weights(), tokens) };
+        let (head, labels) = recipe.method.head(model.manifest().labels.count());
+        let thawed = recipe.tune != Tuning::Heads;
+        Ok(Self {
+            bert: Bert::new(&builder)?,
+            classifier: Classifier::new(&builder, head, labels, recipe.pooling)?,
+            slot: backend.slot(tokens, 1)?,
+            activations: Activations::new(&builder, thawed)?,
+            gradients: thawed.then(|| Gradients::new(&builder)).transpose()?,
+            buffers: LossBuffers::new(&builder, head, labels)?,
+        })
+    }
+}
+
+impl<B: Training> Network<B> for BertNetwork<B> {
+    type Batch = LabelledBatch;
+
+    fn accumulate(
+        &mut self,
+        backend: &B,
+        batch: &LabelledBatch,
+        dropout: Option<Dropout>,
+    ) -> Result<()> {
+        let Self { bert, classifier, slot, activations, gradients, buffers } = self;
+        backend.load(&batch.batch, slot)?;
+        backend.write(&batch.targets, &mut buffers.targets)?;
+        backend.write(&batch.weights, &mut buffers.weights)?;
+        let pass = Pass::new(backend, slot, dropout);
+        let hidden = bert.forward_training(&pass, activations)?;
+        let wanted = gradients.as_mut().map(|gradients| &mut gradients.hidden);
+        classifier.loss_and_backward(&pass, hidden, buffers, wanted)?;
+        gradients.as_mut().map_or(Ok(()), |gradients| bert.backward(&pass, activations, gradients))
+    }
+
+    fn take_loss(&mut self, backend: &B) -> Result<f32> {
+        let loss = backend.read(&self.buffers.loss)?[0];
+        backend.write(&[0.0], &mut self.buffers.loss).map(|()| loss)
+    }
+
+    fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {
+        self.bert.trained().chain(self.classifier.trained())
+    }
+}
