@@ -101,10 +101,58 @@ fn wrong_calls_are_named() {
         ("ask meeting.json", 1, "HF_HUB_OFFLINE is set"),
         (&format!("ask plain.txt --model bart --max-tokens 32 -q {long}"), 1, "leaves no room"),
         ("evaluate --baseline --meetings plain.txt", 1, "no queries with answers"),
-        ("evaluate --meetings two.jsonl --answers two.jsonl", 2, "would overwrite"),
     ] {
         assert_contains(&sandbox.goalsum(arguments).fails(code), cause);
     }
+}
+
+#[test]
+fn escape_codes_stay_text() {
+    let sandbox = Sandbox::with_bart();
+    let (codes, name) = ("\x1b]0;title\x07\u{9b}2J\x7f", "\x1b[31m.json");
+    let query = |topic| json!({"query": format!("{topic}{codes}"), "answer": format!("so{codes}")});
+    let meeting = json!({"meeting_transcripts": [{"speaker": codes, "content": format!("we{codes}")}],
+        "specific_query_list": [query("water"), query("waste")]});
+    sandbox.write(name, meeting.to_string());
+    let model = format!("--model bart {ENCODERS} --history generated");
+    for (arguments, shown) in [
+        (format!("ask {name} {model}"), "]0;title"),
+        (format!("ask {name} {model} --format jsonl"), r"\u009b2J\u007f"),
+        (format!("evaluate --meetings {name} {model} --answers -"), r"\u009b2J\u007f"),
+        (format!("ask {name} --meeting 2"), "[31m.json"),
+        (format!("evaluate --meetings missing{name}"), "[31m.json"),
+        (format!("rouge {name} missing{name}"), "[31m.json"),
+    ] {
+        let output = sandbox.goalsum(&arguments).output().unwrap();
+        let terminal = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_contains(&terminal, shown);
+        assert!(!terminal.contains(|c: char| c.is_control() && c != '\n'), "{terminal:?}");
+    }
+    assert_eq!(ask(&sandbox, name)[0]["query"], format!("water{codes}"));
+}
+
+#[test]
+fn an_output_is_whole_or_absent_and_spares_the_inputs() {
+    let sandbox = Sandbox::with_bart();
+    let evaluate = |flags: &str| {
+        sandbox.goalsum(&format!("evaluate --meetings meeting.json --model bart {flags}"))
+    };
+    // The first run is written, and then the second finds no encoder.
+    sandbox.write("old.jsonl", "old");
+    for file in ["old.jsonl", "new.jsonl"] {
+        let log = evaluate(&format!("--history off,generated --answers {file}")).fails(1);
+        assert!(log.contains("4 of 4 answers") && log.contains("the query encoder"), "{log}");
+    }
+    assert!(sandbox.read("old.jsonl") == "old" && !sandbox.path("new.jsonl").exists());
+    evaluate("--answers old.jsonl").succeeds();
+    assert_eq!(lines(&sandbox.read("old.jsonl")).len(), TOPICS.len());
+
+    for input in ["./meeting.json", "bart/config.json", "model/model.safetensors"] {
+        assert_contains(&evaluate(&format!("--answers {input}")).fails(2), "would overwrite");
+    }
+    sandbox.write("0.safetensors", "A: we cut waste");
+    let mut traced = sandbox.goalsum("ask 0.safetensors --model bart -q waste --trace .");
+    assert_contains(&traced.fails(2), "would overwrite");
 }
 
 #[test]

@@ -2,16 +2,21 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use goalsum_base::{Error, Result};
-use goalsum_core::meeting::{Answer, Answerer, Encoders, History, Meeting, Options, Spans};
+use goalsum_base::{Error, Result, printable};
+use goalsum_core::meeting::{
+    Answer, Answerer, Encoders, Excerpt, History, Keep, Meeting, Options, Spans,
+};
 use goalsum_core::model::bart::Bart;
 use goalsum_core::model::tensors::{self, Storage, Tensor, Tensors};
-use serde_json::json;
+use goalsum_core::pipeline::block_on;
+use goalsum_core::scheduler::TenantId;
+use serde_json::{Value, json};
 
 use super::choice::choice;
 use super::generation::GenerationArgs;
-use super::{DeviceArgs, print};
+use super::{DeviceArgs, Output, print};
 
 /// Answer queries about a meeting, in BART's own words
 #[derive(clap::Args)]
@@ -114,8 +119,8 @@ impl BartArgs {
     }
 
     /// Puts the model on its device, and says which that is.
-    pub fn start(&self, bart: Bart) -> Result<Answerer> {
-        let answerer = Answerer::start(bart, self.encoders(), self.device.options())?;
+    pub fn start(&self, bart: Bart, keep: Keep) -> Result<Arc<Answerer>> {
+        let answerer = Answerer::start(bart, self.encoders(), self.device.options(), keep)?;
         tracing::info!("running on {}", answerer.info());
         Ok(answerer)
     }
@@ -131,24 +136,25 @@ pub fn run(args: Args) -> Result<()> {
     let mut meeting = choose(Meeting::load(&args.path)?, &args)?;
     meeting.ask(&args.query);
     meeting.check_queries()?;
-    let mut answerer = args.bart.start(args.bart.load()?)?;
-    if args.trace.is_some() {
-        answerer.trace();
+    for index in 0..meeting.queries.len() {
+        let file = args.trace.as_deref().map(|folder| trace_file(folder, index));
+        Output::check_apart(file.as_deref(), [&args.path])?;
     }
-    let (_, order) = answerer.submit(meeting, &options)?;
+    let keep = Keep { cache: None, logits: args.trace.is_some() };
+    let answerer = args.bart.start(args.bart.load()?, keep)?;
+    let mut answers = block_on(answerer.ask(TenantId::default(), meeting, &options))?;
     // Answers are printed in the method's order, whichever is finished first.
     let mut early = HashMap::new();
-    for index in order {
+    for index in answers.order() {
         while !early.contains_key(&index) {
-            for (_, answer) in answerer.advance()? {
-                early.extend([answer.map(|answer| (answer.index, answer))?]);
-            }
+            let answer = block_on(answers.next())?.expect("each query is answered");
+            early.insert(answer.index, answer);
         }
         let answer = early.remove(&index).expect("it has come");
         args.trace.iter().try_for_each(|folder| trace(folder, &answer))?;
         warn(&answer);
         print(if args.format == Format::Jsonl {
-            json!(answer).to_string()
+            json_line(&json!(answer))
         } else {
             text(&answer)
         })?;
@@ -164,7 +170,7 @@ fn choose(meetings: Vec<Meeting>, Args { meeting, path, .. }: &Args) -> Result<M
     })
 }
 
-fn warn(Answer { index, cut_tokens, reached_max_length, .. }: &Answer) {
+fn warn(Answer { index, excerpt: Excerpt { cut_tokens, .. }, reached_max_length, .. }: &Answer) {
     if *cut_tokens > 0 {
         tracing::warn!("query {}: --truncate cut {cut_tokens} tokens of the meeting", index + 1);
     }
@@ -173,9 +179,17 @@ fn warn(Answer { index, cut_tokens, reached_max_length, .. }: &Answer) {
     }
 }
 
-fn text(
-    Answer { query, answer, related_query, turns, partial_turns, located, .. }: &Answer,
-) -> String {
+/// JSON leaves DEL and the C1 controls bare, and a terminal obeys some of those.
+pub fn json_line(value: &Value) -> String {
+    let escaped = |c: char| match c.is_control() {
+        true => format!("\\u{:04x}", u32::from(c)),
+        false => c.into(),
+    };
+    value.to_string().chars().map(escaped).collect()
+}
+
+fn text(Answer { query, answer, related_query, excerpt, .. }: &Answer) -> String {
+    let Excerpt { turns, partial_turns, located, .. } = excerpt;
     let mut notes = format!("{} turns {}", if *located { "Picked" } else { "Read" }, ranges(turns));
     if !partial_turns.is_empty() {
         notes += &format!(" ({} in part)", ranges(partial_turns));
@@ -183,6 +197,7 @@ fn text(
     if let Some(related) = related_query {
         notes += &format!("; related query: {related}");
     }
+    let [query, answer, notes] = [query, answer, &notes].map(|text| printable(text));
     format!("{query}\n  {answer}\n  [{notes}]\n")
 }
 
@@ -195,10 +210,13 @@ fn ranges(turns: &[usize]) -> String {
     ranges.collect::<Vec<_>>().join(", ")
 }
 
+fn trace_file(folder: &Path, index: usize) -> PathBuf {
+    folder.join(format!("{index}.safetensors"))
+}
+
 fn trace(folder: &Path, Answer { index, source, tokens, logits, .. }: &Answer) -> Result<()> {
     let logits = Tensor { shape: vec![logits.len()], values: logits.clone() };
-    let (path, ids) =
-        (folder.join(format!("{index}.safetensors")), json!({"source": source, "tokens": tokens}));
+    let (path, ids) = (trace_file(folder, *index), json!({"source": source, "tokens": tokens}));
     tensors::save(
         &path,
         &Tensors::from([("logits".into(), logits)]),

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use goalsum_base::{Error, Result};
-use goalsum_core::meeting::{History, Meeting, Options, Spans};
+use goalsum_base::Result;
+use goalsum_core::meeting::{History, Keep, Meeting, Options, Spans};
 use goalsum_core::model::bart::Bart;
-use goalsum_train::eval::answers::{self, Report, Run};
+use goalsum_train::eval::answers::{self, AnswerSet, RougeTable};
 
 use super::Output;
-use super::ask::{BartArgs, InputArgs};
+use super::ask::{BartArgs, InputArgs, json_line};
 use super::choice::choice;
 use super::figures::Layout;
 
@@ -57,19 +57,19 @@ pub fn run(args: Args) -> Result<()> {
     let spans = args.spans.iter().skip(1).map(|&spans| Options { spans, ..first });
     let conditions: Vec<_> = [first].into_iter().chain(histories).chain(spans).collect();
 
+    Output::check_apart(args.answers.as_deref(), [&args.meetings])?;
     let meetings = Meeting::load_answered(&args.meetings, !args.no_general)?;
     let meetings = answers::subset(meetings, args.subset.unwrap_or(usize::MAX));
-    if args.answers.iter().any(|it| same_file::is_same_file(it, &args.meetings).unwrap_or(false)) {
-        return Err(Error::usage("--answers would overwrite the meetings"));
-    }
     let mut output = args.answers.as_deref().map(|path| Output::open(Some(path))).transpose()?;
     let mut runs = Vec::new();
     let mut measure = |bart: Bart, conditions: &[Options]| -> Result<()> {
-        let mut answerer = args.bart.start(bart)?.shelved(&args.work)?;
+        let answerer = args.bart.start(bart, Keep { cache: Some(&args.work), logits: false })?;
         for options in conditions {
-            let run = Run::new(&mut answerer, &meetings, options)?;
+            let run = AnswerSet::new(&answerer, &meetings, options)?;
             if let Some(output) = &mut output {
-                output.write(|out| run.records().try_for_each(|line| writeln!(out, "{line}")))?;
+                output.write(|out| {
+                    run.records().try_for_each(|line| writeln!(out, "{}", json_line(&line)))
+                })?;
             }
             runs.push(run);
         }
@@ -80,5 +80,6 @@ pub fn run(args: Args) -> Result<()> {
         measure(bart.untuned()?, &[Options { history: Some(History::Off), ..first }])?;
     }
     measure(bart, &conditions)?;
-    args.format.print(&Report::new(&runs))
+    output.map(Output::finish).transpose()?;
+    args.format.print(&RougeTable::new(&runs))
 }

@@ -1,17 +1,17 @@
-//! `Answer` calls. BART has a thread, a pool and a device handle of its own, so that neither its
-//! loading nor its writing stands in a queue with the scoring of documents.
+//! `Answer` calls. Each step of one is a job on a worker that no `Score` stream uses, and is
+//! withdrawn when the call ends. So a call holds memory only while it holds its permits.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::Arc;
 
 use goalsum_backend::DeviceOptions;
 use goalsum_base::{Error, ErrorKind, Result};
 use goalsum_core::meeting::{
-    Answer, Answerer, Encoders, History, JobId, Meeting, Options, Spans, Turn,
+    Answer, Answerer, Encoders, History, Keep, Meeting, Options, Spans, Turn,
 };
 use goalsum_core::model::bart::Overrides;
-use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use goalsum_core::scheduler::{Chores, TenantId};
+use prost::Message;
 use tonic::Status;
 
 use super::call::{Call, Replies};
@@ -27,52 +27,76 @@ pub struct AnswerModel {
     pub device: DeviceOptions,
 }
 
-/// The way to BART's thread, which ends when this is dropped.
 pub struct Answering {
-    orders: Sender<Order>,
-}
-
-struct Order {
-    meeting: Meeting,
-    options: Options,
-    /// It never waits, so a slow reader holds up nobody. A call's queries bound it.
-    answers: UnboundedSender<Result<Answer>>,
+    model: Arc<AnswerModel>,
+    /// One request at a time, since parsing can take many times its size.
+    parser: Chores<()>,
+    loader: Chores<Option<Arc<Answerer>>>,
 }
 
 impl Answering {
     pub fn start(model: AnswerModel) -> Result<Self> {
-        let (orders, received) = channel();
-        let threads = model.device.threads.map_or(0, usize::from);
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .thread_name(|nth| format!("goalsum-answer-{nth}"));
-        let pool =
-            pool.build().map_err(|cause| Error::device(cause).within("cannot start threads"))?;
-        std::thread::spawn(move || pool.install(move || serve(&model, &received)));
-        Ok(Self { orders })
+        Ok(Self {
+            model: Arc::new(model),
+            parser: Chores::start("parser")?,
+            loader: Chores::start("loader")?.detached(),
+        })
+    }
+
+    /// BART is loaded by the first call, and again by the first after it has failed.
+    async fn answerer(&self, tenant: TenantId) -> Result<Arc<Answerer>> {
+        let model = self.model.clone();
+        let load = move |loaded: &mut Option<Arc<Answerer>>| {
+            loaded.take_if(|answerer| answerer.has_failed());
+            match loaded {
+                Some(answerer) => Ok(answerer.clone()),
+                None => Ok(loaded.insert(model.load()?).clone()),
+            }
+        };
+        self.loader.run(tenant, 1, load).await
+    }
+}
+
+impl AnswerModel {
+    fn load(&self) -> Result<Arc<Answerer>> {
+        let bart = crate::built_in::answer_model(self.model.as_deref(), self.bart.as_deref());
+        let start =
+            |bart| Answerer::start(bart, self.encoders.clone(), self.device, Keep::default());
+        // No fault of the caller's, whatever its kind.
+        let started =
+            bart.and_then(start).map_err(|it| Error::model(it).within("cannot load BART"));
+        started.inspect(|answerer| tracing::info!("answering on {}", answerer.info()))
     }
 }
 
 pub async fn run(
-    Answering { orders }: &Answering,
+    answering: &Answering,
     call: &Call,
     request: AnswerRequest,
     replies: Replies<AnswerResponse>,
 ) -> Result<AnswerResponse, Status> {
-    let crashed = || Status::internal("the answering has crashed");
-    let parsed =
-        tokio::task::spawn_blocking(move || parse(request)).await.map_err(|_| crashed())?;
-    let (meeting, options) = parsed.map_err(wire::status)?;
-    let (mut left, (answers, mut written)) = (meeting.queries.len(), unbounded_channel());
-    orders.send(Order { meeting, options, answers }).map_err(|_| crashed())?;
+    let tenant = call.tenant.id;
+    let parsed = answering.parser.run(tenant, request.encoded_len(), |()| parse(request));
+    let (meeting, options) = parsed.await.map_err(status)?;
+    let answerer = answering.answerer(tenant).await.map_err(status)?;
+    let mut left = meeting.queries.len();
+    let mut answers = answerer.ask(tenant, meeting, &options).await.map_err(status)?;
     loop {
-        let answer = call.timed("answer", written.recv()).await.ok_or_else(crashed)?;
-        let answer = response(answer.map_err(wire::status)?);
+        let answer = call.timed("answer", answers.next()).await.map_err(status)?;
+        let answer = response(answer.expect("each query is answered"));
         left -= 1;
         if left == 0 {
             return Ok(answer);
         }
         replies.send(answer).await?;
+    }
+}
+
+/// A model that is missing or unfit is for the operator to mend, and no retry will help.
+fn status(error: Error) -> Status {
+    match error.kind() {
+        ErrorKind::Model => Status::failed_precondition(error.to_string()),
+        _ => wire::status(error),
     }
 }
 
@@ -107,6 +131,8 @@ fn parse(request: AnswerRequest) -> Result<(Meeting, Options)> {
     } else {
         return Err(Error::usage("a meeting is either turns or a transcript, not both"));
     };
+    // Nothing here reads them, and each query asked would get a copy.
+    meeting.queries.iter_mut().for_each(|query| query.reference = None);
     meeting.ask(&queries);
     meeting.check_queries()?;
     Ok((meeting, Options { history, spans: Spans::Given, max_tokens: None, truncate, generation }))
@@ -119,53 +145,9 @@ fn response(answer: Answer) -> AnswerResponse {
         query: answer.query,
         answer: answer.answer,
         related_query: answer.related_query,
-        turns: numbers(answer.turns),
-        partial_turns: numbers(answer.partial_turns),
-        cut_tokens: answer.cut_tokens as u64,
+        turns: numbers(answer.excerpt.turns),
+        partial_turns: numbers(answer.excerpt.partial_turns),
+        cut_tokens: answer.excerpt.cut_tokens as u64,
         reached_max_length: answer.reached_max_length,
-    }
-}
-
-/// A failure to load or to run ends the calls under way, and the next call loads BART anew.
-fn serve(model: &AnswerModel, orders: &Receiver<Order>) {
-    while let Ok(first) = orders.recv() {
-        let mut readers = HashMap::new();
-        let Err(error) = answer_all(model, first, orders, &mut readers) else { return };
-        readers.values().for_each(|answers| drop(answers.send(Err(error.clone()))));
-    }
-}
-
-fn answer_all(
-    model: &AnswerModel,
-    first: Order,
-    orders: &Receiver<Order>,
-    readers: &mut HashMap<JobId, UnboundedSender<Result<Answer>>>,
-) -> Result<()> {
-    let bart = crate::built_in::answer_model(model.model.as_deref(), model.bart.as_deref());
-    let started = bart.and_then(|bart| Answerer::start(bart, model.encoders.clone(), model.device));
-    // No fault of the caller's, whatever its kind.
-    let started =
-        started.map_err(|cause| Error::new(ErrorKind::Model, cause).within("cannot load BART"));
-    let mut answerer = started.inspect_err(|error| drop(first.answers.send(Err(error.clone()))))?;
-    tracing::info!("answering on {}", answerer.info());
-
-    let mut arrived = Some(first);
-    loop {
-        for Order { meeting, options, answers } in arrived.into_iter().chain(orders.try_iter()) {
-            match answerer.submit(meeting, &options) {
-                Ok((job, _)) => drop(readers.insert(job, answers)),
-                Err(error) => drop(answers.send(Err(error))),
-            }
-        }
-        readers
-            .extract_if(|_, answers| answers.is_closed())
-            .for_each(|(job, _)| answerer.abandon(job));
-        for (job, answer) in answerer.advance()? {
-            let _ = readers[&job].send(answer);
-        }
-        arrived = match answerer.is_idle().then(|| orders.recv()).transpose() {
-            Ok(order) => order,
-            Err(_) => return Ok(()),
-        };
     }
 }

@@ -1,17 +1,27 @@
-//! Answers the queries of any number of meetings. A query starts as soon as the answer that it is
-//! to be shown is known and the decoder has room, and all that have started are written together.
+//! Answers the queries of any number of meetings at once.
+//!
+//! A meeting's work advances only while its [`Answers`] is polled, in short pieces on the
+//! scheduler's workers. Dropping it withdraws all of them.
 
-use std::collections::VecDeque;
+use std::future::poll_fn;
 use std::path::Path;
+use std::sync::Arc;
+use std::task::Poll;
 
 use goalsum_backend::{DeviceInfo, DeviceOptions};
-use goalsum_base::{Error, Result};
+use goalsum_base::Result;
 use serde::Serialize;
 
 use super::history::Step;
-use super::input::{Composer, Fit, Input, Subject};
-use super::{Cache, Encoders, History, Meeting, Spans};
-use crate::model::bart::{Bart, Encoder, Generated, Generator, Overrides, Settings};
+use super::input::{Composer, Excerpt, Fit, Subject};
+use super::worker::{Completion, Generating, Prompt};
+use super::{Encoders, History, Meeting, Spans};
+use crate::engine::{joined, openers};
+use crate::model::bart::{Bart, Overrides, Settings};
+use crate::scheduler::{Lane, Scheduler, TenantId};
+
+/// What one meeting may have with each device: twice what the generator's KV cache holds.
+const LANE_TOKENS: usize = 16 << 10;
 
 /// What is `None` is the model's own.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +33,15 @@ pub struct Options {
     pub generation: Overrides,
 }
 
+/// What is kept of the generator's work, beside the answers.
+#[derive(Clone, Copy, Default)]
+pub struct Keep<'a> {
+    /// A folder for all of it, from which what was done before is taken.
+    pub cache: Option<&'a Path>,
+    /// Whether greedy answers come with their logits.
+    pub logits: bool,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Answer {
     /// The query's place among those asked.
@@ -30,85 +49,55 @@ pub struct Answer {
     pub query: String,
     pub answer: String,
     pub related_query: Option<String>,
-    /// The turns that the model read, and those of them that it read only in part.
-    pub turns: Vec<usize>,
-    pub partial_turns: Vec<usize>,
-    /// Whether those turns were picked out of more than fit.
-    pub located: bool,
-    pub cut_tokens: usize,
+    #[serde(flatten)]
+    pub excerpt: Excerpt,
     /// Whether the answer was ended by the limit, not by the model.
     pub reached_max_length: bool,
     #[serde(skip)]
     pub source: Vec<u32>,
     #[serde(skip)]
     pub tokens: Vec<u32>,
-    /// Only if the answerer traces.
+    /// Empty unless they are kept.
     #[serde(skip)]
     pub logits: Vec<f32>,
 }
 
-/// A meeting's place among those submitted.
-pub type JobId = usize;
-
-struct Job {
-    id: JobId,
-    subject: Subject,
-    settings: Settings,
-    waiting: Vec<Step>,
-    /// What each query shows to those that it is related to, once that is known.
-    shown: Vec<Option<String>>,
-    unanswered: usize,
-}
-
-/// A query whose input is made.
-struct Task {
-    job: JobId,
-    step: Step,
-    input: Input,
-    settings: Settings,
-}
-
+/// BART on its devices, and the encoders beside it.
 pub struct Answerer {
     bart: Bart,
     composer: Composer,
-    encoder: Box<dyn Encoder>,
-    generator: Generator<Task>,
-    cache: Option<Cache>,
-    /// They take turns at starting a query.
-    jobs: VecDeque<Job>,
-    /// Waits for room.
-    next: Option<Task>,
-    submitted: usize,
+    scheduler: Scheduler<Prompt, Completion>,
+    lane_tokens: usize,
+    info: DeviceInfo,
 }
 
 impl Answerer {
-    pub fn start(bart: Bart, encoders: Encoders, device: DeviceOptions) -> Result<Self> {
-        Ok(Self {
-            composer: Composer::new(bart.tokenizer.clone(), encoders, device),
-            encoder: bart.encoder(device)?,
-            generator: bart.generator(device)?,
-            cache: None,
-            jobs: VecDeque::new(),
-            next: None,
-            submitted: 0,
+    pub fn start(
+        bart: Bart,
+        encoders: Encoders,
+        device: DeviceOptions,
+        keep: Keep,
+    ) -> Result<Arc<Self>> {
+        let cache = keep.cache.map(|folder| bart.fingerprints().map(|it| (folder.to_owned(), it)));
+        let (model, cache, logits) = (bart.clone(), cache.transpose()?, keep.logits);
+        let open = move |device| Generating::open(&model, device, cache.as_ref(), logits);
+        let (scheduler, infos) = Scheduler::start("generator", openers(device, open)?)?;
+        Ok(Arc::new(Self {
+            composer: Composer::start(bart.tokenizer.clone(), encoders, device)?,
             bart,
-        })
+            scheduler,
+            lane_tokens: LANE_TOKENS * infos.len(),
+            info: joined(infos),
+        }))
     }
 
-    /// Keeps its work in `folder`, and takes from there what was done before.
-    pub fn shelved(self, folder: &Path) -> Result<Self> {
-        let cache = Cache::new(folder, &self.bart.fingerprints()?, self.info().precision);
-        let encoder = cache.clone().before(self.encoder, self.bart.config().d_model);
-        Ok(Self { cache: Some(cache), encoder, ..self })
+    pub fn info(&self) -> &DeviceInfo {
+        &self.info
     }
 
-    /// From now on, greedy answers come with their logits.
-    pub fn trace(&mut self) {
-        self.generator.traces = true;
-    }
-
-    pub fn info(&self) -> DeviceInfo {
-        self.generator.info()
+    /// Whether the last of BART's devices has failed, after which it answers nothing.
+    pub fn has_failed(&self) -> bool {
+        self.scheduler.has_failed()
     }
 
     pub fn is_tuned(&self) -> bool {
@@ -120,14 +109,18 @@ impl Answerer {
         options.history.unwrap_or(own)
     }
 
-    /// Takes on a meeting's queries. Also returns their places, in the order of the method: each
-    /// comes after the query that it is shown.
-    pub fn submit(&mut self, meeting: Meeting, options: &Options) -> Result<(JobId, Vec<usize>)> {
+    /// Checks a meeting, tokenizes it and orders its queries, out of the tenant's share.
+    pub async fn ask(
+        &self,
+        tenant: TenantId,
+        meeting: Meeting,
+        options: &Options,
+    ) -> Result<Answers<'_>> {
         let count = meeting.check_queries().map(|()| meeting.queries.len())?;
         let (settings, history) = (self.bart.settings(&options.generation)?, self.history(options));
         let max_tokens = options.max_tokens.unwrap_or(self.bart.manifest.max_tokens);
         let fit = Fit { spans: options.spans, max_tokens, truncate: options.truncate };
-        let subject = self.composer.subject(meeting, fit)?;
+        let subject = self.composer.subject(tenant, meeting, fit).await?;
         let gold = subject.queries.iter().map(|query| match history {
             History::Gold => query.reference().map(|answer| Some(answer.into())),
             History::Off | History::Generated => Ok(None),
@@ -135,108 +128,79 @@ impl Answerer {
         let shown = gold.collect::<Result<_>>()?;
         let waiting = match history == History::Off || count == 1 {
             true => (0..count).map(|query| Step { query, related: None }).collect(),
-            false => self.composer.similarities(&subject.queries)?.plan(),
+            false => self.composer.similarities(&subject).await?.plan(),
         };
-        let (id, order) = (self.submitted, waiting.iter().map(|step| step.query).collect());
-        self.submitted += 1;
-        self.jobs.push_back(Job { id, subject, settings, waiting, shown, unanswered: count });
-        Ok((id, order))
+        let lane = self.scheduler.lane(tenant.into(), self.lane_tokens);
+        Ok(Answers { answerer: self, lane, subject, settings, waiting, started: Vec::new(), shown })
+    }
+}
+
+/// One meeting's queries on their way to answers. Stop at the first error.
+pub struct Answers<'a> {
+    answerer: &'a Answerer,
+    lane: Lane<Prompt, Completion>,
+    subject: Subject,
+    settings: Settings,
+    waiting: Vec<Step>,
+    started: Vec<(Step, Excerpt, Vec<u32>)>,
+    /// What each query shows to those that it is related to, once that is known.
+    shown: Vec<Option<String>>,
+}
+
+impl Answers<'_> {
+    /// The queries not yet started, in the method's order: each after the one that it is shown.
+    pub fn order(&self) -> Vec<usize> {
+        self.waiting.iter().map(|step| step.query).collect()
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.jobs.is_empty()
-    }
-
-    pub fn abandon(&mut self, job: JobId) {
-        self.jobs.retain(|it| it.id != job);
-        self.next.take_if(|task| task.job == job);
-        self.generator.abandon(|task| task.job == job);
-    }
-
-    /// Starts one query if one can start, and otherwise writes a token of each under way.
-    ///
-    /// A job's own failure ends that job alone. After any other, the answerer is of no more use.
-    pub fn advance(&mut self) -> Result<Vec<(JobId, Result<Answer>)>> {
-        let task = match self.next.take().map(Ok).or_else(|| self.prepare()).transpose() {
-            Ok(task) => task,
-            Err((job, error)) => {
-                self.abandon(job);
-                return Ok(vec![(job, Err(error))]);
+    /// Whichever answer is finished next. Meanwhile, a query starts as soon as the answer that it
+    /// is to be shown is known.
+    pub async fn next(&mut self) -> Result<Option<Answer>> {
+        loop {
+            let is_ready = |step: &Step| step.related.is_none_or(|it| self.shown[it].is_some());
+            let ready = self.waiting.iter().position(is_ready).filter(|_| self.lane.has_room());
+            let done = poll_fn(|context| match self.lane.poll_any(context) {
+                Poll::Pending if ready.is_some() => Poll::Ready(None),
+                polled => polled,
+            });
+            match (done.await, ready) {
+                (Some(completion), _) => return self.finish(completion?).map(Some),
+                (None, Some(at)) => self.start(at).await?,
+                (None, None) => return Ok(None),
             }
-        };
-        if let Some(task) = task {
-            let Task { input: Input { tokens: source, .. }, settings, .. } = &task;
-            if let Some(cache) = &self.cache
-                && let Some(tokens) = cache.answer(source, settings)?
-            {
-                return Ok(vec![self.finish(Generated {
-                    tag: task,
-                    tokens,
-                    logits: Vec::new(),
-                })?]);
-            } else if self.generator.has_room(source.len(), settings) {
-                let (length, hidden, settings) =
-                    (source.len(), self.encoder.read(source)?, *settings);
-                return self.generator.start(task, length, &hidden, settings).map(|()| Vec::new());
-            }
-            self.next = Some(task);
         }
-        let ended = self.generator.step()?.into_iter().map(|written| {
-            if let Some(cache) = &self.cache {
-                cache.keep_answer(
-                    &written.tag.input.tokens,
-                    &written.tag.settings,
-                    &written.tokens,
-                )?;
-            }
-            self.finish(written)
-        });
-        ended.collect()
     }
 
-    /// The next query that waits for no answer.
-    fn prepare(&mut self) -> Option<Result<Task, (JobId, Error)>> {
-        let ready = |job: &Job| {
-            job.waiting
-                .iter()
-                .position(|step| step.related.is_none_or(|it| job.shown[it].is_some()))
-        };
-        let (turn, place) =
-            self.jobs.iter().enumerate().find_map(|(nth, job)| Some((nth, ready(job)?)))?;
-        self.jobs.rotate_left(turn + 1);
-        let job = self.jobs.back_mut()?;
-        let step = job.waiting.remove(place);
-        let related = step.related.and_then(|it| Some((it, job.shown[it].as_deref()?)));
-        Some(match self.composer.input(&mut job.subject, step.query, related) {
-            Ok(input) => Ok(Task { job: job.id, step, input, settings: job.settings }),
-            Err(error) => Err((job.id, error.within(format_args!("query {}", step.query + 1)))),
-        })
+    async fn start(&mut self, at: usize) -> Result<()> {
+        let step @ Step { query, related } = self.waiting.remove(at);
+        let related = related.and_then(|it| Some((it, self.shown[it].as_deref()?)));
+        let input = self.answerer.composer.input(&mut self.subject, query, related).await;
+        let (source, excerpt) =
+            input.map_err(|error| error.within(format_args!("query {}", query + 1)))?;
+        let prompt = Prompt::new(query, source.clone(), self.settings);
+        // Turns with no words have no tokens, but take memory here.
+        let cost = prompt.cache_tokens().max(excerpt.turns.len());
+        self.lane.submit(prompt, cost);
+        self.started.push((step, excerpt, source));
+        Ok(())
     }
 
-    fn finish(
-        &mut self,
-        Generated { tag, tokens, logits }: Generated<Task>,
-    ) -> Result<(JobId, Result<Answer>)> {
-        let Task { job: id, step, input, settings } = tag;
-        let job = self.jobs.iter_mut().find(|job| job.id == id).expect("a task ends with its job");
-        let (answer, queries) = (self.bart.tokenizer.decode(&tokens)?, &job.subject.queries);
-        job.shown[step.query].get_or_insert_with(|| answer.clone());
-        job.unanswered -= 1;
-        let answer = Answer {
-            index: step.query,
-            query: queries[step.query].text.clone(),
+    fn finish(&mut self, Completion { query, tokens, logits }: Completion) -> Result<Answer> {
+        let at = self.started.iter().position(|(step, ..)| step.query == query);
+        let (step, excerpt, source) = self.started.remove(at.expect("it was started"));
+        let (answer, queries) =
+            (self.answerer.bart.tokenizer.decode(&tokens)?, &self.subject.queries);
+        self.shown[query].get_or_insert_with(|| answer.clone());
+        Ok(Answer {
+            index: query,
+            query: queries[query].text.clone(),
             answer,
             related_query: step.related.map(|it| queries[it].text.clone()),
-            turns: input.turns,
-            partial_turns: input.partial_turns,
-            located: input.located,
-            cut_tokens: input.cut_tokens,
-            reached_max_length: tokens.len() == settings.max_length,
-            source: input.tokens,
+            excerpt,
+            reached_max_length: tokens.len() == self.settings.max_length,
+            source,
             tokens,
             logits,
-        };
-        self.jobs.retain(|job| job.unanswered > 0);
-        Ok((id, Ok(answer)))
+        })
     }
 }

@@ -35,7 +35,7 @@ impl Cache {
         write_atomically(&self.answer_path(source, settings), bytemuck::cast_slice(tokens))
     }
 
-    /// A inner that reads each source once.
+    /// An encoder that has `inner` encode each source only once.
     pub fn before(self, inner: Box<dyn Encoder>, width: usize) -> Box<dyn Encoder> {
         Box::new(CachedEncoder { cache: self, inner, width })
     }

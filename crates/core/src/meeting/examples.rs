@@ -6,10 +6,13 @@ use std::collections::HashMap;
 use goalsum_backend::DeviceOptions;
 use goalsum_base::{Error, Result};
 
+use super::encoders::lazily;
 use super::history::Similarities;
-use super::input::{Composer, Fit, Subject, lazily};
+use super::input::{Composer, Fit, Subject};
 use super::{Encoders, Meeting};
 use crate::model::bart::{Bart, Example, Examples, Side};
+use crate::pipeline::block_on;
+use crate::scheduler::TenantId;
 
 pub struct MeetingExamples {
     composer: Composer,
@@ -33,7 +36,7 @@ impl MeetingExamples {
     ) -> Result<Self> {
         let (tokenizer, most) = (&bart.tokenizer, bart.config().sizes(Side::Decoder).positions);
         let (composer, mut listed) =
-            (Composer::new(tokenizer.clone(), encoders, device), Vec::new());
+            (Composer::start(tokenizer.clone(), encoders, device)?, Vec::new());
         let mut subject = |nth: usize, meeting: Meeting| {
             for (place, query) in meeting.queries.iter().enumerate() {
                 let words = tokenizer.encode(query.reference()?)?;
@@ -45,7 +48,7 @@ impl MeetingExamples {
                 }
                 listed.push((nth, place, target));
             }
-            Ok((composer.subject(meeting, fit)?, None))
+            Ok((block_on(composer.subject(TenantId::default(), meeting, fit))?, None))
         };
         let meetings = meetings.into_iter().enumerate().map(|(nth, meeting)| {
             subject(nth, meeting).map_err(|error| error.within(format_args!("meeting {}", nth + 1)))
@@ -75,15 +78,16 @@ impl Examples for MeetingExamples {
         let mut related = None;
         if (self.has_history)(index) {
             let similarities =
-                lazily(similarities, || self.composer.similarities(&subject.queries))?;
+                lazily(similarities, || block_on(self.composer.similarities(subject)))?;
             if let Some(other) = similarities.most_similar(query) {
                 related = Some((other, subject.queries[other].reference()?.to_owned()));
             }
         }
         let related = related.as_ref().map(|(other, answer)| (*other, answer.as_str()));
-        let input = self.composer.input(subject, query, related);
-        let input = input.map_err(|error| error.within(format_args!("meeting {}", meeting + 1)))?;
-        self.cut.extend((input.cut_tokens > 0).then_some((index, input.cut_tokens)));
-        Ok(Example { source: input.tokens, target })
+        let input = block_on(self.composer.input(subject, query, related));
+        let (source, excerpt) =
+            input.map_err(|error| error.within(format_args!("meeting {}", meeting + 1)))?;
+        self.cut.extend((excerpt.cut_tokens > 0).then_some((index, excerpt.cut_tokens)));
+        Ok(Example { source, target })
     }
 }

@@ -26,7 +26,7 @@ pub enum History {
     Gold,
 }
 
-/// One query's turn to be answered. Queries go by their place in the list that was given.
+/// A query, and the one whose answer it is shown. Queries go by their place in the list that was given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {
     pub query: usize,

@@ -1,47 +1,30 @@
 //! BART's input for a query: `<s> Q </s> T </s>`, or with history `<s> Qr Qs </s> Q </s> T </s>`.
-
-use std::path::Path;
+//!
+//! All that takes more than a moment is cut into chores, so that meetings of any length share
+//! the tokenizer and the encoders, and a cancelled one stops at once.
 
 use goalsum_backend::DeviceOptions;
 use goalsum_base::{Error, Result};
+use serde::Serialize;
 
+use super::encoders::LazyEncoder;
 use super::history::Similarities;
-use super::locate::{self, Vectors};
-use super::transcript::{Piece, Transcript};
-use super::{Meeting, Query, Spans};
+use super::locate::{Locator, Texts};
+use super::tokenizing::{CHUNK_BYTES, Tokenizing};
+use super::transcript::Transcript;
+use super::{Encoders, Meeting, Query, Spans};
+use crate::model::QueryVectors;
 use crate::model::bart::{MAX_SOURCE_TOKENS, Tokenizer};
-use crate::model::{BERT_BASE, Encoder, MINILM, Place, QueryVectors};
 use crate::pipeline::Embedder;
+use crate::scheduler::{Chores, TenantId};
 
-const PASSAGE_TOKENS: usize = 128;
 /// The least of a meeting that is worth reading.
 const LEAST_ROOM: usize = 16;
-
-/// The two encoders beside BART, as folders or hub names. Each is loaded when it is first needed.
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Encoders {
-    pub for_turns: String,
-    pub for_queries: String,
-}
-
-impl Default for Encoders {
-    fn default() -> Self {
-        Self { for_turns: Self::FOR_TURNS.into(), for_queries: Self::FOR_QUERIES.into() }
-    }
-}
-
-impl Encoders {
-    pub const FOR_TURNS: &str = MINILM;
-    pub const FOR_QUERIES: &str = BERT_BASE;
-
-    /// Downloads it if it must.
-    pub fn open(name: &str) -> Result<Encoder> {
-        Encoder::open(&Place::named(name)?.locate(Path::new("."))?)
-    }
-}
+/// In ordinary English.
+const BYTES_PER_TOKEN: usize = 4;
 
 /// How a meeting is made to fit.
-#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Fit {
     pub spans: Spans,
     pub max_tokens: usize,
@@ -52,137 +35,159 @@ pub struct Fit {
 /// A meeting that is ready for inputs to be made of it.
 pub struct Subject {
     pub queries: Vec<Query>,
+    tenant: TenantId,
     transcript: Transcript,
-    vectors: Vectors,
+    locator: Locator,
     fit: Fit,
 }
 
-pub struct Input {
-    pub tokens: Vec<u32>,
+/// What an input holds of its meeting.
+#[derive(Clone, Debug, Serialize)]
+pub struct Excerpt {
+    /// The turns that the model reads, and those of them that it reads only in part.
     pub turns: Vec<usize>,
     pub partial_turns: Vec<usize>,
-    pub cut_tokens: usize,
-    /// Whether the turns were picked out of more.
+    /// Whether those turns were picked out of more than fit.
     pub located: bool,
+    pub cut_tokens: usize,
 }
 
 pub struct Composer {
-    pub tokenizer: Tokenizer,
-    encoders: Encoders,
-    device: DeviceOptions,
-    for_turns: Option<Embedder>,
-    for_queries: Option<Box<dyn QueryVectors>>,
-}
-
-/// The value in `place`, which `make` fills the first time.
-pub fn lazily<T>(place: &mut Option<T>, make: impl FnOnce() -> Result<T>) -> Result<&mut T> {
-    match place {
-        Some(made) => Ok(made),
-        None => Ok(place.insert(make()?)),
-    }
+    tokenizer: Tokenizer,
+    tokenizing: Chores<()>,
+    for_turns: LazyEncoder<Embedder>,
+    for_queries: LazyEncoder<Box<dyn QueryVectors>>,
 }
 
 impl Composer {
-    pub fn new(tokenizer: Tokenizer, encoders: Encoders, device: DeviceOptions) -> Self {
-        Self { tokenizer, encoders, device, for_turns: None, for_queries: None }
+    pub fn start(tokenizer: Tokenizer, encoders: Encoders, device: DeviceOptions) -> Result<Self> {
+        // A chore is too small to be shared between devices.
+        let (Encoders { for_turns, for_queries }, device) = (encoders, device.each()?[0]);
+        Ok(Self {
+            tokenizer,
+            tokenizing: Chores::start("tokenizer")?,
+            for_turns: LazyEncoder::start("turn encoder", for_turns, device, Embedder::start)?,
+            for_queries: LazyEncoder::start(
+                "query encoder",
+                for_queries,
+                device,
+                |bert, device| bert.query_vectors(device),
+            )?,
+        })
     }
 
-    pub fn subject(&self, Meeting { turns, queries }: Meeting, fit: Fit) -> Result<Subject> {
+    pub async fn subject(&self, tenant: TenantId, meeting: Meeting, fit: Fit) -> Result<Subject> {
         if !(2 * LEAST_ROOM..=MAX_SOURCE_TOKENS).contains(&fit.max_tokens) {
             let least = 2 * LEAST_ROOM;
             return Err(Error::usage(format_args!(
                 "an input is from {least} to {MAX_SOURCE_TOKENS} tokens"
             )));
         }
-        for (query, number) in queries.iter().zip(1..) {
-            self.opening(query, None, fit)
-                .map_err(|error| error.within(format_args!("query {number}")))?;
+        let Meeting { turns, queries } = meeting;
+        for (nth, query) in queries.iter().enumerate() {
+            let opening = self.opening(tenant, query, None, fit).await;
+            opening.map_err(|error| error.within(format_args!("query {}", nth + 1)))?;
         }
-        let transcript = Transcript::new(&turns, &self.tokenizer)?;
-        Ok(Subject { queries, transcript, vectors: Vectors::default(), fit })
+        let mut text = Tokenizing::new(turns, self.tokenizer.clone());
+        while !text.is_done() {
+            text = self.tokenizing.run(tenant, CHUNK_BYTES, |()| text.advance()).await?;
+        }
+        Ok(Subject {
+            queries,
+            tenant,
+            transcript: text.finish()?,
+            locator: Locator::default(),
+            fit,
+        })
     }
 
-    pub fn similarities(&mut self, queries: &[Query]) -> Result<Similarities> {
-        let open = || Encoders::open(&self.encoders.for_queries)?.query_vectors(self.device);
-        let texts: Vec<_> = queries.iter().map(|query| query.text.as_str()).collect();
-        let bert =
-            lazily(&mut self.for_queries, open).map_err(|it| it.within("the query encoder"))?;
-        Ok(Similarities::of(&bert.embed(&texts)?))
+    pub async fn similarities(
+        &self,
+        Subject { queries, tenant, .. }: &Subject,
+    ) -> Result<Similarities> {
+        let mut vectors = Vec::new();
+        for query in queries {
+            let text = query.text.clone();
+            let vector =
+                self.for_queries.run(*tenant, text.len(), move |bert| bert.embed(&[&text]));
+            vectors.extend(vector.await?);
+        }
+        Ok(Similarities::of(&vectors))
     }
 
     /// `related` is another query, and its answer.
-    pub fn input(
-        &mut self,
+    pub async fn input(
+        &self,
         subject: &mut Subject,
         query: usize,
         related: Option<(usize, &str)>,
-    ) -> Result<Input> {
-        let Subject { queries, transcript, vectors, fit } = subject;
-        let related = related.map(|(other, answer)| (&queries[other], answer));
+    ) -> Result<(Vec<u32>, Excerpt)> {
+        let Subject { queries, tenant, transcript, locator, fit } = subject;
+        let history = related.map(|(other, answer)| format!("{} {answer}", queries[other].text));
         let query = &queries[query];
-        let (mut tokens, room) = self.opening(query, related, *fit)?;
-        let relevant =
-            transcript.whole(query.turns.as_deref().filter(|_| fit.spans == Spans::Given));
-        let length = transcript.tokens(&relevant).len();
+        let (mut tokens, room) = self.opening(*tenant, query, history, *fit).await?;
+        let relevant = transcript.whole(query.turns.as_ref().filter(|_| fit.spans == Spans::Given));
+        let length = transcript.length(&relevant);
         let located = length > room && !fit.truncate;
         let pieces = if length <= room {
             relevant
         } else if located {
-            self.locate(transcript, vectors, query, relevant, room)?
+            let embed = |texts| self.embed(*tenant, texts);
+            locator.locate(transcript, &query.text, relevant, room, embed).await?
         } else {
             transcript.beginning(relevant, room)
         };
-        let (excerpt, (turns, partial_turns)) =
-            (transcript.tokens(&pieces), transcript.coverage(&pieces));
-        let cut_tokens = if located { 0 } else { length - excerpt.len() };
-        tokens.extend(excerpt.into_iter().chain([self.tokenizer.end]));
-        Ok(Input { tokens, turns, partial_turns, cut_tokens, located })
+        let (turns, partial_turns) = transcript.coverage(&pieces);
+        let cut_tokens = if located { 0 } else { length - transcript.length(&pieces) };
+        tokens.extend(transcript.tokens(&pieces).into_iter().chain([self.tokenizer.end]));
+        Ok((tokens, Excerpt { turns, partial_turns, located, cut_tokens }))
     }
 
     /// All that comes before the meeting, and the room that is left for that.
-    fn opening(
+    async fn opening(
         &self,
+        tenant: TenantId,
         query: &Query,
-        related: Option<(&Query, &str)>,
+        history: Option<String>,
         fit: Fit,
     ) -> Result<(Vec<u32>, usize)> {
-        let history = related.map(|(query, answer)| format!("{} {answer}", query.text));
-        let mut tokens = vec![self.tokenizer.start];
-        for text in history.iter().chain([&query.text]) {
-            tokens.extend(self.tokenizer.encode(text)?.into_iter().chain([self.tokenizer.end]));
-        }
+        let with = if history.is_some() { " with its history" } else { "" };
+        let texts: Vec<_> = history.into_iter().chain([query.text.clone()]).collect();
+        let (bytes, tokenizer) = (texts.iter().map(String::len).sum(), self.tokenizer.clone());
+        let encode = move |(): &mut ()| {
+            let mut tokens = vec![tokenizer.start];
+            for text in texts {
+                tokens.extend(tokenizer.encode(&text)?.into_iter().chain([tokenizer.end]));
+            }
+            Ok(tokens)
+        };
+        let tokens = self.tokenizing.run(tenant, bytes, encode).await?;
         let (length, most) = (tokens.len(), fit.max_tokens);
         let room = most.checked_sub(length + 1).filter(|&room| room >= LEAST_ROOM);
         room.map(|room| (tokens, room)).ok_or_else(|| {
-            let with = if related.is_some() { " with its history" } else { "" };
             Error::limit(format_args!(
                 "the query{with} takes {length} of an input's {most} tokens, which leaves no room for the meeting"
             ))
         })
     }
 
-    fn locate(
-        &mut self,
-        transcript: &Transcript,
-        vectors: &mut Vectors,
-        query: &Query,
-        among: Vec<Piece>,
-        room: usize,
-    ) -> Result<Vec<Piece>> {
-        let passages = transcript.passages(among, PASSAGE_TOKENS.min(room / 2));
-        let tokens: Vec<_> = passages.iter().map(|pieces| transcript.tokens(pieces)).collect();
-        let texts: Vec<_> =
-            tokens.iter().map(|it| self.tokenizer.decode(it)).collect::<Result<_>>()?;
-        let open = || Embedder::start(Encoders::open(&self.encoders.for_turns)?, self.device);
-        let embedder =
-            lazily(&mut self.for_turns, open).map_err(|it| it.within("the encoder of turns"))?;
-        let cosines = vectors.cosines(embedder, &query.text, &texts)?;
-        let picked = locate::pick(&cosines, &tokens.iter().map(Vec::len).collect::<Vec<_>>(), room);
-        if picked.is_empty() {
-            return Err(Error::limit(
-                "no turn fits the input, as the speakers' names are too long",
-            ));
-        }
-        Ok(picked.into_iter().flat_map(|at| passages[at].clone()).collect())
+    /// A vector of unit length for each text.
+    async fn embed(&self, tenant: TenantId, texts: Texts) -> Result<Vec<Vec<f32>>> {
+        let tokenizer = self.tokenizer.clone();
+        let tokens = match &texts {
+            Texts::Query(text) => text.len().div_ceil(BYTES_PER_TOKEN),
+            Texts::Passages(passages) => passages.iter().map(Vec::len).sum(),
+        };
+        let embed = move |embedder: &mut Embedder| {
+            let texts = match texts {
+                Texts::Query(text) => vec![text],
+                Texts::Passages(passages) => {
+                    tracing::trace!(passages = passages.len(), tokens, "encoding passages");
+                    passages.iter().map(|it| tokenizer.decode(it)).collect::<Result<_>>()?
+                }
+            };
+            Ok(embedder.embed(&texts)?.chunks(embedder.width()).map(Vec::from).collect())
+        };
+        self.for_turns.run(tenant, tokens, embed).await
     }
 }

@@ -2,32 +2,82 @@
 
 use std::collections::HashMap;
 
-use goalsum_base::Result;
+use goalsum_base::{Error, Result};
 
-use crate::pipeline::Embedder;
+use super::transcript::{PassageKey, Piece, Transcript, key};
 
+const PASSAGE_TOKENS: usize = 128;
 /// How many passages on either side count toward a passage's relevance.
 const NEIGHBOURS: usize = 3;
+/// What is encoded at a time, and so the most that another meeting waits for.
+const CHORE_TOKENS: usize = 2048;
+/// Enough for the longest meeting in ordinary passages. Long queries leave room only for short
+/// ones, of which there may be twenty times as many.
+const MOST_CACHED: usize = 8192;
 
-/// A meeting's passages by their text, so that its queries share the work of encoding them.
+/// What the encoder is asked for.
+pub enum Texts {
+    Query(String),
+    /// In BART's tokens.
+    Passages(Vec<Vec<u32>>),
+}
+
+/// Caches a meeting's vectors, so that its queries share the work of encoding them.
 #[derive(Default)]
-pub struct Vectors(HashMap<String, Vec<f32>>);
+pub struct Locator(HashMap<PassageKey, Vec<f32>>);
 
-impl Vectors {
-    pub fn cosines(
+impl Locator {
+    /// The best of the pieces that fit `room`. `embed` gives each text's vector, of unit length.
+    pub async fn locate<F: Future<Output = Result<Vec<Vec<f32>>>>>(
         &mut self,
-        embedder: &Embedder,
+        transcript: &Transcript,
         query: &str,
-        passages: &[String],
-    ) -> Result<Vec<f32>> {
-        let texts = passages.iter().map(String::as_str).chain([query]);
-        let unknown: Vec<_> = texts.filter(|text| !self.0.contains_key(*text)).collect();
-        let vectors = embedder.embed(&unknown)?;
-        let vectors = vectors.chunks(embedder.width()).map(Vec::from);
-        self.0.extend(unknown.into_iter().map(String::from).zip(vectors));
-        let cosine =
-            |text: &String| self.0[text].iter().zip(&self.0[query]).map(|(a, b)| a * b).sum();
-        Ok(passages.iter().map(cosine).collect())
+        among: Vec<Piece>,
+        room: usize,
+        embed: impl Fn(Texts) -> F,
+    ) -> Result<Vec<Piece>> {
+        let size = PASSAGE_TOKENS.min(room / 2);
+        let pieces = transcript.cut(among, size);
+        let passages = transcript.passages(&pieces, size);
+        let lengths: Vec<_> = passages.iter().map(|it| transcript.length(it)).collect();
+
+        tracing::debug!(passages = passages.len(), "picking turns");
+        let query = embed(Texts::Query(query.into())).await?.concat();
+        let cosine = |vector: &[f32]| vector.iter().zip(&query).map(|(a, b)| a * b).sum();
+        let (mut cosines, mut unknown) = (vec![0.0; passages.len()], Vec::new());
+        // Only a speaker's name can make a passage too long, and it has no bound of its own.
+        for at in (0..passages.len()).filter(|&at| lengths[at] <= room) {
+            match self.0.get(&key(passages[at])) {
+                Some(vector) => cosines[at] = cosine(vector),
+                None => unknown.push(at),
+            }
+        }
+        let mut unknown = &unknown[..];
+        while !unknown.is_empty() {
+            let mut tokens = 0;
+            let is_over = |&at: &usize| {
+                tokens += lengths[at].max(1);
+                tokens > CHORE_TOKENS
+            };
+            let count = unknown.iter().position(is_over).unwrap_or(unknown.len()).max(1);
+            let (chore, rest) = unknown.split_at(count);
+            let texts = chore.iter().map(|&at| transcript.tokens(passages[at])).collect();
+            for (&at, vector) in chore.iter().zip(embed(Texts::Passages(texts)).await?) {
+                cosines[at] = cosine(&vector);
+                if self.0.len() < MOST_CACHED {
+                    self.0.insert(key(passages[at]), vector);
+                }
+            }
+            unknown = rest;
+        }
+
+        let picked = pick(&cosines, &lengths, room);
+        if picked.is_empty() {
+            return Err(Error::limit(
+                "no turn fits the input, as the speakers' names are too long",
+            ));
+        }
+        Ok(picked.into_iter().flat_map(|at| passages[at]).cloned().collect())
     }
 }
 
@@ -35,15 +85,16 @@ impl Vectors {
 ///
 /// A topic is discussed for minutes but named only now and then, so a passage's relevance is a
 /// mean of the cosines around it, weighted by nearness.
-pub fn pick(cosines: &[f32], lengths: &[usize], mut room: usize) -> Vec<usize> {
+fn pick(cosines: &[f32], lengths: &[usize], mut room: usize) -> Vec<usize> {
     let relevance = |at: usize| {
         let around = at.saturating_sub(NEIGHBOURS)..cosines.len().min(at + NEIGHBOURS + 1);
         let weight = |other: usize| 1.0 / (1 + other.abs_diff(at)) as f32;
         let sum: f32 = around.clone().map(|other| weight(other) * cosines[other]).sum();
         sum / around.map(weight).sum::<f32>()
     };
+    let relevance: Vec<_> = (0..cosines.len()).map(relevance).collect();
     let mut picked: Vec<_> = (0..cosines.len()).collect();
-    picked.sort_by(|&a, &b| relevance(b).total_cmp(&relevance(a)));
+    picked.sort_by(|&a, &b| relevance[b].total_cmp(&relevance[a]));
     picked.retain(|&at| room.checked_sub(lengths[at]).inspect(|&left| room = left).is_some());
     picked.sort();
     picked

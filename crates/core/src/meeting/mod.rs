@@ -1,28 +1,34 @@
 //! Answers to queries about a meeting, by the method of Dong, Lu, Shah and Shah: BART reads the
 //! query, the meeting's relevant turns, and a related query with its answer.
-//! May import `pipeline`, `model` and `document`.
+//! May import `scheduler`, `engine`, `pipeline`, `model` and `document`.
 //!
 //! ```text
-//! read -> history -> locate -> input -> answerer
-//! (turns) (order)    (turns)   (ids)    (BART)
+//! tokenizing -> history -> locate  -> input -> worker
+//! (transcript)  (order)    (passages) (ids)    (BART)
 //! ```
+//!
+//! `answerer` takes a meeting through these steps, and `examples` through all but the last.
 
 mod answerer;
 mod cache;
+mod encoders;
 mod examples;
 mod history;
 mod input;
 mod locate;
+mod tokenizing;
 mod transcript;
+mod worker;
 
 use serde::Serialize;
 
-pub use answerer::{Answer, Answerer, JobId, Options};
+pub use answerer::{Answer, Answerer, Answers, Keep, Options};
 pub use cache::Cache;
+pub use encoders::Encoders;
 pub use examples::MeetingExamples;
-pub use goalsum_document::meeting::{Meeting, Query, Turn, read_text};
+pub use goalsum_document::meeting::{MAX_QUERIES, MAX_TURNS, Meeting, Query, Turn, read_text};
 pub use history::History;
-pub use input::{Encoders, Fit};
+pub use input::{Excerpt, Fit};
 
 /// Where the turns for a query come from.
 #[derive(

@@ -2,85 +2,74 @@
 
 use std::ops::Range;
 
-use goalsum_base::{Error, Result};
-
-use super::Turn;
-use crate::model::bart::Tokenizer;
-
-/// About 40 hours of talk. Locating a query's turns encodes them all.
-const MAX_TOKENS: usize = 500_000;
+use goalsum_document::meeting::TurnRanges;
 
 pub struct Transcript {
-    turns: Vec<Spoken>,
+    /// ` Speaker:` and ` text` for each turn, end to end. A turn with no words has neither.
+    pub tokens: Vec<u32>,
+    /// Where each of those starts, and the total.
+    pub offsets: Vec<usize>,
     /// The tokens after which a long turn is best cut.
-    sentence_ends: Vec<u32>,
-}
-
-/// ` Speaker:` and ` text`. A turn with no words has no tokens at all.
-#[derive(Default)]
-struct Spoken {
-    speaker: Vec<u32>,
-    words: Vec<u32>,
+    pub sentence_ends: Vec<u32>,
 }
 
 /// Some or all of a turn's words.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Piece {
-    pub turn: usize,
+    turn: usize,
+    /// Among the transcript's tokens.
     words: Range<usize>,
 }
 
+/// A passage is a run of neighbours, so its two ends tell it from any other.
+pub type PassageKey = [usize; 4];
+
+pub fn key(passage: &[Piece]) -> PassageKey {
+    let (first, last) = (&passage[0], &passage[passage.len() - 1]);
+    [first.turn, first.words.start, last.turn, last.words.end]
+}
+
 impl Transcript {
-    pub fn new(turns: &[Turn], tokenizer: &Tokenizer) -> Result<Self> {
-        let mut total = 0;
-        let turns = turns.iter().map(|Turn { speaker, text }| {
-            if text.is_empty() {
-                return Ok(Spoken::default());
-            }
-            let speaker = if speaker.is_empty() { String::new() } else { format!(" {speaker}:") };
-            let (speaker, words) =
-                (tokenizer.encode(&speaker)?, tokenizer.encode(&format!(" {text}"))?);
-            total += speaker.len() + words.len();
-            match total {
-                ..=MAX_TOKENS => Ok(Spoken { speaker, words }),
-                _ => Err(Error::limit(format_args!(
-                    "the meeting is over the limit of {MAX_TOKENS} tokens"
-                ))),
-            }
-        });
-        let ends = [".", "?", "!"].into_iter().map(|end| tokenizer.encode(end));
-        Ok(Self {
-            turns: turns.collect::<Result<_>>()?,
-            sentence_ends: ends.collect::<Result<Vec<_>>>()?.concat(),
-        })
+    fn speaker(&self, turn: usize) -> Range<usize> {
+        self.offsets[2 * turn]..self.offsets[2 * turn + 1]
+    }
+
+    fn words(&self, turn: usize) -> Range<usize> {
+        self.offsets[2 * turn + 1]..self.offsets[2 * turn + 2]
     }
 
     /// These turns, or else all.
-    pub fn whole(&self, turns: Option<&[usize]>) -> Vec<Piece> {
-        let piece = |turn: usize| Piece { turn, words: 0..self.turns[turn].words.len() };
+    pub fn whole(&self, turns: Option<&TurnRanges>) -> Vec<Piece> {
+        let piece = |turn: usize| Piece { turn, words: self.words(turn) };
         match turns {
-            Some(turns) => turns.iter().copied().map(piece).collect(),
-            None => (0..self.turns.len()).map(piece).collect(),
+            Some(turns) => turns.iter().map(piece).collect(),
+            None => (0..self.offsets.len() / 2).map(piece).collect(),
         }
     }
 
     /// The tokens of pieces in order. Each names its speaker, unless it continues the one before.
     pub fn tokens(&self, pieces: &[Piece]) -> Vec<u32> {
-        let (mut tokens, mut end) = (Vec::new(), None);
-        for Piece { turn, words } in pieces {
-            if end.replace((turn, words.end)) != Some((turn, words.start)) {
-                tokens.extend(&self.turns[*turn].speaker);
-            }
-            tokens.extend(&self.turns[*turn].words[words.clone()]);
-        }
-        tokens
+        self.ranges(pieces).flat_map(|range| &self.tokens[range]).copied().collect()
+    }
+
+    /// How many [`Self::tokens`] there are.
+    pub fn length(&self, pieces: &[Piece]) -> usize {
+        self.ranges(pieces).map(|range| range.len()).sum()
+    }
+
+    fn ranges(&self, pieces: &[Piece]) -> impl Iterator<Item = Range<usize>> {
+        let mut end = None;
+        pieces.iter().flat_map(move |Piece { turn, words }| {
+            let continues = end.replace((turn, words.end)) == Some((turn, words.start));
+            [if continues { 0..0 } else { self.speaker(*turn) }, words.clone()]
+        })
     }
 
     /// The turns that the pieces touch, and those of them that they do not cover.
     pub fn coverage(&self, pieces: &[Piece]) -> (Vec<usize>, Vec<usize>) {
         let turns = || pieces.chunk_by(|a, b| a.turn == b.turn);
         let is_partial = |own: &&[Piece]| {
-            own.iter().map(|it| it.words.len()).sum::<usize>() < self.turns[own[0].turn].words.len()
+            own.iter().map(|it| it.words.len()).sum::<usize>() < self.words(own[0].turn).len()
         };
         (
             turns().map(|own| own[0].turn).collect(),
@@ -91,7 +80,7 @@ impl Transcript {
     /// As much of the pieces' start as has at most `room` tokens.
     pub fn beginning(&self, pieces: Vec<Piece>, mut room: usize) -> Vec<Piece> {
         let fitting = pieces.into_iter().map_while(|Piece { turn, words }| {
-            room = room.checked_sub(self.turns[turn].speaker.len()).filter(|&room| room > 0)?;
+            room = room.checked_sub(self.speaker(turn).len()).filter(|&room| room > 0)?;
             let kept = words.len().min(room);
             room -= kept;
             Some(Piece { turn, words: words.start..words.start + kept })
@@ -99,40 +88,32 @@ impl Transcript {
         fitting.collect()
     }
 
-    /// Groups the pieces into runs of neighbours with about `size` tokens. A longer turn is cut
-    /// between sentences if it can be.
-    pub fn passages(&self, pieces: Vec<Piece>, size: usize) -> Vec<Vec<Piece>> {
-        let (mut passages, mut filled) = (Vec::<Vec<Piece>>::new(), 0);
-        for piece in pieces.into_iter().flat_map(|piece| self.cut(piece, size)) {
-            let length = self.turns[piece.turn].speaker.len() + piece.words.len();
-            match passages.last_mut() {
-                Some(last)
-                    if filled + length <= size && piece.turn <= last[last.len() - 1].turn + 1 =>
-                {
-                    last.push(piece);
-                    filled += length;
-                }
-                _ => {
-                    passages.push(vec![piece]);
-                    filled = length;
-                }
+    /// Cuts each turn of over `size` tokens, between sentences if it can be.
+    pub fn cut(&self, pieces: Vec<Piece>, size: usize) -> Vec<Piece> {
+        let mut cut = Vec::new();
+        for Piece { turn, mut words } in pieces {
+            let most = size.saturating_sub(self.speaker(turn).len()).max(size.div_ceil(2));
+            while words.len() > most {
+                let fitting = &self.tokens[words.start..][..most];
+                let last = fitting.iter().rposition(|token| self.sentence_ends.contains(token));
+                let end = words.start + last.map_or(most, |last| last + 1);
+                cut.push(Piece { turn, words: words.start..end });
+                words.start = end;
             }
+            cut.push(Piece { turn, words });
         }
-        passages
+        cut
     }
 
-    fn cut(&self, Piece { turn, mut words }: Piece, size: usize) -> Vec<Piece> {
-        let Spoken { speaker, words: tokens } = &self.turns[turn];
-        let (most, mut pieces) =
-            (size.saturating_sub(speaker.len()).max(size.div_ceil(2)), Vec::new());
-        while words.len() > most {
-            let fitting = &tokens[words.start..][..most];
-            let last = fitting.iter().rposition(|token| self.sentence_ends.contains(token));
-            let end = words.start + last.map_or(most, |last| last + 1);
-            pieces.push(Piece { turn, words: words.start..end });
-            words.start = end;
-        }
-        pieces.push(Piece { turn, words });
-        pieces
+    /// Groups the pieces into runs of neighbours with about `size` tokens.
+    pub fn passages<'a>(&self, pieces: &'a [Piece], size: usize) -> Vec<&'a [Piece]> {
+        let length = |piece: &Piece| self.speaker(piece.turn).len() + piece.words.len();
+        let mut filled = pieces.first().map_or(0, length);
+        let passages = pieces.chunk_by(|last, next| {
+            let joins = filled + length(next) <= size && next.turn <= last.turn + 1;
+            filled = length(next) + if joins { filled } else { 0 };
+            joins
+        });
+        passages.collect()
     }
 }

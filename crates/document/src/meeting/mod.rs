@@ -1,15 +1,23 @@
 //! A meeting's turns and the queries about it, from transcripts and QMSum's files.
 
+mod ranges;
 mod read;
 mod turn;
+
+use std::collections::HashMap;
 
 use goalsum_base::{Error, Result};
 use serde::Serialize;
 
+pub use ranges::TurnRanges;
 pub use read::read_text;
 pub use turn::Turn;
 
-const MAX_QUERIES: usize = 100;
+/// A day and more of captions.
+pub const MAX_TURNS: usize = 50_000;
+pub const MAX_QUERIES: usize = 100;
+/// More than the tokens of a whole input would fill with real words.
+const MAX_QUERY_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Meeting {
@@ -22,8 +30,8 @@ pub struct Query {
     pub text: String,
     /// The answer that a person wrote.
     pub reference: Option<String>,
-    /// The turns that are known to be relevant, in order.
-    pub turns: Option<Vec<usize>>,
+    /// The turns that are known to be relevant.
+    pub turns: Option<TurnRanges>,
     /// Whether it is about the whole meeting.
     pub is_general: bool,
 }
@@ -42,6 +50,10 @@ impl Query {
 
 impl Meeting {
     pub fn of(turns: Vec<Turn>) -> Result<Self> {
+        if turns.len() > MAX_TURNS {
+            let cause = format_args!("the meeting is over the limit of {MAX_TURNS} turns");
+            return Err(Error::limit(cause));
+        }
         match turns.iter().any(|turn| !turn.text.is_empty()) {
             true => Ok(Self { turns, queries: Vec::new() }),
             false => Err(Error::input("nothing is said in this meeting")),
@@ -51,10 +63,12 @@ impl Meeting {
     /// Puts these queries, if there are any, in place of the meeting's own. One that the meeting
     /// had, in any letter case, keeps its turns and its answer.
     pub fn ask(&mut self, texts: &[String]) {
+        let own: HashMap<_, _> =
+            self.queries.iter().rev().map(|own| (own.text.to_lowercase(), own)).collect();
         let query = |text: &String| {
-            let (new, own) = (Query::new(text), &self.queries);
-            match own.iter().find(|own| own.text.to_lowercase() == new.text.to_lowercase()) {
-                Some(own) => Query { text: new.text, ..own.clone() },
+            let new = Query::new(text);
+            match own.get(&new.text.to_lowercase()) {
+                Some(&own) => Query { text: new.text, ..own.clone() },
                 None => new,
             }
         };
@@ -65,6 +79,11 @@ impl Meeting {
 
     /// Refuses what no model could answer, before one is loaded.
     pub fn check_queries(&self) -> Result<()> {
+        if let Some(at) = self.queries.iter().position(|it| it.text.len() > MAX_QUERY_BYTES) {
+            let cause =
+                format_args!("query {} is over the limit of {MAX_QUERY_BYTES} bytes", at + 1);
+            return Err(Error::limit(cause));
+        }
         let empty = self.queries.iter().position(|query| query.text.is_empty());
         match (self.queries.len(), empty) {
             (0, _) => Err(Error::usage("there is no query to answer")),

@@ -1,10 +1,13 @@
 //! The ROUGE of answers to meetings' queries, with intervals, and the gaps between runs.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
 use std::fmt;
 
+use futures_util::future::try_join_all;
 use goalsum_base::Result;
-use goalsum_core::meeting::{Answer, Answerer, History, Meeting, Options, Spans};
+use goalsum_core::meeting::{Answer, Answerer, Answers, History, Meeting, Options, Spans};
+use goalsum_core::pipeline::block_on;
+use goalsum_core::scheduler::TenantId;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -43,13 +46,13 @@ struct Judged {
 }
 
 /// All queries, answered under one condition.
-pub struct Run {
+pub struct AnswerSet {
     condition: Condition,
     judged: Vec<Judged>,
 }
 
-impl Run {
-    pub fn new(answerer: &mut Answerer, meetings: &[Meeting], options: &Options) -> Result<Self> {
+impl AnswerSet {
+    pub fn new(answerer: &Answerer, meetings: &[Meeting], options: &Options) -> Result<Self> {
         let condition = Condition {
             tuned: answerer.is_tuned(),
             history: answerer.history(options),
@@ -58,23 +61,27 @@ impl Run {
         let in_meeting = |nth: usize| {
             move |error: goalsum_base::Error| error.within(format_args!("meeting {}", nth + 1))
         };
-        let mut places = HashMap::new();
-        for (nth, meeting) in meetings.iter().enumerate() {
-            places
-                .insert(answerer.submit(meeting.clone(), options).map_err(in_meeting(nth))?.0, nth);
-        }
-        let (total, mut judged) =
-            (meetings.iter().map(|it| it.queries.len()).sum::<usize>(), Vec::new());
-        while !answerer.is_idle() {
-            for (job, answer) in answerer.advance()? {
-                let meeting = places[&job];
-                let answer = answer.map_err(in_meeting(meeting))?;
-                judged.push(Judged::new(meeting, &meetings[meeting], answer)?);
+        // All are checked before the first is answered.
+        let asked = meetings.iter().enumerate().map(|(nth, meeting)| {
+            let answers = block_on(answerer.ask(TenantId::default(), meeting.clone(), options));
+            answers.map_err(in_meeting(nth))
+        });
+        let asked = asked.collect::<Result<Vec<_>>>()?;
+        let total: usize = meetings.iter().map(|it| it.queries.len()).sum();
+        let judged = RefCell::new(Vec::new());
+        let judge = async |nth: usize, mut answers: Answers<'_>| {
+            while let Some(answer) = answers.next().await.map_err(in_meeting(nth))? {
+                let mut judged = judged.borrow_mut();
+                judged.push(Judged::new(nth, &meetings[nth], answer)?);
                 if judged.len() % 20 == 0 || judged.len() == total {
                     tracing::info!("{condition}: {} of {total} answers", judged.len());
                 }
             }
-        }
+            Ok(())
+        };
+        // Together, or queries that wait for their history would leave the generator half empty.
+        block_on(try_join_all(asked.into_iter().enumerate().map(|(nth, it)| judge(nth, it))))?;
+        let mut judged = judged.into_inner();
         judged.sort_by_key(|it| (it.meeting, it.answer.index));
         Ok(Self { condition, judged })
     }
@@ -114,14 +121,15 @@ impl Judged {
     fn new(place: usize, meeting: &Meeting, answer: Answer) -> Result<Self> {
         let query = &meeting.queries[answer.index];
         let (reference, was_read) =
-            (query.reference()?, |turn: &&usize| answer.turns.contains(turn));
-        let recall =
-            |turns: &Vec<usize>| turns.iter().filter(was_read).count() as f64 / turns.len() as f64;
+            (query.reference()?, |turn: &usize| answer.excerpt.turns.contains(turn));
+        let span_recall = (query.turns.as_ref()).map(|turns| {
+            turns.iter().filter(was_read).count() as f64 / turns.iter().count() as f64
+        });
         Ok(Self {
             meeting: place,
             rouge: Rouge::of(&answer.answer, reference)?,
             reference: reference.into(),
-            span_recall: query.turns.as_ref().map(recall),
+            span_recall,
             answer,
         })
     }
@@ -149,24 +157,24 @@ struct Row {
 }
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct RougeTable {
     queries: usize,
     runs: Vec<Row>,
 }
 
-impl Report {
+impl RougeTable {
     /// There is at least one run, and all are of the same queries.
-    pub fn new(runs: &[Run]) -> Self {
-        let row = |(nth, run): (usize, &Run)| {
-            let answers = || run.judged.iter().map(|it| &it.answer);
+    pub fn new(runs: &[AnswerSet]) -> Self {
+        let row = |(nth, run): (usize, &AnswerSet)| {
+            let excerpts = || run.judged.iter().map(|it| &it.answer.excerpt);
             let recalls: Vec<_> = run.judged.iter().filter_map(|it| it.span_recall).collect();
             Row {
                 condition: run.condition,
                 rouge: run.figures(None),
                 gap: (nth > 0).then(|| run.figures(Some(&runs[0]))),
-                located: answers().filter(|it| it.located).count(),
-                truncated: answers().filter(|it| it.cut_tokens > 0).count(),
-                cut_tokens: answers().map(|it| it.cut_tokens).sum(),
+                located: excerpts().filter(|it| it.located).count(),
+                truncated: excerpts().filter(|it| it.cut_tokens > 0).count(),
+                cut_tokens: excerpts().map(|it| it.cut_tokens).sum(),
                 span_recall: (!recalls.is_empty())
                     .then(|| recalls.iter().sum::<f64>() / recalls.len() as f64),
             }
@@ -184,7 +192,7 @@ impl fmt::Display for Condition {
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for RougeTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = |f: &mut fmt::Formatter<'_>, title: &str, cells: [String; 4]| {
             writeln!(f, "  {title:<5}{}", cells.map(|cell| format!("{cell:>24}")).concat())

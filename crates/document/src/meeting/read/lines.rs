@@ -1,6 +1,6 @@
 //! Transcripts typed as lines of `Speaker: text`.
 
-use crate::meeting::Turn;
+use crate::meeting::{MAX_TURNS, Turn};
 
 const MAX_NAME_WORDS: usize = 12;
 
@@ -13,6 +13,10 @@ pub fn turns(text: &str) -> Vec<Turn> {
             (Some((speaker, words)), _) => turns.push((speaker, words.into())),
             (None, Some((speaker, words))) if !speaker.is_empty() => words.extend([" ", line]),
             (None, _) => turns.push(("", line.into())),
+        }
+        // Enough for the meeting to be refused.
+        if turns.len() > MAX_TURNS {
+            break;
         }
     }
     // With nothing after its colon, what looked like a name may be all that was said.

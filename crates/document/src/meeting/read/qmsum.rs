@@ -1,12 +1,12 @@
 //! QMSum's JSON: one meeting, a list of them, or one a line.
 
-use std::collections::BTreeSet;
+use std::fmt;
 
 use goalsum_base::{Error, Result};
-use serde::Deserialize;
-use serde_json::Value;
+use serde::de::{DeserializeOwned, IgnoredAny, Visitor};
+use serde::{Deserialize, Deserializer};
 
-use crate::meeting::{Meeting, Query, Turn};
+use crate::meeting::{Meeting, Query, Turn, TurnRanges};
 
 #[derive(Deserialize)]
 struct StoredMeeting {
@@ -25,8 +25,8 @@ struct StoredTurn {
 struct StoredQuery {
     query: String,
     answer: Option<String>,
-    /// First and last turns, as numbers or as their digits.
-    relevant_text_span: Option<Vec<[Value; 2]>>,
+    /// First and last turns.
+    relevant_text_span: Option<Vec<[TurnNumber; 2]>>,
 }
 
 /// A typed transcript may start with a bracket too, as in `[00:01]` or `{vocalsound}`.
@@ -36,31 +36,51 @@ pub fn is_json(text: &str) -> bool {
         || text.contains("\"meeting_transcripts\":")
 }
 
+/// No `serde_json::Value` is built, which could take fifty times the text's memory.
 pub fn meetings(text: &str) -> Result<Vec<Meeting>> {
-    let mut meetings = Vec::new();
-    for value in serde_json::Deserializer::from_str(text).into_iter() {
-        match value.map_err(|cause| Error::input(format_args!("its JSON is broken: {cause}")))? {
-            Value::Array(list) => meetings.extend(list),
-            one => meetings.push(one),
+    let (mut meetings, mut start) = (Vec::new(), 0);
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    while let Some(value) = values.next() {
+        value.map_err(broken)?;
+        let json = text[start..values.byte_offset()].trim_start();
+        start = values.byte_offset();
+        let next = |read: &Vec<Meeting>| format!("meeting {}", read.len() + 1);
+        let list = match json.starts_with('[') {
+            true => stored(json)?,
+            false => vec![stored(json).map_err(|error| error.within(next(&meetings)))?],
+        };
+        for stored in list {
+            meetings.push(meeting(stored).map_err(|error| error.within(next(&meetings)))?);
         }
     }
-    if meetings.is_empty() {
-        return Err(Error::input("it holds no meeting"));
+    match meetings.is_empty() {
+        true => Err(Error::input("it holds no meeting")),
+        false => Ok(meetings),
     }
-    let numbered = meetings.into_iter().zip(1..);
-    numbered
-        .map(|(it, nth)| meeting(it).map_err(|e| e.within(format_args!("meeting {nth}"))))
-        .collect()
 }
 
-fn meeting(json: Value) -> Result<Meeting> {
-    let stored: StoredMeeting = serde_path_to_error::deserialize(json).map_err(|cause| {
+fn broken(cause: serde_json::Error) -> Error {
+    Error::input(format_args!("its JSON is broken: {cause}"))
+}
+
+fn stored<T: DeserializeOwned>(json: &str) -> Result<T> {
+    let mut json = serde_json::Deserializer::from_str(json);
+    serde_path_to_error::deserialize(&mut json).map_err(|cause| {
+        let (path, cause) = (cause.path().to_string(), cause.into_inner());
+        if !cause.is_data() {
+            return broken(cause);
+        }
         // Serde's other messages quote the value, and a server logs its errors.
-        let (path, what) = (cause.path(), cause.inner().to_string());
-        let what =
-            if what.starts_with("missing field") { what.as_str() } else { "a wrong kind of value" };
+        let message = cause.to_string();
+        let what = match message.split_once(" at line") {
+            Some((what, _)) if what.starts_with("missing") || what.starts_with("duplicate") => what,
+            _ => "a wrong kind of value",
+        };
         Error::input(format_args!("it is not in QMSum's layout: {path}: {what}"))
-    })?;
+    })
+}
+
+fn meeting(stored: StoredMeeting) -> Result<Meeting> {
     let turns = stored.meeting_transcripts.iter();
     let turns = turns.map(|it| Turn::new(it.speaker.as_deref().unwrap_or_default(), &it.content));
     let mut meeting = Meeting::of(turns.collect())?;
@@ -81,22 +101,38 @@ fn meeting(json: Value) -> Result<Meeting> {
     Ok(meeting)
 }
 
-fn turns_of(spans: &[[Value; 2]], count: usize) -> Result<Option<Vec<usize>>> {
-    let number = |value: &Value| match value {
-        Value::String(digits) => digits.trim().parse().ok(),
-        other => other.as_u64().map(|number| number as usize),
-    };
-    let mut turns = BTreeSet::new();
-    for span in spans {
-        match span.each_ref().map(number) {
-            [Some(first), Some(last)] if first <= last && last < count => {
-                turns.extend(first..=last)
-            }
-            _ => {
-                let cause = format_args!("a span is not within turns 0 to {}", count - 1);
-                return Err(Error::input(cause));
-            }
+fn turns_of(spans: &[[TurnNumber; 2]], count: usize) -> Result<Option<TurnRanges>> {
+    let range = |span: &[TurnNumber; 2]| match *span {
+        [TurnNumber(Some(first)), TurnNumber(Some(last))] if first <= last && last < count => {
+            Ok(first..=last)
         }
+        _ => Err(Error::input(format_args!("a span is not within turns 0 to {}", count - 1))),
+    };
+    let ranges: Vec<_> = spans.iter().map(range).collect::<Result<_>>()?;
+    Ok((!ranges.is_empty()).then(|| TurnRanges::new(ranges)))
+}
+
+/// A number or its digits. `None` if it can be no turn's.
+struct TurnNumber(Option<usize>);
+
+impl<'de> Deserialize<'de> for TurnNumber {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(TurnNumber(None))
     }
-    Ok((!turns.is_empty()).then(|| turns.into_iter().collect()))
+}
+
+impl Visitor<'_> for TurnNumber {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a turn's number")
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Self, E> {
+        Ok(Self(number.try_into().ok()))
+    }
+
+    fn visit_str<E>(self, digits: &str) -> Result<Self, E> {
+        Ok(Self(digits.trim().parse().ok()))
+    }
 }

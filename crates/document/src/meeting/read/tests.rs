@@ -68,7 +68,7 @@ fn spans_are_inclusive_and_may_overlap() {
     let meetings = Meeting::parse(&format!("{meeting}\n\n{meeting}")).unwrap();
     let [general, specific] = &meetings[1].queries[..] else { panic!("not two queries") };
     assert!(general.is_general && general.turns.is_none());
-    assert_eq!(specific.turns.as_deref(), Some(&[0, 3, 4][..]));
+    assert_eq!(serde_json::json!(specific.turns), serde_json::json!([0, 3, 4]));
 }
 
 #[test]
@@ -83,6 +83,11 @@ fn what_cannot_be_read_is_named() {
         ("[]", "holds no meeting"),
         (r#"{"turns": []}"#, "missing field `meeting_transcripts`"),
         (r#"{"meeting_transcripts": [{"#, "JSON is broken"),
+        (&"A: so\n".repeat(50_001), "limit of 50000 turns"),
+        (
+            &format!("WEBVTT\n\n00:01.000 --> 00:02.000\n{}", "<v A>so".repeat(50_001)),
+            "50000 turns",
+        ),
         (spanned, "query 1: a span is not within turns 0 to 0"),
     ] {
         let message = Meeting::parse(text).unwrap_err().to_string();

@@ -3,6 +3,7 @@
 use goalsum_base::{Error, Result};
 
 use super::lines::speaker_and_words;
+use crate::meeting::MAX_TURNS;
 use crate::meeting::turn::{Turn, one_line};
 
 const DIRECTION_MARKS: [char; 2] = ['\u{200e}', '\u{200f}'];
@@ -73,7 +74,8 @@ fn voices(cue: &[&str]) -> Vec<Turn> {
         let (speaker, words) = named.unwrap_or((&speaker, &words));
         Turn::new(speaker, words)
     });
-    turns.collect()
+    // One over the limit is enough for the meeting to be refused.
+    turns.take(MAX_TURNS + 1).collect()
 }
 
 fn unescape(text: &str) -> String {
