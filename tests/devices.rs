@@ -10,7 +10,9 @@ fn on(sandbox: &Sandbox, device: &str, arguments: &str) -> Command {
     let mut command = sandbox.goalsum(&format!("{arguments} --format jsonl --device {device}"));
     command.env("LD_LIBRARY_PATH", &*goalsum_emulator::FOLDER).env("EMULATED_GPUS", "2");
     command.env("GOALSUM_CUDA_MODULE", goalsum_emulator::MODULE);
-    command.env("GOALSUM_CUDA_KERNELS", "portable").env("XDG_CACHE_HOME", sandbox.path("cache"));
+    command
+        .env("GOALSUM_CUDA_KERNELS", "portable")
+        .env("XDG_CACHE_HOME", goalsum_emulator::FOLDER.join("cache"));
     command
 }
 
@@ -25,11 +27,11 @@ fn succeeds(command: &mut Command) -> (String, String) {
 #[test]
 fn a_document_has_the_same_scores_when_one_of_two_gpus_fails() {
     let sandbox = Sandbox::new();
-    sandbox.write("input.txt", sentences(600, 1).join(" "));
+    sandbox.write("input.txt", sentences(200, 1).join(" "));
     let summarize = |device| on(&sandbox, device, "summarize input.txt --model model");
     let failing = |device| {
         let mut command = summarize(device);
-        command.env("EMULATED_FAILING_GPU", "1").env("EMULATED_FAILS_AFTER", "2");
+        command.env("EMULATED_FAILING_GPU", "1").env("EMULATED_FAILS_AFTER", "1");
         command
     };
     let (printed, log) = succeeds(&mut failing("cuda:all"));

@@ -25,10 +25,6 @@ impl Default for Encoders {
 impl Encoders {
     pub const FOR_TURNS: &str = MINILM;
     pub const FOR_QUERIES: &str = BERT_BASE;
-
-    pub fn open(name: &str) -> Result<Encoder> {
-        Encoder::named(name)
-    }
 }
 
 /// An encoder that becomes an `M` on its device at the first chore.

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use goalsum_backend::{DeviceInfo, DeviceOptions};
-use goalsum_base::Result;
+use goalsum_base::{Error, ErrorKind, Result};
 
 use super::Cache;
 use crate::model::bart::{Bart, Encoder, Fingerprints, Generated, Generator, Settings};
@@ -58,34 +58,54 @@ impl Generating {
         }
         Ok((Self { encoder, generator, cache, claimed: 0 }, info))
     }
-}
 
-impl Worker<Prompt, Completion> for Generating {
-    /// Encodes one prompt if the next has room, and otherwise decodes a token of each.
-    fn step(&mut self, claims: &mut Claims<Prompt, Completion>) -> Result<()> {
-        let Self { encoder, generator, cache, claimed } = self;
-        while let Some(cancelled) = claims.pop_cancelled() {
-            generator.abandon(|&tag| tag == cancelled.tag);
-        }
-        let has_room = |it: &Prompt| generator.has_room(it.source.len(), &it.settings);
-        if let Some(Prompt { query, source, settings, tag }) = claims.take_if(has_room) {
-            *claimed += 1;
-            *tag = *claimed;
-            let known = cache.as_ref().map_or(Ok(None), |cache| cache.answer(source, settings))?;
-            let Some(tokens) = known else {
-                return generator.start(*tag, source.len(), &encoder.read(source)?, *settings);
-            };
-            let completion = Completion { query: *query, tokens, logits: Vec::new() };
-            claims.finish(claims.jobs().len() - 1, Ok(completion));
+    /// Starts on the newest prompt.
+    fn encode(&mut self, claims: &mut Claims<Prompt, Completion>) -> Result<()> {
+        let newest = claims.jobs().len() - 1;
+        let job = &claims.jobs()[newest];
+        let Prompt { query, source, settings, tag } = &job.work;
+        if let Some(cache) = &self.cache
+            && let Some(tokens) = cache.answer(source, settings)?
+        {
+            claims.finish(newest, Ok(Completion { query: *query, tokens, logits: Vec::new() }));
             return Ok(());
         }
-        for Generated { tag, tokens, logits } in generator.step()? {
+        let go_on = || match job.is_cancelled() {
+            true => Err(Error::new(ErrorKind::Closed, "the call has ended")),
+            false => Ok(()),
+        };
+        match self.encoder.read_while(source, &go_on) {
+            // The next step gives it up.
+            Err(error) if error.kind() == ErrorKind::Closed => Ok(()),
+            hidden => self.generator.start(*tag, source.len(), &hidden?, *settings),
+        }
+    }
+
+    /// Adds a token to every answer under way.
+    fn decode(&mut self, claims: &mut Claims<Prompt, Completion>) -> Result<()> {
+        for Generated { tag, tokens, logits } in self.generator.step()? {
             let at = claims.jobs().iter().position(|job| job.work.tag == tag);
             let at = at.expect("each text is a claimed prompt's");
             let Prompt { query, source, settings, .. } = &claims.jobs()[at].work;
-            cache.iter().try_for_each(|cache| cache.keep_answer(source, settings, &tokens))?;
+            self.cache.iter().try_for_each(|cache| cache.keep_answer(source, settings, &tokens))?;
             claims.finish(at, Ok(Completion { query: *query, tokens, logits }));
         }
         Ok(())
+    }
+}
+
+impl Worker<Prompt, Completion> for Generating {
+    fn step(&mut self, claims: &mut Claims<Prompt, Completion>) -> Result<()> {
+        while let Some(cancelled) = claims.pop_cancelled() {
+            self.generator.abandon(|&tag| tag == cancelled.tag);
+        }
+        match claims.take_if(|it| self.generator.has_room(it.source.len(), &it.settings)) {
+            Some(prompt) => {
+                self.claimed += 1;
+                prompt.tag = self.claimed;
+                self.encode(claims)
+            }
+            None => self.decode(claims),
+        }
     }
 }

@@ -12,6 +12,16 @@ use crate::model::network::{Builder, Pass, Vector};
 pub trait Encoder: Send {
     /// `[token][d_model]`, for 1 to [`MAX_SOURCE_TOKENS`] tokens.
     fn read(&mut self, source: &[u32]) -> Result<Vec<f32>>;
+
+    /// As [`Self::read`], but an error of `go_on` may end it early. A CPU, which needs seconds
+    /// for a long source, asks before each layer.
+    fn read_while(
+        &mut self,
+        source: &[u32],
+        go_on: &(dyn Fn() -> Result<()> + Sync),
+    ) -> Result<Vec<f32>> {
+        go_on().and_then(|()| self.read(source))
+    }
 }
 
 impl Bart {
@@ -48,10 +58,18 @@ impl<B: Backend> OnDevice<B> {
 
 impl<B: Backend> Encoder for OnDevice<B> {
     fn read(&mut self, source: &[u32]) -> Result<Vec<f32>> {
+        self.read_while(source, &|| Ok(()))
+    }
+
+    fn read_while(
+        &mut self,
+        source: &[u32],
+        go_on: &(dyn Fn() -> Result<()> + Sync),
+    ) -> Result<Vec<f32>> {
         let Self { backend, words, stack, activations, slot, .. } = self;
         backend.load(&one_text(source), slot)?;
         let pass = Pass::new(&*backend, slot, None);
-        backend.replay(slot, || stack.encode(&pass, words, activations).map(drop))?;
+        backend.replay(slot, || stack.encode(&pass, words, activations, go_on).map(drop))?;
         let mut hidden = backend.read_tensor(stack.output(activations))?;
         hidden.truncate(source.len() * self.width);
         Ok(hidden)

@@ -86,15 +86,16 @@ impl<B: Backend> Stack<B> {
         }
     }
 
-    /// The encoder's output, at inference.
+    /// The encoder's output, at inference. An error of `go_on` ends it between two layers.
     pub fn encode<'a>(
         &self,
         pass: &Pass<'_, B>,
         words: &Vector<B>,
         a: &'a mut Activations<B>,
+        go_on: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<&'a B::Tensor> {
         pass.backend.embed(pass.slot, self.embeddings(words), None, &mut a.hidden[0])?;
-        self.run_layers(pass, None, a)?;
+        self.run_layers(pass, None, a, go_on)?;
         Ok(self.output(a))
     }
 
@@ -107,9 +108,11 @@ impl<B: Backend> Stack<B> {
         pass: &Pass<'_, B>,
         memory: Option<&Memory<'_, B>>,
         Activations { hidden, layers, .. }: &mut Activations<B>,
+        go_on: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<()> {
         let (turns, kept) = (hidden.len(), layers.len());
         for (nth, (layer, cross)) in self.layers.iter().enumerate() {
+            go_on()?;
             let pair = hidden.get_disjoint_mut([nth % turns, (nth + 1) % turns]);
             let [input, out] = pair.expect("there are at least two hidden states");
             let (pass, (a, crossing)) = (&pass.in_layer(nth), &mut layers[nth % kept]);
@@ -153,7 +156,7 @@ impl<B: Training> Stack<B> {
         if let Some(mask) = pass.mask(Site::Embeddings) {
             pass.backend.dropout(pass.rows, mask, &mut a.hidden[0])?;
         }
-        self.run_layers(pass, memory, a)
+        self.run_layers(pass, memory, a, &|| Ok(()))
     }
 
     /// Adds to the gradient of every trained parameter, from that of the output in `layer.hidden`.
