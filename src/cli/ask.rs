@@ -94,8 +94,8 @@ pub struct BartArgs {
 /// The flags that `serve` has under the same names.
 #[derive(clap::Args)]
 pub struct BesideBart {
-    /// A local copy of the model's BART checkpoint, in place of the Hugging Face hub
-    #[arg(long, env = "GOALSUM_BART", value_name = "DIR")]
+    /// The model's BART checkpoint, as a folder or a hub name [default: the one that it names]
+    #[arg(long, env = "GOALSUM_BART", value_name = "DIR|NAME")]
     pub bart: Option<PathBuf>,
     /// The encoder that compares queries, for history
     #[arg(long, env = "GOALSUM_QUERY_ENCODER", value_name = "DIR|NAME")]
