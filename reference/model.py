@@ -103,8 +103,10 @@ class Model:
         parts = [part for sentence in cut for part in sentence]
         # Without context, each part fills a window.
         least = self.max_tokens if self.manifest.get("context") is False else 0
-        spans = windows.plan([max(len(part), least) for part in parts], self.max_tokens, self.stride)
-        return Plan(parts, [len(sentence) for sentence in cut], spans)
+        planned = windows.plan(
+            [max(len(part), least) for part in parts], self.max_tokens, self.stride
+        )
+        return Plan(parts, [len(sentence) for sentence in cut], planned)
 
     @torch.inference_mode()
     def encode(self, window: Sequence[Part]) -> Tensor:
@@ -125,16 +127,16 @@ class Model:
     def align(self, index: int, scored: dict[range, Tensor]) -> Tensor:
         """One part's scores, out of those of the windows that hold it, in order."""
         picked = {name: windows.pick(index, list(scored), name) for name in set(self.alignments)}
-        rows = {name: scored[span][index - span.start].tolist() for name, span in picked.items()}
+        rows = {name: scored[held][index - held.start].tolist() for name, held in picked.items()}
         return torch.tensor([rows[name][goal] for goal, name in enumerate(self.alignments)])
 
     def merge(self, plan: Plan, hidden: Sequence[Tensor]) -> Tensor:
         """A document's scores, [sentences, goals], from each window's last layer."""
         holders: dict[int, dict[range, Tensor]] = defaultdict(dict)
-        for span, window, rows in zip(plan.windows, plan.contents(), hidden, strict=True):
+        for held, window, rows in zip(plan.windows, plan.contents(), hidden, strict=True):
             scores = self.classify(window, rows)
-            for index in span:
-                holders[index][span] = scores
+            for index in held:
+                holders[index][held] = scores
         merged = torch.empty(len(plan.parts_per_sentence), len(self.alignments))
         for nth, end in enumerate(accumulate(plan.parts_per_sentence)):
             parts = range(end - plan.parts_per_sentence[nth], end)

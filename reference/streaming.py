@@ -42,10 +42,10 @@ class Stream:
         return self.score_window(len(self.open), len(self.open)) if self.open else []
 
     def score_window(self, count: int, step: int) -> list[Scored]:
-        window, span = self.open[:count], range(self.start, self.start + count)
+        window, held = self.open[:count], range(self.start, self.start + count)
         scores = self.model.classify(window, self.model.encode(window))
-        for index in span:
-            self.holders[index][span] = scores
+        for index in held:
+            self.holders[index][held] = scores
         self.start, self.open = self.start + step, self.open[step:]
         self.windows += 1
         self.tokens += sum(map(len, window))

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from .. import engine
-from . import chart, documents, encoder, products, quality, report, service, training
+from . import chart, documents, encoder, gemms, quality, report, service, training
 from .race import Setting
 
 COMPARISONS = {
@@ -16,7 +16,7 @@ COMPARISONS = {
     "training": training.compare,
     "service": service.compare,
     "encoder": encoder.compare,
-    "products": products.compare,
+    "products": gemms.compare,
 }
 CPU_COMPARISONS = ["documents", "training", "service"]
 GPU_COMPARISONS = ["encoder", "products", "service"]

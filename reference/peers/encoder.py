@@ -16,7 +16,7 @@ from .. import engine, synthetic
 from ..model import Model, inputs, load_encoder
 from ..network import Batch, Network
 from ..parity import BOUNDS
-from .race import Contender, Row, Runs, Setting, Trial, agreement, fastest, race
+from .race import Contender, Row, Setting, Timings, Trial, agreement, fastest, race
 
 SECONDS = 0.5
 SENTENCE_TOKENS = 32
@@ -106,8 +106,11 @@ def check_scores(setting: Setting, folder: Path, peers: dict[str, Forward]) -> f
     windows = [[row[None].to(setting.device) for row in inputs(one)] for one in plan.contents()]
     for name, forward in peers.items():
         scores[name] = model.merge(plan, [forward(*window)[0].float().cpu() for window in windows])
-    expected, bound = Runs("the reference", [], model.score(sentences)), BOUNDS[setting.precision]
-    return max(agreement(Runs(name, [], own), expected, bound) for name, own in scores.items())
+    expected, bound = (
+        Timings("the reference", [], model.score(sentences)),
+        BOUNDS[setting.precision],
+    )
+    return max(agreement(Timings(name, [], own), expected, bound) for name, own in scores.items())
 
 
 def random_batch(shape: Shape, device: str) -> Batch:

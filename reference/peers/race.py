@@ -50,7 +50,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Runs:
+class Timings:
     """One contender's trials, a round each."""
 
     name: str
@@ -65,8 +65,8 @@ class Runs:
 @dataclass(frozen=True)
 class Row:
     work: str
-    ours: Runs
-    peer: Runs
+    ours: Timings
+    peer: Timings
     target: float | None = None
     note: str = ""
     """How far the two agree, and whatever else the ratio does not say."""
@@ -89,7 +89,7 @@ type Contender[Work] = Callable[[Work], Trial]
 
 def race[Work](
     contenders: Mapping[str, Contender[Work]], warm_up: Work, work: Work, rounds: int
-) -> list[Runs]:
+) -> list[Timings]:
     """Warms each up, then runs them by turns, so that a drift in the machine's speed hits all."""
     for contender in contenders.values():
         contender(warm_up)
@@ -99,16 +99,16 @@ def race[Work](
             time.sleep(REST_SECONDS)
             trials[name].append(contender(work))
             print(f"{trials[name][-1].seconds:10.4f} s  {name}", file=sys.stderr)
-    return [Runs(name, [t.seconds for t in own], own[-1].result) for name, own in trials.items()]
+    return [Timings(name, [t.seconds for t in own], own[-1].result) for name, own in trials.items()]
 
 
-def fastest(runs: list[Runs]) -> Runs:
+def fastest(runs: list[Timings]) -> Timings:
     return min(runs, key=lambda one: one.median)
 
 
 def agreement(
-    one: Runs,
-    other: Runs,
+    one: Timings,
+    other: Timings,
     bound: float,
     distance: Callable[[Tensor, Tensor], float] = largest_difference,
 ) -> float:

@@ -11,7 +11,7 @@ from .. import engine
 from ..model import Model
 from ..parity import BOUNDS
 from . import encoder
-from .race import Contender, Row, Runs, Setting, Trial, agreement, race
+from .race import Contender, Row, Setting, Timings, Trial, agreement, race
 
 GPU_STREAMS = 64
 CPU_STREAMS = 16
@@ -37,10 +37,10 @@ class Load:
         self.tokens = figures["tokens"]
         return Trial(figures["seconds"])
 
-    def scores(self, name: str) -> Runs:
+    def scores(self, name: str) -> Timings:
         with Client(self.address, retries=0) as client:
             scored = client.score(self.setting.sentences[:CHECKED_SENTENCES])
-            return Runs(name, [], torch.tensor([sentence.scores for sentence in scored]))
+            return Timings(name, [], torch.tensor([sentence.scores for sentence in scored]))
 
     def median_p99(self) -> float:
         return statistics.median(self.p99[1:])  # The first run is the warm-up.

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from .. import synthetic
-from ..peers import encoder, products, race
+from ..peers import encoder, gemms, race
 from .conftest import Command
 
 
@@ -19,7 +19,7 @@ def test_every_comparison_runs_on_a_small_model(
     monkeypatch.setattr(encoder, "SECONDS", 0.01)
     monkeypatch.setattr(encoder, "SCORING_TARGETS", {encoder.Shape(2, 64): 1.25})
     monkeypatch.setattr(encoder, "TRAINING_SHAPE", encoder.Shape(2, 64))
-    monkeypatch.setattr(products, "SHAPE", encoder.Shape(2, 64))
+    monkeypatch.setattr(gemms, "SHAPE", encoder.Shape(2, 64))
     chart, figures = tmp_path / "speed.svg", tmp_path / "speed.json"
     flags = ["--model", model, "--encoder", "tiny", "--rounds", 1, "--chart", chart]
     only = ("documents", "training", "service", "encoder", "products")
@@ -57,6 +57,6 @@ def test_contenders_are_warmed_up_and_take_turns(monkeypatch: pytest.MonkeyPatch
 
 @pytest.mark.parametrize("wrong", [0.1, torch.nan])
 def test_contenders_that_disagree_end_the_run(wrong: float) -> None:
-    one, other = (race.Runs("", [], torch.tensor([0, score])) for score in (0, wrong))
+    one, other = (race.Timings("", [], torch.tensor([0, score])) for score in (0, wrong))
     with pytest.raises(SystemExit, match="differ by"):
         race.agreement(one, other, 5e-4)

@@ -28,7 +28,7 @@ pub use operands::{
     Activation, Attention, Columns, Dropout, Embeddings, Epilogue, Heads, Norm, OperandPair,
     Pooled, Pooling, RelativeBias, Shape,
 };
-pub use select::{Opened, Purpose, open, open_for, open_for_training, open_with};
+pub use select::{Opened, Purpose, open_for, open_with};
 pub use training::{
     AdamW, AttentionGradients, CosineLoss, GradientEpilogue, HeadsLoss, Lookup, Optimized, Training,
 };

@@ -31,16 +31,6 @@ pub enum Purpose {
     Training,
 }
 
-/// Opens a device for inference.
-pub fn open(options: DeviceOptions) -> Result<Opened> {
-    open_for(Purpose::Inference, options, &Workload::new(64))
-}
-
-/// Opens a device for training.
-pub fn open_for_training(options: DeviceOptions) -> Result<Opened> {
-    open_for(Purpose::Training, options, &Workload::new(64))
-}
-
 /// Builds on a device for inference. Where the choice was left open and a GPU cannot take what is
 /// built, builds on the CPU instead.
 pub fn open_with<T>(

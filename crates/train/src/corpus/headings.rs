@@ -1,6 +1,7 @@
 //! The ways in which people name a label in a table's header or in a cell.
 
 use goalsum_core::labels::Labels;
+use unicode_normalization::UnicodeNormalization;
 
 use super::sheet::whole_number;
 
@@ -28,7 +29,7 @@ pub fn label_name(name: &str) -> String {
 
 /// The goal that `7`, `07`, `SDG 7`, `goal_7` or `SDG 7: Clean Energy` names.
 pub fn goal_number(name: &str) -> Option<u32> {
-    let name = name.to_lowercase();
+    let name = String::from_iter(name.nfkc()).to_lowercase();
     let unprefixed = ["sdg", "goal"].iter().find_map(|word| name.strip_prefix(word));
     let rest = unprefixed.map_or(name.as_str(), |rest| rest.trim_start_matches(JOINTS));
     let (digits, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(0));
@@ -58,7 +59,7 @@ mod tests {
     #[test]
     fn a_goal_is_known_by_its_number_with_or_without_its_title() {
         for name in
-            ["06", "6.0", "SDG #6", "SDG 6: Wasser", "Goal 6 - Clean Water", "6. Sanitation"]
+            ["06", "６", "6.0", "SDG #6", "SDG 6: Wasser", "Goal 6 - Clean Water", "6. Sanitation"]
         {
             assert_eq!(goal_number(name), Some(6), "{name}");
         }

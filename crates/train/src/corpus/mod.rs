@@ -106,6 +106,9 @@ impl Corpus {
         }
         if !lacking.is_empty() {
             tracing::warn!("these labels have no column, and are left out: {lacking:?}");
+            for name in corpus.labels.names().iter().filter(|it| find_label(labels, it).is_none()) {
+                tracing::warn!("the column {name:?} is none of the model's labels");
+            }
         }
         Ok(corpus)
     }

@@ -89,7 +89,11 @@ impl Sheet {
             row.cells.len() < named && row.cells.iter().any(swallows_rows)
                 || (self.header.len()..row.cells.len()).any(|at| !row.cell(at).is_empty())
         };
-        self.rows.iter().find(misfit).map_or(Ok(()), |row| {
+        // Where other rows spell out their empty cells, a lone one at the end is a footnote.
+        let spells_out = |row: &Row| row.cells.len() >= named && row.cell(named - 1).is_empty();
+        let footnote = self.rows.last().filter(|row| row.cells.len() == 1);
+        let footnote = footnote.filter(|_| self.rows.iter().any(spells_out));
+        self.rows.iter().find(misfit).or(footnote).map_or(Ok(()), |row| {
             Err(row.error(format_args!(
                 "the header has {named} cells and this row {}; check its quotes and separators",
                 row.cells.len()

@@ -129,7 +129,7 @@ mod tests {
 
     #[test]
     fn a_doubtful_table_is_refused_with_its_cause() {
-        let cases: [(&[u8], &str); 11] = [
+        let cases: [(&[u8], &str); 12] = [
             (b"", "no header row"),
             (b"sentence,6\nCaf\xe9.,1\n", "not UTF-8"),
             (b"sentence,notes\nA.,fine\n", "no column holds labels"),
@@ -138,6 +138,7 @@ mod tests {
             (b"sentence,6,7\nA.,0,1\nB.,1,\n", "line 3: the label \"7\" is \"\""),
             (b"sentence,6\n\"A.,1\nB.,0\n", "line 2: the header has 2 cells and this row 1"),
             (b"sentence,6\nA, b.,1\n", "line 2: the header has 2 cells and this row 3"),
+            (b"sentence,6\nA.,\nSource: us\n", "line 3: the header has 2 cells and this row 1"),
             (b"sentence,6\n,1\n", "line 2: the sentence is empty"),
             (b"nth,sentence,6\n1,A.,1\n1,B.,0\n", "line 3: nth 1 appears twice"),
             (b"nth,sentence,6\n1,A.,1\nTotal,,1\n", "line 3: nth is \"Total\""),

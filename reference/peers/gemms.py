@@ -1,4 +1,4 @@
-"""Each of a layer's matrix products beside cuBLASLt, which PyTorch calls for a biased linear."""
+"""Each of a layer's GEMMs beside cuBLASLt, which PyTorch calls for a biased linear."""
 
 from functools import partial
 
@@ -6,7 +6,7 @@ import torch
 
 from ..model import load_encoder
 from .encoder import Shape, bench, timed, write_model
-from .race import Contender, Row, Runs, Setting, Trial, race
+from .race import Contender, Row, Setting, Timings, Trial, race
 
 SHAPE = Shape(64, 512)
 CALLS_BETWEEN_WAITS = 20
@@ -17,7 +17,7 @@ def compare(setting: Setting) -> list[Row]:
     config = load_encoder(folder).config
     hidden, wide = config.hidden_size, config.intermediate_size
     # By their names in `goalsum bench model`: inputs, then outputs.
-    products = {
+    gemms = {
         "query, key, value": (hidden, 3 * hidden),
         "attention output": (hidden, hidden),
         "expand, GELU": (hidden, wide),
@@ -37,17 +37,19 @@ def compare(setting: Setting) -> list[Row]:
         return Trial(figures["seconds"])
 
     contenders: dict[str, Contender[None]] = {"goalsum's whole pass": ours}
-    for name, (inputs, outputs) in products.items():
+    for name, (inputs, outputs) in gemms.items():
         operands = random(rows, inputs), random(outputs, inputs), random(outputs)
         linear = partial(torch.nn.functional.linear, *operands)
         contenders[name] = timed(setting, linear, CALLS_BETWEEN_WAITS)
     _, *peers = race(contenders, None, None, setting.rounds)
 
-    def row(peer: Runs) -> Row:
-        inputs, outputs = products[peer.name]
-        goalsum = Runs("goalsum", [profile[peer.name] for profile in profiles[-setting.rounds :]])
+    def row(peer: Timings) -> Row:
+        inputs, outputs = gemms[peer.name]
+        goalsum = Timings(
+            "goalsum", [profile[peer.name] for profile in profiles[-setting.rounds :]]
+        )
         work = f"{peer.name}: {rows} x {inputs} x {outputs}"
         note = "goalsum's includes any GELU or residual"
-        return Row(work, goalsum, Runs(library, peer.seconds), None, note)
+        return Row(work, goalsum, Timings(library, peer.seconds), None, note)
 
     return [*map(row, peers)]
