@@ -102,7 +102,29 @@ fn pick(cosines: &[f32], lengths: &[usize], mut room: usize) -> Vec<usize> {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
+    use std::future::ready;
+
     use super::*;
+
+    #[tokio::test]
+    async fn chores_and_the_cache_are_bounded_and_a_second_query_reuses_the_vectors() {
+        // One turn with no speaker, which a room of 16 cuts into 10,000 passages.
+        let (tokens, offsets) = ((0..80_000).collect(), vec![0, 0, 80_000]);
+        let transcript = Transcript { tokens, offsets, sentence_ends: Vec::new() };
+        let (mut locator, encoded) = (Locator::default(), Cell::new(0));
+        let embed = |texts| {
+            let Texts::Passages(passages) = texts else { return ready(Ok(vec![vec![1.0]])) };
+            assert!(passages.concat().len() <= CHORE_TOKENS);
+            encoded.set(encoded.get() + passages.len());
+            ready(Ok(passages.iter().map(|tokens| vec![tokens[0] as f32]).collect()))
+        };
+        for expected in [10_000, 10_000 - MOST_CACHED] {
+            let picked = locator.locate(&transcript, "", transcript.whole(None), 16, embed).await;
+            assert!(transcript.tokens(&picked.unwrap()).into_iter().eq(79_984..80_000));
+            assert_eq!((encoded.take(), locator.0.len()), (expected, MOST_CACHED));
+        }
+    }
 
     #[test]
     fn a_discussion_wins_over_a_passing_mention_and_what_is_too_long_is_passed_over() {
