@@ -51,7 +51,7 @@ pub fn open_with<T>(
     }
 }
 
-/// Opens one device. A GPU has passed its check on the workload, and takes no other.
+/// Opens one device. A GPU has passed its check on the workload.
 pub fn open_for(purpose: Purpose, options: DeviceOptions, workload: &Workload) -> Result<Opened> {
     let on_cpu = |precision| matches!(precision, Precision::F32 | Precision::Int8);
     let open_gpu = |ordinal| open_gpu(purpose, ordinal, options.precision, workload);

@@ -27,15 +27,15 @@ pub fn with_cpu(
     probes: &[Probe],
     begin: &mut dyn FnMut(&str),
 ) -> Result<Result<Alike, String>> {
-    let (cpu, mut alike) = (Cpu::for_training(NonZeroUsize::new(4))?, Alike::new());
+    let cpu = Cpu::for_training(NonZeroUsize::new(4))?;
+    let operations = probes.iter().filter_map(|probe| probe.operation());
+    let mut alike: Alike = operations.map(|it| (it, it.tiles().to_vec())).collect();
     let multiprocessors = mem::replace(&mut cuda.gpu.multiprocessors, MULTIPROCESSORS);
     for probe in probes {
         begin(&probe.to_string());
-        let (expected, mut first) = (probe.run(&cpu)?, None::<Vec<_>>);
-        let operation = probe.operation();
-        let tiles =
-            operation.map_or(vec![None], |it| it.tiles().iter().copied().map(Some).collect());
-        for tile in tiles {
+        let expected = if probe.has_one_answer() { probe.run(&cpu)? } else { Vec::new() };
+        let mut first = None::<Vec<_>>;
+        for tile in probe.tiles() {
             let step = tile.map_or(probe.to_string(), |tile| format!("{probe}, {tile} tile"));
             begin(&step);
             cuda.only_tile = tile;
@@ -44,12 +44,11 @@ pub fn with_cpu(
             if let Some(cause) = pairs.find_map(|(a, b)| first_wrong(a, b, cuda.precision)) {
                 return Ok(Err(format!("{step}: {cause}")));
             }
-            if let Some((operation, tile)) = operation.zip(tile) {
-                let is_alike = first.as_ref().is_none_or(|first| same_bits(first, &found));
-                let tiles = alike.entry(operation).or_insert_with(|| operation.tiles().to_vec());
-                tiles.retain(|&it| it != tile || is_alike);
-                first.get_or_insert(found);
+            if first.as_ref().is_some_and(|first| !same_bits(first, &found)) {
+                let concerned = alike.iter_mut().filter(|(it, _)| probe.speaks_for(**it));
+                concerned.for_each(|(_, tiles)| tiles.retain(|&it| Some(it) != tile));
             }
+            first.get_or_insert(found);
         }
     }
     cuda.gpu.multiprocessors = multiprocessors;

@@ -3,8 +3,8 @@
 use goalsum_base::Result;
 
 use super::Results;
-use crate::cuda::Operation;
 use crate::cuda::check::inputs::{DROPOUT, Inputs, packed_attention};
+use crate::cuda::{Operation, Pass};
 use crate::{
     Activation, AdamW, Attention, AttentionGradients, AttentionShape, Backend, Columns,
     DecoderShape, Epilogue, Generation, GradientEpilogue, LOGITS_TAIL, OperandPair, Optimized,
@@ -62,6 +62,39 @@ pub fn weight_gradient<B: Training>(x: &Inputs<B>, Shape { outputs, inputs }: Sh
     let mut total = x.backend.adopt(x.values(outputs * inputs, 16.0))?;
     x.backend.weight_gradient(x.rows(), &gradient, &input, &mut total)?;
     x.read(&[], &[&total])
+}
+
+pub const ORDER: Shape = Shape { outputs: 136, inputs: 136 };
+
+/// The other probes' sums are exact in f32, so any order gives their bits. Here the first of K adds
+/// 2^20 and the last takes it away, so every addition between them rounds, and the result shows how.
+pub fn order<B: Training>(x: &Inputs<B>, pass: Pass) -> Results {
+    let (backend, side) = (x.backend, ORDER.inputs);
+    let operand = |rows: usize, is_k_major: bool, last: f32| {
+        let values =
+            x.values(rows * side, 1.0).into_iter().enumerate().map(
+                |(at, value)| match if is_k_major { (at % side, side) } else { (at / side, rows) } {
+                    (0, _) => 1024.0,
+                    (k, end) if k == end - 1 => last,
+                    _ => value,
+                },
+            );
+        values.collect::<Vec<_>>()
+    };
+    let a = x.filled(side, &operand(x.tokens, pass != Pass::WeightGradient, 1024.0))?;
+    if pass == Pass::WeightGradient {
+        let b = x.filled(side, &operand(x.tokens, false, -1024.0))?;
+        let mut total = x.floats(side * side)?;
+        backend.weight_gradient(x.rows(), &a, &b, &mut total)?;
+        return x.read(&[], &[&total]);
+    }
+    let operands = (a, backend.matrix(ORDER, &operand(side, pass == Pass::Forward, -1024.0))?);
+    let mut out = x.output(side)?;
+    match pass {
+        Pass::Forward => backend.gemm(x.rows(), pair(&operands), Epilogue::default(), &mut out),
+        _ => backend.input_gradient(x.rows(), pair(&operands), Default::default(), &mut out),
+    }?;
+    x.read(&[&out], &[])
 }
 
 /// For training, with dropout and the backward pass.

@@ -12,7 +12,7 @@ use goalsum_base::Result;
 
 use super::inputs::{Inputs, SEQUENCES};
 use crate::cuda::gemm::MIN_SPLIT_ROWS;
-use crate::cuda::{Operation, Pass};
+use crate::cuda::{Operation, Pass, Tile};
 use crate::{AttentionShape, DecoderShape, Generation, Purpose, Shape, Training, Workload};
 
 /// Each of a probe's results, whole.
@@ -25,8 +25,15 @@ pub enum Probe {
     RowGradients(usize),
     Losses(usize),
     Graph(usize),
-    Gemm { pass: Pass, shape: Shape, rank: Option<usize>, purpose: Purpose },
+    Gemm {
+        pass: Pass,
+        shape: Shape,
+        rank: Option<usize>,
+        purpose: Purpose,
+    },
     SplitWeightGradient,
+    /// Shows the order in which a GEMM adds along K.
+    Order(Pass),
     Attention(AttentionShape),
     AttentionGradients(AttentionShape),
     Decoding(DecoderShape),
@@ -38,12 +45,10 @@ pub fn of(workload: &Workload, purpose: Purpose) -> Vec<Probe> {
     let &Workload { hidden, decoder, .. } = workload;
     let attention = || workload.attention.iter().copied();
     let gemms = |pass| {
-        workload.linears.iter().map(move |&(shape, rank)| Probe::Gemm {
-            pass,
-            shape: Operation::narrowed(shape),
-            rank,
-            purpose,
-        })
+        let shapes =
+            workload.linears.iter().map(|&(shape, rank)| (Operation::narrowed(shape), rank));
+        let gemms = shapes.map(move |(shape, rank)| Probe::Gemm { pass, shape, rank, purpose });
+        gemms.chain([Probe::Order(pass)])
     };
     let mut probes = vec![Probe::Rows(hidden)];
     probes.extend(attention().map(Probe::Attention).chain(gemms(Pass::Forward)));
@@ -63,7 +68,7 @@ impl Probe {
     /// Small enough to be split on any GPU.
     const SPLIT: Shape = Shape { outputs: 8, inputs: 64 };
 
-    /// If it has several tiles.
+    /// The operation whose tiles it checks, if that has several.
     pub fn operation(self) -> Option<Operation> {
         match self {
             Self::Gemm { pass, shape, .. } => Some(Operation::gemm(pass, shape)),
@@ -75,6 +80,28 @@ impl Probe {
             }) => Some(Operation::Attention { heads, head_size }),
             _ => None,
         }
+    }
+
+    /// One run for each; `None` where there is no choice.
+    pub fn tiles(self) -> Vec<Option<Tile>> {
+        let operation = match self {
+            Self::Order(pass) => Some(Operation::gemm(pass, layers::ORDER)),
+            _ => self.operation(),
+        };
+        operation.map_or(vec![None], |it| it.tiles().iter().copied().map(Some).collect())
+    }
+
+    /// Whether a tile that gives other bits here would do so in this operation.
+    pub fn speaks_for(self, operation: Operation) -> bool {
+        match (self, operation) {
+            (Self::Order(own), Operation::Gemm { pass, .. }) => own == pass,
+            _ => self.operation() == Some(operation),
+        }
+    }
+
+    /// Whether a right GPU must agree with the CPU.
+    pub fn has_one_answer(self) -> bool {
+        !matches!(self, Self::Order(_))
     }
 
     pub fn run<B: Training + Generation>(self, backend: &B) -> Results {
@@ -92,6 +119,7 @@ impl Probe {
                 Pass::WeightGradient => layers::weight_gradient(inputs, shape),
             },
             Self::SplitWeightGradient => layers::weight_gradient(inputs, Self::SPLIT),
+            Self::Order(pass) => layers::order(inputs, pass),
             Self::Attention(shape) => layers::attention(inputs, shape, Purpose::Inference),
             Self::AttentionGradients(shape) => layers::attention(inputs, shape, Purpose::Training),
             Self::Decoding(shape) => layers::decoding(inputs, shape),
@@ -113,6 +141,7 @@ impl fmt::Display for Probe {
             Self::Losses(_) => "the heads' losses",
             Self::Graph(_) => "a CUDA graph",
             Self::SplitWeightGradient => "a split weight gradient",
+            Self::Order(_) => "the order of a GEMM's sums",
             Self::AttentionGradients(_) => "attention's gradients",
             Self::Decoding(_) => "the KV cache and logits",
             Self::TokenLoss(_) => "the tokens' loss",
