@@ -74,7 +74,7 @@ impl fmt::Display for BatchShape {
 }
 
 #[derive(Serialize)]
-pub struct Report<R> {
+pub struct ShapeTimings<R> {
     pub(super) model: String,
     pub(super) device: DeviceInfo,
     pub(super) shapes: Vec<R>,
@@ -99,7 +99,7 @@ pub fn run(
     options: DeviceOptions,
     shapes: &[BatchShape],
     budget: Duration,
-) -> Result<Report<Row>> {
+) -> Result<ShapeTimings<Row>> {
     let batches: Vec<_> = shapes.iter().map(|shape| shape.batch(model)).collect::<Result<_>>()?;
     let largest = batches.iter().map(Batch::tokens).max().unwrap_or_default();
     let mut scorer = model.scorer_with_capacity(options, largest)?;
@@ -118,14 +118,14 @@ pub fn run(
         })
     };
     let shapes = shapes.iter().zip(&batches).map(measure).collect::<Result<_>>()?;
-    Ok(Report { model: model.describe(), device: scorer.info().clone(), shapes })
+    Ok(ShapeTimings { model: model.describe(), device: scorer.info().clone(), shapes })
 }
 
 fn flops(profile: &Profile) -> f64 {
     profile.operations.iter().map(|operation| operation.flops).sum()
 }
 
-impl<R: fmt::Display> fmt::Display for Report<R> {
+impl<R: fmt::Display> fmt::Display for ShapeTimings<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}\n{}", self.model, self.device)?;
         self.shapes.iter().try_for_each(|row| write!(f, "\n\n{row}"))

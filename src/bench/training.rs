@@ -9,7 +9,7 @@ use goalsum_core::model::Model;
 use goalsum_train::training::{Tuning, time_steps};
 use serde::Serialize;
 
-use super::model::{BatchShape, Report};
+use super::model::{BatchShape, ShapeTimings};
 
 #[derive(Serialize)]
 pub struct Row {
@@ -29,7 +29,7 @@ pub fn run(
     tuning: Tuning,
     shapes: &[BatchShape],
     budget: Duration,
-) -> Result<Report<Row>> {
+) -> Result<ShapeTimings<Row>> {
     let device = on_backend!(model.open_for_training(options)?, |backend| backend.info());
     let measure = |&shape: &BatchShape| {
         let batch = shape.batch(model)?;
@@ -41,7 +41,7 @@ pub fn run(
         Ok(Row { shape, tuning, steps, seconds, tokens_per_second })
     };
     let shapes = shapes.iter().map(measure).collect::<Result<_>>()?;
-    Ok(Report { model: model.describe(), device, shapes })
+    Ok(ShapeTimings { model: model.describe(), device, shapes })
 }
 
 impl fmt::Display for Row {
