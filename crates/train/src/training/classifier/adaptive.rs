@@ -85,8 +85,8 @@ impl Recipe {
         let in_a_step = sentences as f32 / epoch.len() as f32 * positives as f32 / all as f32;
         let share = (in_a_step / ENOUGH_POSITIVES).sqrt().max(LEAST_RATE_SHARE);
         if self.adaptive.rate && share < 1.0 {
-            // In twentieths, so that the record reads well.
-            self.rate = Some(self.optimization().rates.body / 20.0 * (20.0 * share).round());
+            // To one digit, as a person would choose it.
+            self.rate = format!("{:.0e}", self.optimization().rates.body * share).parse().ok();
         }
         let is_scarce = share < 1.0 || all < FEW_SENTENCES;
         self.base_rate_start |= self.adaptive.start && is_scarce && self.method != Method::Span;
