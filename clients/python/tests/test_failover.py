@@ -1,6 +1,7 @@
 """A call that loses its server gives just what an undisturbed one does."""
 
 import itertools
+import socket
 import threading
 import time
 
@@ -54,6 +55,31 @@ def test_another_model_never_continues_a_document(serve, server, client, sentenc
     with goalsum.Client([doomed.address, other.address, server.address], retries=0) as all_three:
         scored = interrupted(all_three.score, sentences, 40, doomed.close)
     assert scored == [*client.score(sentences)]
+
+
+def test_a_refusal_by_every_replica_is_not_waited_for(serve, tmp_path, caplog):
+    replicas = [serve("--answer-model", tmp_path).address for _ in range(2)]
+    with goalsum.Client(replicas) as both, pytest.raises(goalsum.Error) as got:
+        [*both.answer("Ann: We cut waste.", "What was cut?")]
+    assert (got.value.code, len(caplog.records)) == (StatusCode.FAILED_PRECONDITION, 1)
+
+
+def test_a_stream_outlives_its_connections_age(serve, client, sentences):
+    with goalsum.Client(serve("--max-connection-age", 0.05).address, retries=0) as aging:
+        scored = interrupted(aging.score, sentences, 40, lambda: time.sleep(0.2))
+        assert scored == [*client.score(sentences)] == [*aging.score(sentences)]
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_proxy_is_not_asked_for_this_machine(server, host, monkeypatch):
+    with socket.socket() as proxy:
+        proxy.bind(("127.0.0.1", 0))  # It does not listen, so it would refuse.
+        for name in ("http_proxy", "https_proxy", "grpc_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        for name in ("no_proxy", "no_grpc_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        with goalsum.Client(server.address.replace("127.0.0.1", host), retries=0) as client:
+            assert client.model().labels
 
 
 def test_a_stream_that_timed_out_in_a_pause_goes_on(serve, client, sentences, caplog):

@@ -1,6 +1,8 @@
 """Whole files, through the client and into Parquet."""
 
+import json
 import os
+import shutil
 from contextlib import closing
 
 import pyarrow.parquet as pq
@@ -96,6 +98,35 @@ def test_only_a_change_of_report_or_model_is_scored_again(flags, reports, tmp_pa
     with closing(parquet.Writer(reports, tmp_path / "out", [*flags, "--stride", 1])) as writer:
         assert statuses(writer, reports) == ["scored", "failed", "scored", "scored"]
     assert pq.read_table(tmp_path / "out").num_rows == 5
+
+
+def test_a_foreign_sentence_is_marked_and_a_foreign_report_fails(flags, tmp_path):
+    model = shutil.copytree(flags[1], tmp_path / "model")
+    manifest = json.loads((model / "model.json").read_text())
+    (model / "model.json").write_text(json.dumps(manifest | {"languages": ["en"]}))
+    german = "Die Fabrik hat ihren Abfall um ein Viertel verringert."
+    (reports := tmp_path / "reports").mkdir()
+    (reports / "german.txt").write_text(german)
+    (reports / "mixed.txt").write_text(f"We built wells. {german} We cut our waste.")
+    with closing(parquet.Writer(reports, tmp_path / "out", ["--model", model])) as writer:
+        failed, scored = writer.write(parquet.documents(reports))
+        with goalsum.Client(writer.server.address) as client:
+            assert client.model().languages == ("en",)
+            assert client.summarize_file(reports / "mixed.txt").foreign_sentences == 1
+    assert failed.status == "failed" and "mostly in German" in failed.message
+    assert scored.status == "scored" and "1 of 3 sentences" in scored.message
+    rows = pq.read_table(tmp_path / "out")
+    assert rows["foreign_language"].to_pylist() == [None, "de", None]
+    assert rows["goals"].to_pylist()[1] == []
+
+
+def test_files_without_the_mark_open_beside_those_with_it(flags, reports, tmp_path):
+    with closing(parquet.Writer(reports, tmp_path / "out", flags)) as writer:
+        statuses(writer, reports)
+    whole = pq.read_table(tmp_path / "out").drop_columns("foreign_language")
+    for path in sorted((tmp_path / "out").iterdir(), reverse=True):
+        pq.write_table(pq.read_table(path).drop_columns("foreign_language"), path)
+        assert pq.read_table(tmp_path / "out").select(whole.column_names) == whole
 
 
 def test_a_lost_engine_is_started_again(flags, reports, tmp_path):

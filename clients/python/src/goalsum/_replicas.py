@@ -24,6 +24,8 @@ CHANNEL_OPTIONS = [
     ("grpc.http2.max_pings_without_data", 0),
     # By default, a replica that has come back may be left alone for two minutes.
     ("grpc.max_reconnect_backoff_ms", 1_000),
+    # By default a name is looked up again only after 30 s, by when a call's retries are used up.
+    ("grpc.dns_min_time_between_resolutions_ms", 1_000),
     # A whole report's results come in one message, which the server's limits bound.
     ("grpc.max_receive_message_length", -1),
     ("grpc.enable_retries", 0),
