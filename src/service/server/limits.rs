@@ -9,8 +9,6 @@ use crate::service::protocol::{CONNECTION_WINDOW, STREAM_WINDOW};
 pub const MOST_STREAMS: u32 = CONNECTION_WINDOW / STREAM_WINDOW / 2;
 /// `Answer` calls under way. Each holds a whole meeting, and may wait for minutes.
 pub const MAX_ANSWERS: u32 = 32;
-/// A meeting's turns and queries together, each of which takes some fifty bytes even when empty.
-pub const MAX_TURNS: usize = 250_000;
 /// All of a message but its document, and all of a message that has none.
 pub const MAX_OPTIONS_BYTES: usize = 64 << 10;
 /// Markdown is parsed whole and in this process, at up to a hundred times its size.

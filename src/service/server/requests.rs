@@ -7,13 +7,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use goalsum_base::{Error, ErrorKind, Result};
+use goalsum_core::meeting::{MAX_QUERIES, MAX_TURNS};
 use goalsum_core::pipeline::Input;
 use goalsum_document::check_length;
 use prost::Message;
 use tonic::{Code, Status};
 
 use super::fields::{Field, decode_around, field};
-use super::limits::MAX_TURNS;
 use super::proto::summarize_request::Document as Piece;
 use super::proto::{AnswerRequest, Options, ScoreRequest, SummarizeRequest};
 
@@ -67,12 +67,15 @@ pub async fn only(mut messages: Messages) -> Result<Bytes> {
     }
 }
 
+/// Turns and queries are counted first, since each takes some fifty bytes even when it is empty.
 pub async fn answer(messages: Messages) -> Result<AnswerRequest> {
-    let (message, mut turns) = (only(messages).await?, 0..MAX_TURNS);
+    let (message, mut fields) = (only(messages).await?, 0..=MAX_TURNS + MAX_QUERIES);
     let too_many = || {
-        Error::limit(format_args!("max_turns: the meeting is over the limit of {MAX_TURNS} turns"))
+        let cause =
+            format_args!("a meeting has at most {MAX_TURNS} turns and {MAX_QUERIES} queries");
+        Error::limit(cause).within("max_turns")
     };
-    let count = |_, _| turns.next().map(drop).ok_or_else(too_many);
+    let count = |_, _| fields.next().map(drop).ok_or_else(too_many);
     decode_around::<AnswerRequest>(&message, ANSWER_QUERIES, count)?;
     AnswerRequest::decode(message).map_err(Error::input)
 }
