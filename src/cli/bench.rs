@@ -1,12 +1,13 @@
 //! `goalsum bench`: speed and load.
 
 use std::fs::File;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU8, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use goalsum_base::{Error, Result};
 use goalsum_core::model::{Model, Preset};
+use goalsum_core::pipeline::Pipeline;
 use goalsum_document::{self as document, Splitting};
 use goalsum_train::training::Tuning;
 
@@ -14,12 +15,13 @@ use super::choice::choice;
 use super::figures::Layout;
 use super::options::{AccessArgs, seconds};
 use super::{ModelArgs, runtime};
+use crate::bench::host::Requests;
 use crate::bench::load::{Arrivals, Load};
 use crate::bench::model::BatchShape;
 use crate::bench::{self, Document};
 use crate::service::Client;
 
-/// Measure the speed of the model, of whole documents, or of a running server
+/// Measure the speed of the model, of whole documents, of the host, or of a running server
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -33,6 +35,7 @@ pub struct Args {
 enum Subject {
     Model(ModelBench),
     Documents(DocumentsBench),
+    Host(HostBench),
     Server(ServerBench),
     Soak(SoakBench),
     Flood(FloodBench),
@@ -70,6 +73,21 @@ struct DocumentsBench {
     model: ModelArgs,
 }
 
+/// Time all but the model: splitting, tokenizing, windows, merging and gRPC
+#[derive(clap::Args)]
+struct HostBench {
+    #[command(flatten)]
+    texts: Texts,
+    /// Send each document on this many streams at once
+    #[arg(long, default_value = "1", value_name = "N")]
+    streams: NonZeroU8,
+    /// How long to time each document
+    #[arg(long, default_value = "2", value_parser = seconds)]
+    seconds: Duration,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
 /// Stream documents to a running server, and time what comes back
 #[derive(clap::Args)]
 struct ServerBench {
@@ -92,8 +110,8 @@ struct ServerBench {
     /// The server's model, whose tokenizer tells where windows close [default: the built-in model]
     #[arg(long, env = "GOALSUM_MODEL", value_name = "DIR")]
     model: Option<PathBuf>,
-    /// A local copy of that model's base encoder, in place of the Hugging Face hub
-    #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR")]
+    /// That model's base encoder, as a folder or a hub name
+    #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR|NAME")]
     encoder: Option<PathBuf>,
     #[command(flatten)]
     access: AccessArgs,
@@ -159,6 +177,7 @@ pub fn run(Args { subject, format }: Args) -> Result<()> {
     match subject {
         Subject::Model(args) => args.run(format),
         Subject::Documents(args) => args.run(format),
+        Subject::Host(args) => args.run(format),
         Subject::Server(args) => args.run(format),
         Subject::Soak(args) => args.run(format),
         Subject::Flood(args) => args.run(format),
@@ -185,6 +204,23 @@ impl DocumentsBench {
     fn run(self, format: Layout) -> Result<()> {
         let documents = self.texts.read()?;
         format.print(&bench::documents::run(&self.model.start()?, documents, self.seconds)?)
+    }
+}
+
+impl HostBench {
+    fn run(self, format: Layout) -> Result<()> {
+        let as_text = |(Document { name, .. }, path): (Document, &PathBuf)| {
+            let file = File::open(path).map_err(Error::io(path))?;
+            Ok(Requests::text(name, &document::read(file).collect::<Result<String>>()?))
+        };
+        let documents = self.texts.read()?.into_iter();
+        let documents = match self.texts.lines {
+            true => documents.map(Requests::sentences).collect(),
+            false => documents.zip(&self.texts.paths).map(as_text).collect::<Result<_>>()?,
+        };
+        let pipeline = Pipeline::without_device(self.model.load()?, self.model.stride)?;
+        let rates = bench::host::run(pipeline, documents, self.streams.get().into(), self.seconds);
+        format.print(&runtime()?.block_on(rates)?)
     }
 }
 

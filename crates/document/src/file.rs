@@ -29,14 +29,6 @@ impl FileType {
         }
     }
 
-    /// The type of a file with this name and these first bytes.
-    pub fn of(name: &Path, head: &[u8]) -> Self {
-        match head.starts_with(PDF_START) {
-            true => Self::Pdf,
-            false => Self::named(name).unwrap_or(Self::Text),
-        }
-    }
-
     /// The type of a file with this name and these first bytes, if it is one that we read.
     pub fn recognize(name: &Path, head: &[u8]) -> Result<Self> {
         let start = start_of(head);

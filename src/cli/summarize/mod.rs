@@ -40,7 +40,7 @@ pub struct Args {
     /// Take each non-empty line of a text as one sentence
     #[arg(long, env = "GOALSUM_LINES", value_parser = clap::builder::BoolishValueParser::new())]
     lines: bool,
-    /// Have this `goalsum serve` do the scoring, with its own model and device
+    /// Have this `goalsum serve`, or one of several with commas between them, do the scoring
     #[arg(long, env = "GOALSUM_SERVER", value_name = "URL")]
     server: Option<String>,
     #[command(flatten, next_help_heading = "Output")]

@@ -35,7 +35,7 @@ impl Scorer {
             Self::Local(pipeline) => pipeline.settings().selection(goals, &[]),
             Self::Remote(client) => {
                 let (labels, thresholds) = client.labels()?;
-                Selection::new(&labels, &thresholds, goals, &[])
+                Selection::new(&labels, &thresholds, goals, &[])?.without(&client.untrained())
             }
             Self::Query(scorer, _) => {
                 let thresholds = vec![query::THRESHOLD; scorer.labels().count()];
@@ -47,7 +47,7 @@ impl Scorer {
     pub fn languages(&self) -> Languages {
         match self {
             Self::Local(pipeline) => pipeline.settings().languages.clone(),
-            Self::Remote(_) => Languages::default(),
+            Self::Remote(client) => client.languages(),
             Self::Query(_, languages) => languages.clone(),
         }
     }

@@ -10,6 +10,7 @@
 //! any length takes the same memory, and a slow reader slows its own input and nothing else.
 
 mod embedder;
+mod idle;
 mod scoring;
 mod selection;
 mod source;
@@ -112,6 +113,21 @@ pub struct Pipeline {
 impl Pipeline {
     /// Puts the model on a device. A stride given here replaces the model's.
     pub fn start(model: Model, stride: Option<Stride>, device: DeviceOptions) -> Result<Self> {
+        Self::over(model, stride, |model| Engine::start_on(device, move |it| model.scorer(it)))
+    }
+
+    /// For timing the host: the model's tokenizer and windows, over a device that takes no time and
+    /// whose scores mean nothing.
+    pub fn without_device(model: Model, stride: Option<Stride>) -> Result<Self> {
+        let labels = model.manifest().labels.count();
+        Self::over(model, stride, |_| Engine::start(move || Ok(Box::new(idle::Idle::new(labels)))))
+    }
+
+    fn over(
+        model: Model,
+        stride: Option<Stride>,
+        start: impl FnOnce(Model) -> Result<Engine>,
+    ) -> Result<Self> {
         let (manifest, max_tokens) = (model.manifest(), model.queries().window_tokens);
         let settings = Settings {
             labels: manifest.labels.clone(),
@@ -129,7 +145,7 @@ impl Pipeline {
         let tokenizer = model.tokenizer().clone();
         Ok(Self {
             settings,
-            engine: Arc::new(Engine::start_on(device, move |device| model.scorer(device))?),
+            engine: Arc::new(start(model)?),
             tokenize: Arc::new(move |sentence| tokenizer.parts(sentence, max_tokens)),
         })
     }
