@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use goalsum_base::Result;
+#[cfg(feature = "cli")]
 use goalsum_core::model::bart::Bart;
 use goalsum_core::model::{Location, Model};
 
@@ -12,6 +13,7 @@ static GOALS: [(&str, &[u8]); 3] = [
     ("heads.safetensors", include_bytes!("../weights/heads.safetensors")),
 ];
 
+#[cfg(feature = "cli")]
 static MEETINGS: [(&str, &[u8]); 2] = [
     ("answers.json", include_bytes!("../weights/meetings/answers.json")),
     ("answers.safetensors", include_bytes!("../weights/meetings/answers.safetensors")),
@@ -23,6 +25,7 @@ pub fn goal_model(folder: Option<&Path>, encoder: Option<&Path>) -> Result<Model
 }
 
 /// The BART that `model` names, or the built-in one. `copy` replaces the checkpoint that it names.
+#[cfg(feature = "cli")]
 pub fn answer_model(model: Option<&str>, copy: Option<&Path>) -> Result<Bart> {
     match model {
         Some(model) => Bart::named(model, copy),

@@ -17,13 +17,22 @@
 //! }
 //! # Ok::<(), goalsum::Error>(())
 //! ```
+//!
+//! With `default-features = false` this crate is `Summarizer` alone. The feature `client` adds
+//! `Remote`, and `cli` the binary, with the server, training and the file formats.
 #![warn(missing_docs)]
 
+#[cfg(feature = "cli")]
 mod bench;
 mod built_in;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(feature = "cli")]
 mod render;
+// Without the binary, part of the client has no caller.
+#[cfg(feature = "client")]
+#[cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 mod service;
 mod summarizer;
 
@@ -33,5 +42,6 @@ pub use goalsum_core::labels::Goal;
 pub use goalsum_core::pipeline::{Extract, ScoredSentence, Summary};
 pub use goalsum_core::window::Stride;
 pub use goalsum_document::Language;
+#[cfg(feature = "client")]
 pub use service::Remote;
 pub use summarizer::{Options, Summarizer};

@@ -22,6 +22,7 @@ use crate::service::{
 
 const MESSAGE_BYTES: usize = 64 << 10;
 const MESSAGE_SENTENCES: usize = 256;
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// What one stream sends.
 pub struct Requests {
@@ -96,7 +97,18 @@ async fn start_server(pipeline: Pipeline, streams: usize) -> Result<Client> {
     let listener = TcpListener::bind("127.0.0.1:0").await.map_err(failed)?;
     let address = listener.local_addr().map_err(failed)?.to_string();
     // A stream's permit may come back just after its last message.
-    let limits = Limits { max_streams: 2 * streams, ..Limits::default() };
+    let limits = Limits {
+        max_streams: 2 * streams as u32,
+        max_connections: 8,
+        max_upload_bytes: 0,
+        handshake_timeout: PATIENCE,
+        max_connection_age: None,
+        keepalive: None,
+        stall_timeout: PATIENCE,
+        idle_timeout: PATIENCE,
+        call_timeout: None,
+        shutdown_grace: Duration::ZERO,
+    };
     let credentials = Credentials { tenants: Tenants::open(limits.max_streams), tls: None };
     let setup = Setup {
         answering: Answering::start(AnswerModel::default())?,

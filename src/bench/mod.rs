@@ -1,10 +1,11 @@
-//! Measures speed at three depths: the model alone, whole documents, and a running server.
+//! Measures speed at four depths: the model, whole documents, the host, and a running server.
 //! May import `service`, `train` and what lies under them.
 //!
 //! Each report is `Serialize` for programs and `Display` for people. Times are in seconds.
 
 pub mod documents;
 pub mod flood;
+pub mod host;
 mod latency;
 pub mod load;
 mod milestones;

@@ -5,12 +5,14 @@
 
 mod client;
 mod protocol;
+#[cfg(feature = "cli")]
 mod server;
-#[cfg(test)]
+#[cfg(all(test, feature = "cli"))]
 mod tests;
 
 pub use client::{Access, Client, Remote};
 pub use protocol::{MAX_MESSAGE_BYTES, proto, read_text};
+#[cfg(feature = "cli")]
 pub use server::{
     AnswerModel, Answering, Credentials, Limits, MOST_STREAMS, Setup, Tenants, Tls, Traces, serve,
 };

@@ -2,14 +2,18 @@
 
 mod boundaries;
 mod decoder;
+#[cfg(feature = "formats")]
 mod file;
 mod language;
 mod lists;
+#[cfg(feature = "formats")]
 mod markdown;
 mod marks;
 pub mod meeting;
 mod pages;
+#[cfg(feature = "formats")]
 pub mod pdf;
+#[cfg(feature = "formats")]
 mod refused;
 mod splitter;
 #[cfg(test)]
@@ -21,6 +25,7 @@ use std::io::Read;
 use std::ops::Range;
 
 pub use decoder::Decoder;
+#[cfg(feature = "formats")]
 pub use file::{FileType, check_size};
 pub use language::{Language, Languages, Tally};
 pub use pages::Pages;

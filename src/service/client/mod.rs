@@ -97,13 +97,11 @@ impl Client {
     }
 
     /// The columns of the labels that the model had no example of.
-    #[allow(dead_code)]
     pub fn untrained(&self) -> Vec<usize> {
         let labels = &self.model().labels;
         (0..labels.len()).filter(|&column| labels[column].untrained).collect()
     }
 
-    #[allow(dead_code)]
     pub fn languages(&self) -> Languages {
         Languages::stated(&self.model().languages)
     }

@@ -14,7 +14,6 @@
 //! health  pages  transport                             the doors
 //! ```
 
-#[path = "../answer.rs"]
 mod answer;
 mod call;
 mod codec;
