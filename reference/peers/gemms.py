@@ -20,8 +20,8 @@ def compare(setting: Setting) -> list[Row]:
     gemms = {
         "query, key, value": (hidden, 3 * hidden),
         "attention output": (hidden, hidden),
-        "expand, GELU": (hidden, wide),
-        "contract": (wide, hidden),
+        "FFN up, GELU": (hidden, wide),
+        "FFN down": (wide, hidden),
     }
     dtype = torch.float16 if setting.is_gpu else torch.float32
     random = partial(torch.randn, dtype=dtype, device=setting.device)

@@ -11,7 +11,7 @@ use tracing_subscriber::fmt::format::{Writer, debug_fn};
 
 #[derive(clap::Args)]
 pub struct LogArgs {
-    /// What to log: error, warn, info, debug, or a filter such as goalsum_core=trace
+    /// What to log: error, warn, info, debug, or a filter such as goalsum::engine=trace
     #[arg(long, global = true, env = "GOALSUM_LOG", value_name = "FILTER")]
     #[arg(default_value = "info", value_parser = filter, display_order = 100)]
     log: String,

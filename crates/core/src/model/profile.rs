@@ -89,11 +89,11 @@ fn operations<B: Backend>(backend: &B, model: &Model, batch: &Batch) -> Result<V
 
     let gelu = || Epilogue { activation: Activation::Gelu, ..Default::default() };
     let (ffn_up, flops, mut intermediate) = linear(2)?;
-    record("expand, GELU", layers, flops, &mut |pass| {
+    record("FFN up, GELU", layers, flops, &mut |pass| {
         ffn_up.forward(pass, &context, gelu(), &mut intermediate)
     })?;
     let (ffn_down, flops, mut sum) = linear(3)?;
-    record("contract", layers, flops, &mut |pass| {
+    record("FFN down", layers, flops, &mut |pass| {
         ffn_down.forward(pass, &intermediate, residual(), &mut sum)
     })?;
 

@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use super::source::Sentence;
 use crate::engine::Engine;
 
-/// The text in one job: about 3,000 tokens, and a fifth of a millisecond of work.
+/// The text in one job: about 3,000 tokens.
 const CHUNK_BYTES: usize = 16 << 10;
 /// So many threads tokenize faster than any other stage can follow.
 const MOST_THREADS: usize = 8;

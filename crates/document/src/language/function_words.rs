@@ -1,5 +1,5 @@
 //! Tells languages in Latin letters apart by their commonest words, which works on a short
-//! sentence and takes a fiftieth of the time of counting trigrams.
+//! sentence and is much quicker than counting trigrams.
 
 use std::sync::LazyLock;
 
@@ -106,6 +106,7 @@ pub struct Votes {
 }
 
 impl Votes {
+    /// Stops once English leads by two, as it does within a few words of most English sentences.
     pub fn count(text: &str) -> Self {
         let mut this = Self::default();
         // A word is set off by spaces or an apostrophe: the "de" of "bmw.de" is none.
@@ -119,6 +120,10 @@ impl Votes {
                 this.vote(word);
             } else if this.words == 1 && word.chars().nth(1).is_some_and(char::is_lowercase) {
                 this.vote(&word.to_lowercase());
+            }
+            let [english, others @ ..] = &this.votes;
+            if *english >= 2 && others.iter().all(|other| other + 2 <= *english) {
+                break;
             }
         }
         this

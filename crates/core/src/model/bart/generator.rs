@@ -99,10 +99,10 @@ impl<T> Generator<T> {
         let rows = self.decoder.step(&step)?.chunks(self.padded_vocabulary + LOGITS_TAIL);
         let rows = rows.map(|row| Logits {
             values: &row[..self.vocabulary],
-            log_sum: row[self.padded_vocabulary],
+            logsumexp: row[self.padded_vocabulary],
         });
         let rows: Vec<_> = rows.collect();
-        if !rows.iter().all(|row| row.log_sum.is_finite()) {
+        if !rows.iter().all(|row| row.logsumexp.is_finite()) {
             return Err(Error::model(
                 "BART's numbers are no longer finite; try another --precision",
             ));

@@ -15,7 +15,7 @@ pub struct Beam {
 #[derive(Clone, Copy)]
 pub struct Logits<'a> {
     pub values: &'a [f32],
-    pub log_sum: f32,
+    pub logsumexp: f32,
 }
 
 pub struct Search {
@@ -99,7 +99,7 @@ impl Search {
         let mut banned = repeats(tokens, settings.no_repeat_ngram_size);
         banned.extend((tokens.len() < settings.min_length).then_some(settings.eos_token_id));
         let best = greatest(logits.values, 2 * settings.num_beams, &banned).into_iter();
-        best.map(|(logit, token)| (logit - logits.log_sum, token)).collect()
+        best.map(|(logit, token)| (logit - logits.logsumexp, token)).collect()
     }
 }
 
@@ -144,7 +144,7 @@ mod tests {
             let rows: Vec<_> =
                 search.beams().iter().map(|it| next(&it.tokens).map(f32::ln)).collect();
             search.advance(
-                &rows.iter().map(|values| Logits { values, log_sum: 0.0 }).collect::<Vec<_>>(),
+                &rows.iter().map(|values| Logits { values, logsumexp: 0.0 }).collect::<Vec<_>>(),
             );
         }
         search.into_best()

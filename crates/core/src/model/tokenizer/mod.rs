@@ -12,8 +12,7 @@ use ascii::AsciiWords;
 #[derive(Clone)]
 pub struct Tokenizer {
     inner: Arc<tokenizers::Tokenizer>,
-    /// Whether it has words of its own beside its markers, which are found before any splitting.
-    has_added_words: bool,
+    ascii_words: Option<Arc<AsciiWords>>,
     cls: u32,
     sep: u32,
 }
@@ -36,8 +35,8 @@ impl Tokenizer {
         let marker = |name| {
             inner.token_to_id(name).ok_or_else(|| Error::model(format_args!("it has no {name}")))
         };
-        let has_added_words = inner.get_added_tokens_decoder().values().any(|it| !it.special);
-        Ok(Self { cls: marker(cls)?, sep: marker(sep)?, has_added_words, inner: Arc::new(inner) })
+        let ascii_words = AsciiWords::of(&inner).map(Arc::new);
+        Ok(Self { cls: marker(cls)?, sep: marker(sep)?, ascii_words, inner: Arc::new(inner) })
     }
 
     /// A sentence as `[CLS] pieces [SEP]`, cut into equal parts if that passes `max_tokens`.
@@ -55,14 +54,10 @@ impl Tokenizer {
     }
 
     fn pieces(&self, text: &str) -> tokenizers::Result<Vec<u32>> {
-        match self.ascii_words() {
-            Some(quick) => quick.encode(text),
+        match &self.ascii_words {
+            Some(quick) => quick.encode(text, &self.inner),
             None => Ok(self.inner.encode_fast(text, false)?.get_ids().into()),
         }
-    }
-
-    fn ascii_words(&self) -> Option<AsciiWords<'_>> {
-        AsciiWords::of(&self.inner).filter(|_| !self.has_added_words)
     }
 
     /// The thesis's `[L1]`, which opens a query: an entry that BERT's vocabularies leave free.
