@@ -9,10 +9,11 @@ use goalsum_base::{Error, ErrorKind, Result, files};
 use same_file::Handle;
 
 /// The files beside its weights that a model needs.
-const MODEL_FILES: [&str; 9] = [
+const MODEL_FILES: [&str; 10] = [
     "model.json",
     "answers.json",
     "config.json",
+    "config_sentence_transformers.json",
     "generation_config.json",
     "modules.json",
     "sentence_bert_config.json",
@@ -20,6 +21,7 @@ const MODEL_FILES: [&str; 9] = [
     "tokenizer_config.json",
     "model.safetensors.index.json",
 ];
+const DESCRIPTORS: [&str; 3] = ["/dev/stderr", "/dev/fd", "/proc/self/fd"];
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Writes a result and a line end to standard output.
@@ -43,7 +45,7 @@ enum Sink {
 impl Output {
     /// `None` and `-` are standard output. A model's file is refused.
     pub fn open(path: Option<&Path>) -> Result<Self> {
-        let Some(path) = path.filter(|path| *path != "-") else {
+        let Some(path) = path.filter(|path| *path != "-" && *path != "/dev/stdout") else {
             let sink = Sink::stream(io::stdout());
             return Ok(Self { name: "standard output".into(), sink });
         };
@@ -70,6 +72,14 @@ impl Output {
             let cause = "the output would overwrite this input";
             Err(Error::usage(cause).within(input.as_ref().display()))
         })
+    }
+
+    /// The full path of the file that [`Self::finish`] replaces, if any.
+    pub fn file(&self) -> Option<&Path> {
+        match &self.sink {
+            Sink::File { target, .. } => Some(target),
+            Sink::Stream { .. } => None,
+        }
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -110,12 +120,20 @@ impl Sink {
 
     /// Fails now, and not after all the work, if the file cannot be written.
     fn at(path: &Path) -> io::Result<Self> {
-        let target = match File::options().write(true).open(path) {
-            Ok(file) if !file.metadata()?.is_file() => return Ok(Self::stream(file)),
+        // Whatever file is behind a descriptor, its owner goes on writing to that very one.
+        let is_descriptor = DESCRIPTORS.iter().any(|names| path.starts_with(names));
+        let target = match File::options().append(true).open(path) {
+            Ok(file) if is_descriptor || !file.metadata()?.is_file() => {
+                return Ok(Self::stream(file));
+            }
             // Through any link, which stays one.
             Ok(_) => path.canonicalize()?,
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => std::path::absolute(path)?,
-            Err(cause) => return Err(cause),
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
+            Err(cause) if path.to_string_lossy().ends_with('/') => return Err(cause),
+            Err(_) => {
+                let path = std::path::absolute(path)?;
+                path.read_link().map_or(path.clone(), |target| path.with_file_name(target))
+            }
         };
         let spool = tempfile::tempfile_in(target.parent().unwrap_or(&target))?;
         Ok(Self::File { spool: BufWriter::with_capacity(BUFFER_BYTES, spool), target })
@@ -123,15 +141,15 @@ impl Sink {
 }
 
 fn is_of_a_model(path: &Path) -> bool {
-    let is_beside_weights = || {
-        let folder = std::path::absolute(path).ok()?.parent()?.read_dir().ok()?;
-        Some(folder.flatten().any(|entry| is_safetensors(&entry.path())))
+    let is_weights = |path: &Path| files::is_named_as_weights(path) || is_safetensors(path);
+    let holds_weights = |folder: &Path| {
+        folder.read_dir().is_ok_and(|all| all.flatten().any(|entry| is_weights(&entry.path())))
     };
-    let name = path.file_name().unwrap_or_default();
-    is_safetensors(path)
-        || path.is_file()
-            && MODEL_FILES.iter().any(|it| name == *it)
-            && is_beside_weights() == Some(true)
+    // A sentence encoder keeps its pooling's settings one folder down.
+    let is_near_weights = |path: PathBuf| path.ancestors().skip(1).take(2).any(holds_weights);
+    let is_settings = MODEL_FILES.iter().any(|name| path.ends_with(name));
+    path.is_file()
+        && (is_weights(path) || is_settings && std::path::absolute(path).is_ok_and(is_near_weights))
 }
 
 /// By its start, since the hub's cache keeps weights under their hashes: a length of eight bytes,

@@ -72,7 +72,7 @@ fn each_bad_file_of_a_folder_is_named_and_the_others_finish() {
     sandbox.write("in/deep/good.PDF", booklet(&[pages().remove(0), vec![]], 0));
     sandbox.write("in/fake.pdf", "<html>Not found</html>");
     sandbox.write("in/late.txt", ["We cut waste. ".repeat(3000).as_bytes(), b"\xff"].concat());
-    sandbox.write("in/notes.md", "We cut **waste**.");
+    sandbox.write("in/notes.md", "<!-- A note. -->\n\nWe cut **waste**.");
     sandbox.write("in/scan.pdf", booklet(&[vec![]], 0));
     sandbox.write("in/slides.pptx", "PK");
     sandbox.write("in/.hidden.txt", "Not this.");
@@ -103,7 +103,9 @@ fn each_bad_file_of_a_folder_is_named_and_the_others_finish() {
 fn a_type_that_is_not_read_is_refused_by_its_name_or_by_its_start() {
     let sandbox = Sandbox::new();
     let utf16: Vec<u8> = "\u{feff}<HTML>We".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let files: [(&str, &[u8], &str); 10] = [
+    let files: [(&str, &[u8], &str); 12] = [
+        ("list", b"[\"We cut waste.\"]", "a JSON file"),
+        ("saved", b"<!-- saved from url --><html>", "a web page"),
         ("a.DOCX", b"PK\x03\x04\0", "a Word"),
         ("download", b"PK\x03\x04\0", "an archive or an Office file"),
         ("a.txt", b"{\\rtf1 We cut waste.}", "an RTF file"),

@@ -68,10 +68,18 @@ fn no_file_of_a_model_is_overwritten_under_any_name() {
     let sandbox = Sandbox::new();
     sandbox.write("a.txt", "We cut waste.");
     fs::copy(sandbox.path("model/heads.safetensors"), sandbox.path("blob")).unwrap();
+    sandbox.write("model/1_Pooling/config.json", "{}");
+    sandbox.write("other.bin", "PK");
     symlink("model/model.json", sandbox.path("link")).unwrap();
-    for name in
-        ["model/model.safetensors", "model/model.json", "model/tokenizer.json", "blob", "link"]
-    {
+    for name in [
+        "model/model.safetensors",
+        "model/model.json",
+        "model/tokenizer.json",
+        "model/1_Pooling/config.json",
+        "other.bin",
+        "blob",
+        "link",
+    ] {
         let before = fs::read(sandbox.path(name)).unwrap();
         let log = summarize(&sandbox, &format!("a.txt -o {name}")).fails(2);
         assert_contains(&log, "would overwrite this file of a model");
@@ -89,6 +97,22 @@ fn a_link_and_a_private_mode_survive_and_a_device_is_written_to() {
     summarize(&sandbox, "a.txt -o link").succeeds();
     assert_eq!(sandbox.read("private"), summarize(&sandbox, "a.txt -o /dev/stdout").succeeds());
     assert_eq!(sandbox.path("private").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_descriptors_file_is_added_to_and_a_dangling_link_is_followed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", "We cut waste.");
+    let table = summarize(&sandbox, "a.txt --format csv").succeeds();
+    for name in ["/dev/stdout", "/dev/fd/1"] {
+        sandbox.write("log", EARLIER);
+        let log = fs::File::options().append(true).open(sandbox.path("log")).unwrap();
+        summarize(&sandbox, &format!("a.txt --format csv -o {name}")).stdout(log).succeeds();
+        assert_eq!(sandbox.read("log"), format!("{EARLIER}{table}"));
+    }
+    symlink("later", sandbox.path("link")).unwrap();
+    summarize(&sandbox, "a.txt --format csv -o link").succeeds();
+    assert!(sandbox.read("later").ends_with(&table));
 }
 
 #[test]

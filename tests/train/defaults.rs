@@ -74,6 +74,7 @@ fn a_run_that_learned_nothing_fails_unless_it_was_asked_to_be_short() {
         let log = sandbox.goalsum(&format!("{} --tune heads {flags}", crate::TRAIN)).fails(1);
         assert_contains(&log, "training learned nothing");
     }
+    assert_contains(&sandbox.goalsum("summarize - --model noise").fails(2), "untrained");
     assert_contains(&train(&sandbox, "--out short --steps 2"), "no better than chance");
     assert_contains(&train(&sandbox, "--out paused --max-steps 2"), "stopped after step 2");
 

@@ -53,3 +53,9 @@ pub fn caches() -> Option<PathBuf> {
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+/// Whether a name ends as those of our weights and of other tools' do.
+pub fn is_named_as_weights(path: &Path) -> bool {
+    let endings = ["safetensors", "bin", "pt", "pth", "ckpt", "onnx", "gguf"];
+    path.extension().is_some_and(|own| endings.iter().any(|it| own.eq_ignore_ascii_case(it)))
+}

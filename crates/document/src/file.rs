@@ -35,7 +35,9 @@ impl FileType {
         if start.starts_with(PDF_START) {
             return Ok(Self::Pdf);
         }
-        match refused::type_of(name, &start) {
+        // Markdown often opens with a comment.
+        let is_comment = Self::named(name) == Some(Self::Markdown) && start.starts_with(b"<!--");
+        match refused::type_of(name, &start).filter(|_| !is_comment) {
             None => Ok(Self::named(name).unwrap_or(Self::Text)),
             Some(found) if Self::named(name) == Some(Self::Pdf) => {
                 Err(Error::input(format_args!("this is not a PDF but {found}")))

@@ -11,10 +11,10 @@ const TYPES: [(&str, &str, &[&[u8]]); 14] = [
     (
         "a web page (HTML)",
         "html htm xhtml mhtml mht",
-        &[b"<!doctype html", b"<html", b"<head>", b"<body"],
+        &[b"<!doctype html", b"<html", b"<head>", b"<body", b"<!--"],
     ),
     ("an XML file", "xml xbrl svg", &[b"<?xml", b"<svg "]),
-    ("a JSON file", "json jsonl ndjson ipynb", &[b"{\"", b"[{"]),
+    ("a JSON file", "json jsonl ndjson ipynb", &[b"{\"", b"[{", b"[\""]),
     (
         "a picture (JPEG, PNG, TIFF or the like)",
         "jpg jpeg png gif tif tiff bmp webp heic",

@@ -7,6 +7,7 @@ use clap::builder::BoolishValueParser;
 use goalsum_base::{Error, Result};
 use goalsum_core::pipeline::Selection;
 
+use super::Output;
 use crate::render::{
     ByReport, BySentence, Columns, Html, Jsonl, Passages, Printable, Render, Terminal, Text,
 };
@@ -77,9 +78,9 @@ impl FormatArgs {
         selection: Selection,
         columns: Columns,
         is_short: bool,
-        is_terminal: bool,
+        output: &Output,
     ) -> Box<dyn Render> {
-        let has_bom = self.bom || self.file().is_some_and(|file| !file.exists() || file.is_file());
+        let has_bom = self.bom || output.file().is_some();
         let renderer: Box<dyn Render> = match (self.format, self.by) {
             (Format::Text, _) => {
                 let usual = if is_short { Passages::All } else { USUAL_PASSAGES };
@@ -90,12 +91,12 @@ impl FormatArgs {
             (Format::Csv, Row::Sentence) => Box::new(BySentence::new(&selection, has_bom, columns)),
             (Format::Csv, Row::Report) => Box::new(ByReport::new(selection, has_bom)),
             (Format::Html, _) => {
-                let page = self.file().filter(|file| file.is_file());
-                let folder = page.and_then(|page| Some(page.canonicalize().ok()?.parent()?.into()));
+                let folder = output.file().and_then(Path::parent);
+                let folder = folder.and_then(|folder| folder.canonicalize().ok());
                 Box::new(Html::new(selection, folder))
             }
         };
-        if is_terminal { Box::new(Printable(renderer)) } else { renderer }
+        if output.is_terminal() { Box::new(Printable(renderer)) } else { renderer }
     }
 
     fn terminal(&self) -> Terminal {

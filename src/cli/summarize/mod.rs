@@ -126,7 +126,7 @@ impl<'a> Command<'a> {
             selection.clone(),
             columns,
             args.focus.limit().is_some(),
-            output.is_terminal(),
+            &output,
         );
         let progress = Progress::new(paths.len(), paths.iter().any(|path| is_regular(path)));
         Ok(Self { args, scorer, selection, languages, renderer, output, progress })

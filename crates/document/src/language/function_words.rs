@@ -100,6 +100,8 @@ static LANGUAGES: LazyLock<FxHashMap<&str, u32>> = LazyLock::new(|| {
 pub struct Votes {
     votes: [usize; WORDS.len()],
     pub words: usize,
+    /// Whether the first word has voted.
+    pub is_opened: bool,
     pub lower_case_words: usize,
     /// Those in lower case that have a letter beyond ASCII.
     pub accented_words: usize,
@@ -120,6 +122,7 @@ impl Votes {
                 this.vote(word);
             } else if this.words == 1 && word.chars().nth(1).is_some_and(char::is_lowercase) {
                 this.vote(&word.to_lowercase());
+                this.is_opened = this.most() > 0;
             }
             let [english, others @ ..] = &this.votes;
             if *english >= 2 && others.iter().all(|other| other + 2 <= *english) {

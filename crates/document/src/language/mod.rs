@@ -16,6 +16,7 @@ use function_words::Votes;
 
 /// The start of a sentence tells its language.
 const SAMPLE_BYTES: usize = 400;
+const FEWEST_JOINED_BYTES: usize = 100;
 const FEWEST_WORDS: usize = 3;
 /// So many words in lower case, none of them common in a language, speak against that language.
 const MANY_WORDS: usize = 6;
@@ -54,7 +55,12 @@ impl Languages {
     }
 
     pub fn tally(&self) -> Tally {
-        Tally { languages: self.clone(), read: 0, foreign: Vec::new() }
+        Tally {
+            languages: self.clone(),
+            read: 0,
+            foreign: Vec::new(),
+            fragments: Some(String::new()),
+        }
     }
 
     /// Refuses a whole document that is mostly in other languages.
@@ -65,13 +71,15 @@ impl Languages {
     }
 
     fn judge(&self, sentence: &str) -> Verdict {
-        let sample = &sentence[..sentence.floor_char_boundary(SAMPLE_BYTES)];
+        let sample = sample_of(sentence);
         if self.is_any() {
             Verdict::Read
-        } else if is_mostly_latin(sample) {
-            self.judge_latin(sample)
-        } else {
+        } else if !is_mostly_latin(sample) {
             self.judge_by_script(sample)
+        } else if is_sentence(sample) && !sample.contains(char::is_lowercase) {
+            self.judge_latin(&sample.to_lowercase())
+        } else {
+            self.judge_latin(sample)
         }
     }
 
@@ -85,12 +93,16 @@ impl Languages {
         let signs = votes.most() + votes.accented_words;
         let found = if votes.words < FEWEST_WORDS {
             None
-        } else if votes.most() > 0 && signs > usize::from(!is_sentence(sample)) {
+        } else if votes.most() > 0 && signs > 1 || votes.is_opened && is_sentence(sample) {
             let rivals = votes.leaders().chain(self.0.iter().copied()).collect();
             Detector::with_allowlist(rivals).detect_lang(sample)
-        } else if votes.accented_words > 1 || votes.lower_case_words >= MANY_WORDS {
-            let is_plain = |found: &whatlang::Info| found.is_reliable() || votes.accented_words > 1;
-            whatlang::detect(sample).filter(is_plain).map(|found| found.lang())
+        } else if votes.accented_words > 1 {
+            whatlang::detect_lang(sample)
+        } else if votes.most() > 0 && votes.words >= MANY_WORDS {
+            // One word may be English too, as in "targets met", so it must beat every language.
+            whatlang::detect_lang(sample).filter(|found| votes.leaders().any(|it| it == *found))
+        } else if votes.lower_case_words >= MANY_WORDS {
+            reliably(sample)
         } else {
             None
         };
@@ -122,6 +134,8 @@ pub struct Tally {
     languages: Languages,
     read: usize,
     foreign: Vec<(Language, usize)>,
+    /// What told no language by itself and may do so together, until a sentence is found readable.
+    fragments: Option<String>,
 }
 
 impl Tally {
@@ -129,8 +143,15 @@ impl Tally {
         match self.languages.judge(sentence) {
             Verdict::Foreign(language) => self.add_foreign(language),
             // Tables and labels would otherwise outnumber a foreign report's sentences.
-            Verdict::Unknown => self.read += usize::from(is_sentence(sentence)),
-            Verdict::Read => self.read += 1,
+            Verdict::Unknown => {
+                self.read += usize::from(is_sentence(sentence));
+                if let Some(joined) =
+                    self.fragments.as_mut().filter(|it| it.len() < 4 * SAMPLE_BYTES)
+                {
+                    joined.extend([sample_of(sentence), " "]);
+                }
+            }
+            Verdict::Read => (self.read, self.fragments) = (self.read + 1, None),
         }
     }
 
@@ -138,7 +159,7 @@ impl Tally {
     pub fn add_marked(&mut self, sentence: &str, foreign: Option<Language>) {
         match foreign {
             Some(language) => self.add_foreign(language),
-            None if is_sentence(sentence) => self.read += 1,
+            None if self.fragments.is_none() && is_sentence(sentence) => self.read += 1,
             None => self.add(sentence),
         }
     }
@@ -154,7 +175,12 @@ impl Tally {
     pub fn check(&self) -> Result<()> {
         let foreign: usize = self.foreign.iter().map(|(_, count)| count).sum();
         let commonest = self.foreign.iter().max_by_key(|(_, count)| count);
-        let Some((language, _)) = commonest.filter(|_| foreign > self.read) else { return Ok(()) };
+        let of_fragments = || {
+            let joined = self.fragments.as_ref().filter(|it| it.len() >= FEWEST_JOINED_BYTES)?;
+            reliably(joined).filter(|found| !self.languages.0.contains(found)).map(Language)
+        };
+        let most = commonest.filter(|_| foreign > self.read).map(|(language, _)| *language);
+        let Some(language) = most.or_else(of_fragments) else { return Ok(()) };
         let read: Vec<_> = self.languages.0.iter().map(|&it| Language(it).to_string()).collect();
         Err(Error::input(format_args!(
             "it is mostly in {language}, and this model reads only {}; \
@@ -162,6 +188,14 @@ impl Tally {
             read.join(", ")
         )))
     }
+}
+
+fn sample_of(sentence: &str) -> &str {
+    &sentence[..sentence.floor_char_boundary(SAMPLE_BYTES)]
+}
+
+fn reliably(text: &str) -> Option<Lang> {
+    whatlang::detect(text).filter(whatlang::Info::is_reliable).map(|found| found.lang())
 }
 
 /// Whether it ends as a sentence does.

@@ -1,6 +1,7 @@
 use super::*;
 
-const FOREIGN: [(&str, &str); 14] = [
+const FOREIGN: [(&str, &str); 15] = [
+    ("de", "WIR HABEN DEN ANTEIL DER FRAUEN GESTEIGERT."),
     ("de", "Wir haben unsere Emissionen um zwölf Prozent gesenkt."),
     ("de", "Der Frauenanteil in Führungspositionen stieg auf 40 Prozent."),
     ("de", "Wir sparen Wasser."),
@@ -17,7 +18,7 @@ const FOREIGN: [(&str, &str); 14] = [
     ("zh", "公司减少了用水量"),
 ];
 
-const ENGLISH: [&str; 11] = [
+const ENGLISH: [&str; 16] = [
     "We cut our emissions.",
     "Emissions fell sharply.",
     "Nestlé España, Banco de Chile, Société Générale",
@@ -29,6 +30,11 @@ const ENGLISH: [&str; 11] = [
     "p. 88 et seq.",
     "The 三菱 plant has a solar roof.",
     "",
+    "Renewable electricity target met.",
+    "Unsafe water kills; children die daily.",
+    "Fewer workers die.",
+    "Scope 1 emissions: 12,000 t CO2 e.",
+    "WE CUT OUR EMISSIONS.",
 ];
 
 fn english() -> Languages {
@@ -56,6 +62,16 @@ fn a_document_fails_only_if_more_of_its_sentences_are_foreign_than_not() {
     english().check([figures]).unwrap();
     let error = english().check([german, german, ENGLISH[0], figures, figures]).unwrap_err();
     assert!(error.to_string().contains("mostly in German, and this model reads only English"));
+}
+
+#[test]
+fn a_list_of_fragments_is_judged_as_a_whole() {
+    let german = "Emissionen deutlich gesenkt, Frauenanteil weiter erhöht, \
+        Wasserverbrauch stark reduziert, Nachhaltige Lieferketten ausgebaut";
+    assert!(english().check(german.split(", ")).is_err());
+    let list = "Emissions sharply reduced, Female managers promoted, Water consumption halved, \
+        Sustainable supply chains expanded";
+    english().check(list.split(", ")).unwrap();
 }
 
 #[test]

@@ -10,9 +10,6 @@ use super::checkpoint::{self, Checkpoint, Position};
 use super::task::Task;
 use super::{record, released};
 
-/// The kinds of file that other tools keep weights in, and ours.
-const WEIGHTS: [&str; 7] = ["safetensors", "bin", "pt", "pth", "ckpt", "onnx", "gguf"];
-
 pub enum Found {
     Nothing,
     Checkpoint(Box<Checkpoint>),
@@ -82,10 +79,7 @@ fn find<T: Task>(task: &T, out: &Path) -> Result<Found> {
 }
 
 fn check_holds_no_weights(out: &Path) -> Result<()> {
-    let is_weights = |path: &PathBuf| {
-        path.extension().is_some_and(|own| WEIGHTS.iter().any(|it| own.eq_ignore_ascii_case(it)))
-    };
-    entries(out)?.into_iter().find(is_weights).map_or(Ok(()), |path| {
+    entries(out)?.into_iter().find(|path| files::is_named_as_weights(path)).map_or(Ok(()), |path| {
         let cause = "holds weights that are not this run's; choose another --out";
         Err(Error::usage(format_args!("{} {cause}", path.display())))
     })

@@ -22,6 +22,7 @@ pub use job::{Inputs, Job, Passages};
 pub use recipe::{Pairs, Recipe, Setup, Tuning, Validate};
 
 use goalsum_base::{Error, Result};
+use goalsum_core::model::Manifest;
 
 use super::run::{self, Control, Ending};
 
@@ -33,8 +34,14 @@ pub fn train(job: &Job, control: &Control) -> Result<()> {
     let of_what = if job.encoders() > 1 {
         let labels = members::train(job, control)?;
         (!labels.is_empty()).then(|| format!(" of the labels {labels:?}, which are never selected"))
+    } else if run::train(job, control)? == Ending::LearnedNothing {
+        // So that nobody takes what it selects for a result.
+        let mut manifest = Manifest::load(&control.out)?;
+        manifest.set_untrained(&Vec::from_iter(0..manifest.labels.count()));
+        manifest.save(&control.out)?;
+        Some(String::new())
     } else {
-        (run::train(job, control)? == Ending::LearnedNothing).then(String::new)
+        None
     };
     of_what.map_or(Ok(()), |of_what| {
         Err(Error::model(format_args!(
