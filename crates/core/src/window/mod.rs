@@ -1,8 +1,7 @@
 //! Sliding windows over a document: where they fall, and whose score each sentence keeps.
 //!
 //! Pure arithmetic over lengths and scores, in both an incremental and a whole-document form.
-//! The parts of a sentence too long for a window count as sentences here. Imports only `error`
-//! and `labels`.
+//! The parts of a sentence too long for a window count as sentences here. Imports only `labels`.
 
 mod merger;
 mod planner;

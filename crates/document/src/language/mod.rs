@@ -98,11 +98,8 @@ impl Languages {
             Detector::with_allowlist(rivals).detect_lang(sample)
         } else if votes.accented_words > 1 {
             whatlang::detect_lang(sample)
-        } else if votes.most() > 0 && votes.words >= MANY_WORDS && votes.lower_case_words > 1 {
-            // One word may be English too, as in "targets met", so it must beat every language.
-            // Alone in lower case, it is part of a name.
-            whatlang::detect_lang(sample).filter(|found| votes.leaders().any(|it| it == *found))
-        } else if votes.lower_case_words >= MANY_WORDS {
+        } else if votes.lower_case_words >= if votes.most() > 0 { 2 } else { MANY_WORDS } {
+            // One common word is weak evidence: it may be English too, as in "targets met".
             reliably(sample)
         } else {
             None
