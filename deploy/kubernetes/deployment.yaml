@@ -44,6 +44,9 @@ spec:
             # A file follows its secret, and SIGHUP has the server read it again.
             - name: GOALSUM_KEYS_FILE
               value: /etc/goalsum/keys
+            # So that a restarted container need not check its GPU again.
+            - name: XDG_CACHE_HOME
+              value: /tmp/cache
           ports:
             - name: grpc
               containerPort: 50051
