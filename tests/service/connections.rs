@@ -72,8 +72,8 @@ async fn an_old_connection_is_replaced_and_its_streams_go_on() {
         while peers.len() < 3 {
             tokio::time::sleep(Duration::from_millis(40)).await;
             // Tonic learns that a connection is old only from a call, which it then never sends.
-            if server.score([]).await.is_err_and(|status| status.code() == Code::Cancelled) {
-                server.score([]).await.unwrap();
+            while let Err(status) = server.score([]).await {
+                assert_eq!(status.code(), Code::Cancelled);
             }
             let log = server.logs("ended").await;
             peers.insert(log.rsplit("peer=").next().unwrap().split(' ').next().unwrap().to_owned());

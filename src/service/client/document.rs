@@ -13,7 +13,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 
 use super::backlog::{Backlog, Scored};
-use super::failure::{Failure, Retry};
+use super::failure::{Failure, MOST_UNSENT, Retry};
 use super::replicas::{Connection, Replicas};
 use crate::service::protocol::proto::{ScoreRequest, ScoreResponse, Totals};
 
@@ -41,7 +41,8 @@ struct Attempts {
     failures: usize,
     /// The latest failures in a row that their servers would repeat.
     refusals: usize,
-    was_unsent: bool,
+    /// The latest attempts that were never sent.
+    unsent: u32,
 }
 
 struct OpenStream {
@@ -137,8 +138,9 @@ impl<'a, S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Documen
     /// Moves on to the next server, after a wait if each has been tried, or gives the failure back.
     async fn prepare_retry(&mut self, Failure { error, retry }: Failure) -> Result<()> {
         self.stream = None;
-        let Attempts { has_progressed, failures, refusals, was_unsent } = &mut self.attempts;
-        if !replace(was_unsent, retry == Retry::AtOnce) && *was_unsent {
+        let Attempts { has_progressed, failures, refusals, unsent } = &mut self.attempts;
+        *unsent = if retry == Retry::AtOnce { *unsent + 1 } else { 0 };
+        if (1..=MOST_UNSENT).contains(unsent) {
             return Ok(());
         }
         // A stream that gave results was not refused, whatever ended it.

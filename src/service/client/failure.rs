@@ -6,6 +6,10 @@ use std::io;
 use goalsum_base::{Error, ErrorKind};
 use tonic::{Code, Status};
 
+/// How many times in a row a call is sent again at once. On a busy machine the new connection may
+/// be retired too before the call is on it.
+pub const MOST_UNSENT: u32 = 8;
+
 /// Where another attempt could pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Retry {
@@ -61,6 +65,19 @@ impl From<Status> for Failure {
             message => Self::new(retry, kind, message),
         }
     }
+}
+
+/// Makes a call again for as long as it was never sent.
+pub async fn until_sent<T, F: Future<Output = Result<T, Status>>>(
+    mut call: impl FnMut() -> F,
+) -> Result<T, Failure> {
+    for _ in 0..MOST_UNSENT {
+        match call().await.map_err(Failure::from) {
+            Err(Failure { retry: Retry::AtOnce, .. }) => {}
+            outcome => return outcome,
+        }
+    }
+    Ok(call().await?)
 }
 
 fn transport_retry(cause: &(dyn Cause + 'static)) -> Option<Retry> {

@@ -23,7 +23,7 @@ use tonic::{Response, Status, Streaming};
 
 pub use access::Access;
 use document::{DEFAULT_RETRIES, Document};
-use failure::{Failure, Retry};
+use failure::{Failure, Retry, until_sent};
 pub use remote::Remote;
 use replicas::{Connection, Replicas};
 
@@ -72,11 +72,11 @@ impl Client {
     where
         S: Stream<Item = ScoreRequest> + Send + 'static,
     {
-        let open = async || self.first.stub.clone().score(requests()).await.map_err(Failure::from);
-        let opened = match open().await {
-            Err(Failure { retry: Retry::AtOnce, .. }) => open().await,
-            opened => opened,
-        };
+        let opened = until_sent(|| {
+            let (mut stub, requests) = (self.first.stub.clone(), requests());
+            async move { stub.score(requests).await }
+        })
+        .await;
         opened.map(Response::into_inner).map_err(|failure| failure.within(&self.first.url).error)
     }
 

@@ -14,7 +14,7 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Channel, Endpoint, Uri};
 
 use super::access::{Access, Bearer};
-use super::failure::{Failure, Retry};
+use super::failure::{Failure, Retry, until_sent};
 use crate::service::protocol::proto::summarizer_client::SummarizerClient;
 use crate::service::protocol::proto::{GetModelRequest, GetModelResponse};
 use crate::service::protocol::{CONNECTION_WINDOW, STREAM_WINDOW};
@@ -78,8 +78,12 @@ impl Replicas {
         let greet = async {
             let channel = endpoint.connect_with_connector(tower::service_fn(dial)).await;
             let channel = channel.map_err(|error| Status::from_error(error.into()))?;
-            let mut stub = SummarizerClient::with_interceptor(channel, self.bearer.clone());
-            let model = stub.get_model(GetModelRequest {}).await?.into_inner();
+            let stub = SummarizerClient::with_interceptor(channel, self.bearer.clone());
+            let model = until_sent(|| {
+                let mut stub = stub.clone();
+                async move { stub.get_model(GetModelRequest {}).await }
+            });
+            let model = model.await?.into_inner();
             Ok(Arc::new(Connection { url: url.clone(), stub, model }))
         };
         let silent =
