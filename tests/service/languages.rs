@@ -33,7 +33,7 @@ fn file(name: &str, bytes: impl Into<Vec<u8>>) -> SummarizeRequest {
 async fn foreign_sentences_and_untrained_goals_are_marked_and_never_selected() {
     let (server, document) =
         (server().await, [sentences(3, 1), GERMAN.map(String::from).into()].concat());
-    let model = server.client().get_model(GetModelRequest {}).await.unwrap().into_inner();
+    let model = server.client().get_model(GetModelRequest::default()).await.unwrap().into_inner();
     assert_eq!(model.languages, ["en"]);
     assert!(model.labels.iter().filter(|label| label.untrained).map(|label| label.goal).eq([2]));
 

@@ -13,7 +13,14 @@ use crate::proto::{GetModelRequest, Limits, Options, SummarizeRequest, Summarize
 use crate::server::{Server, assert_refused, given, text};
 
 async fn limits(server: &Server) -> Limits {
-    server.client().get_model(GetModelRequest {}).await.unwrap().into_inner().limits.unwrap()
+    server
+        .client()
+        .get_model(GetModelRequest::default())
+        .await
+        .unwrap()
+        .into_inner()
+        .limits
+        .unwrap()
 }
 
 fn piece(text: String) -> SummarizeRequest {

@@ -22,7 +22,8 @@ async fn each_method_streams_what_the_command_line_gives() {
         let served = server.score(document.chunks(7).map(given)).await.unwrap();
         let served: Vec<_> = served.into_iter().map(|got| (got.scores, got.goals)).collect();
         assert_eq!(served, Vec::from_iter(local.into_iter().map(|it| (it.scores, it.goals))));
-        let model = server.client().get_model(GetModelRequest {}).await.unwrap().into_inner();
+        let model =
+            server.client().get_model(GetModelRequest::default()).await.unwrap().into_inner();
         assert!(model.labels.len() == 3 && !fingerprints.contains(&model.fingerprint));
         fingerprints.push(model.fingerprint);
     }

@@ -159,7 +159,7 @@ async fn the_standard_variables_name_the_collector_and_the_service_or_turn_trace
         let always = [("OTEL_EXPORTER_OTLP_ENDPOINT", &*url), ("OTEL_BSP_SCHEDULE_DELAY", "10")];
         let variables = [&always, variables].concat();
         let mut server = Server::start_with(&sandbox, "--log debug", &variables).await;
-        server.client().get_model(GetModelRequest {}).await.unwrap();
+        server.client().get_model(GetModelRequest::default()).await.unwrap();
         (server.logs("ended").await.contains("trace_id"), server)
     };
     let attribute = ("OTEL_RESOURCE_ATTRIBUTES", "service.name=scoring");

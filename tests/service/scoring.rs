@@ -22,7 +22,7 @@ async fn final_scores_come_while_the_client_still_sends() {
     document[100..].chunks(7).for_each(|piece| stream.send(given(piece)));
     responses.extend(stream.finish().await.unwrap());
 
-    let model = server.client().get_model(GetModelRequest {}).await.unwrap().into_inner();
+    let model = server.client().get_model(GetModelRequest::default()).await.unwrap().into_inner();
     assert_eq!((model.labels.len(), model.max_tokens as usize), (GOALS, MAX_TOKENS));
     assert_eq!(
         (&*model.labels[12].title, model.labels[12].threshold),

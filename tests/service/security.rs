@@ -88,7 +88,7 @@ async fn all_but_health_needs_a_key() {
         (server.client(), ServerReflectionClient::new(server.channel.clone()));
     for keyless in [
         server.open().await.map(drop),
-        client.get_model(GetModelRequest {}).await.map(drop),
+        client.get_model(GetModelRequest::default()).await.map(drop),
         client.summarize(SummarizeRequest::default()).await.map(drop),
         client.summarize_upload(tokio_stream::empty()).await.map(drop),
         reflection.server_reflection_info(tokio_stream::empty()).await.map(drop),

@@ -81,7 +81,7 @@ impl Replicas {
             let stub = SummarizerClient::with_interceptor(channel, self.bearer.clone());
             let model = until_sent(|| {
                 let mut stub = stub.clone();
-                async move { stub.get_model(GetModelRequest {}).await }
+                async move { stub.get_model(GetModelRequest::default()).await }
             });
             let model = model.await?.into_inner();
             Ok(Arc::new(Connection { url: url.clone(), stub, model }))

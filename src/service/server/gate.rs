@@ -19,7 +19,7 @@ use super::shared::Shared;
 use super::tenants::Tenant;
 
 /// The methods that work on a document, and so take a stream's permit.
-const WORKING: [&str; 4] = ["Score", "Summarize", "SummarizeUpload", "Answer"];
+const WORKING: [&str; 5] = ["Score", "Summarize", "SummarizeUpload", "Classify", "Answer"];
 const DESCRIBING: [&str; 2] = ["GetModel", "ServerReflectionInfo"];
 /// Some clients keep a timer of their own on their deadline, and say CANCELLED.
 const HEAD_START: Duration = Duration::from_millis(2);

@@ -71,6 +71,7 @@ pub fn resume_point(settings: &Settings, resume: Resume) -> proto::ResumePoint {
         next_index: resume.next_index as u64,
         skip: resume.skip as u64,
         model: identity(settings, resume.byte_offset > 0),
+        ..Default::default()
     }
 }
 
@@ -117,6 +118,7 @@ pub fn sentence(
         kind: sentence.kind.name().into(),
         page: sentence.page.as_ref().map_or(0, |page| page.number),
         printed_page: printed(sentence.page),
+        ..Default::default()
     }
 }
 
@@ -135,8 +137,9 @@ pub fn summary(Summary { goal, title, extracts, .. }: Summary) -> proto::Summary
         kind: extract.kind.name().into(),
         page: extract.page.as_ref().map_or(0, |page| page.number),
         printed_page: printed(extract.page),
+        ..Default::default()
     });
-    proto::Summary { goal: goal.0, title, extracts: extracts.collect() }
+    proto::Summary { goal: goal.0, title, extracts: extracts.collect(), ..Default::default() }
 }
 
 pub fn model(pipeline: &Pipeline, limits: &Limits, tenant: &Tenant) -> proto::GetModelResponse {
@@ -175,6 +178,8 @@ pub fn model(pipeline: &Pipeline, limits: &Limits, tenant: &Tenant) -> proto::Ge
             max_markdown_bytes: MAX_MARKDOWN_BYTES as u64,
             max_held_bytes: limits.max_held_bytes() as u64,
             max_connections: limits.max_connections,
+            ..Default::default()
         }),
+        ..Default::default()
     }
 }
