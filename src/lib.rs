@@ -38,6 +38,7 @@ mod summarizer;
 
 pub use goalsum_backend::{Device, Precision};
 pub use goalsum_base::{Error, ErrorKind, Result};
+pub use goalsum_core::details::{Statement, Target};
 pub use goalsum_core::labels::Goal;
 pub use goalsum_core::pipeline::{Extract, ScoredSentence, Summary};
 pub use goalsum_core::window::Stride;

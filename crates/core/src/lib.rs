@@ -1,5 +1,6 @@
 //! Inference: from sentences to scores, and from a meeting to answers.
 
+pub mod details;
 pub mod engine;
 pub mod labels;
 pub mod meeting;

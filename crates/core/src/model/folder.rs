@@ -92,7 +92,7 @@ fn tuned(location: Location<'_>, manifest: &Manifest, member: &Member) -> Result
     if let Some(head) = &member.head {
         let file = location.tensors(head)?;
         // Only their names count here. The file may hold more, of its owner's.
-        let (head, labels) = manifest.method.head(member.labels.count());
+        let (head, labels) = manifest.head(member);
         for (name, _) in head.tensors(&Config::default(), labels) {
             let tensor = file.tensor(in_heads_file(&name).unwrap_or(&name))?;
             tuned.insert(name, tensor);

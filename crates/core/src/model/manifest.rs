@@ -1,19 +1,27 @@
 //! `model.json`: what a model is made of, and the settings that it scores with.
 
+use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
 use goalsum_backend::Pooling;
 use goalsum_base::files::{read_json, write_json};
 use goalsum_base::{Error, Result};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::{Method, Place, Source};
+use super::network::Head;
+use super::{Config, Method, Place, Source};
+use crate::details::Details;
 use crate::labels::Labels;
 use crate::window::{Alignment, Stride};
 
-const FORMAT_VERSION: u32 = 1;
+/// Format 2 adds `details` and `layers`, which in format 1 are the owner's own fields. A model
+/// without either is written in format 1.
+const FORMAT_VERSION: u32 = 2;
+const DETAILS: &str = "details";
+const LAYERS: &str = "layers";
 /// Kept among the owner's fields, since to a method that reads no queries it is one of them.
 const QUERIES: &str = "queries";
 const LANGUAGES: &str = "languages";
@@ -77,7 +85,7 @@ impl Manifest {
     /// A `simple` model with even thresholds, and the encoder in its own folder.
     pub fn new(labels: Labels, pooling: Pooling, max_tokens: usize, stride: Stride) -> Self {
         let manifest = Self {
-            format_version: FORMAT_VERSION,
+            format_version: first_version(),
             method: Method::Simple,
             thresholds: vec![0.5; labels.count()],
             alignments: vec![Alignment::Center; labels.count()],
@@ -182,6 +190,42 @@ impl Manifest {
         self.others.get(CONTEXT) != Some(&Value::Bool(false))
     }
 
+    /// The heads that follow the labels'.
+    pub fn details(&self) -> Details {
+        self.of_format_2(DETAILS).ok().flatten().unwrap_or_default()
+    }
+
+    /// How many of the encoder's first layers are run, if not all.
+    pub fn layers(&self) -> Option<NonZeroUsize> {
+        self.of_format_2(LAYERS).ok().flatten()
+    }
+
+    /// The configuration of the layers that are run, out of an encoder's.
+    pub fn cut(&self, config: &Config) -> Result<Config> {
+        let (mut config, all) = (config.clone(), config.num_hidden_layers);
+        config.num_hidden_layers = self.layers().map_or(all, NonZeroUsize::get);
+        if config.num_hidden_layers > all {
+            let layers = config.num_hidden_layers;
+            return Err(Error::model(format_args!(
+                "layers is {layers}, and the encoder has {all}"
+            )));
+        }
+        Ok(config)
+    }
+
+    /// The network over a member's encoder, and how many labels and details it is built for.
+    pub fn head(&self, member: &Member) -> (Head, usize) {
+        self.method.head(member.labels.count() + self.details().count())
+    }
+
+    pub fn set_details(&mut self, details: Details) {
+        self.state_in_format_2(DETAILS, (details.count() > 0).then(|| json!(details)));
+    }
+
+    pub fn set_layers(&mut self, layers: Option<NonZeroUsize>) {
+        self.state_in_format_2(LAYERS, layers.map(|layers| layers.get().into()));
+    }
+
     pub fn set_languages(&mut self, languages: Vec<String>) {
         self.state(LANGUAGES, (!languages.is_empty()).then(|| languages.into()));
     }
@@ -201,6 +245,16 @@ impl Manifest {
             Some(value) => self.others.insert(field.into(), value),
             None => self.others.shift_remove(field),
         };
+    }
+
+    fn state_in_format_2(&mut self, field: &str, value: Option<Value>) {
+        self.format_version = if value.is_some() { 2 } else { self.format_version };
+        self.state(field, value);
+    }
+
+    fn of_format_2<T: DeserializeOwned>(&self, field: &str) -> Result<Option<T>> {
+        let value = self.others.get(field).filter(|_| self.format_version >= 2);
+        value.map(T::deserialize).transpose().map_err(|cause| Error::model(cause).within(field))
     }
 
     /// A list of texts among the owner's fields. Anything else under its name is the owner's own.
@@ -260,6 +314,14 @@ impl Manifest {
         if self.members.len() > 1 && !self.method.has_one_vs_rest() {
             return fault(format_args!("a {} model has one member", self.method.name()));
         }
+        self.of_format_2::<NonZeroUsize>(LAYERS)?;
+        let details = self.of_format_2::<Details>(DETAILS)?.unwrap_or_default();
+        if details.count() > 0 && (self.members.len() > 1 || !self.method.has_details()) {
+            return fault(format_args!("details need one member, of simple or transformer"));
+        }
+        if details.targets && !self.labels.are_sdgs() {
+            return fault(format_args!("targets need the goals as labels"));
+        }
         self.queries().map(drop)
     }
 }
@@ -275,8 +337,6 @@ fn unnamed_labels(count: usize) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn least_with(field: &str, value: Value) -> Result<Manifest> {
@@ -306,9 +366,17 @@ mod tests {
     }
 
     #[test]
+    fn details_and_layers_are_the_owners_own_in_format_1() {
+        let mut manifest = least_with("layers", json!("ask Finance")).unwrap();
+        assert_eq!(manifest.layers(), None);
+        manifest.format_version = 2;
+        assert!(manifest.check().unwrap_err().to_string().starts_with("layers: invalid type"));
+    }
+
+    #[test]
     fn a_wrong_field_is_named() {
         for (field, value, cause) in [
-            ("format_version", json!(2), "its format is 2"),
+            ("format_version", json!(3), "its format is 3"),
             ("alignments", json!(["top"]), "1 alignments for 2 labels"),
             ("thresholds", json!([0.3, 40]), "the threshold 40 is not from 0 to 1"),
             ("max_tokens", json!(513), "max_tokens is 513"),

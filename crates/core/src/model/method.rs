@@ -56,6 +56,11 @@ impl Method {
         !self.reads_queries()
     }
 
+    /// Whether further heads may give kinds of statement and targets.
+    pub fn has_details(self) -> bool {
+        matches!(self, Self::Simple | Self::Transformer)
+    }
+
     /// A sentence is in a span or it is not, which leaves no threshold to fit.
     pub fn has_threshold(self) -> bool {
         self != Self::Span

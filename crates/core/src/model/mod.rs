@@ -81,8 +81,9 @@ impl Model {
                     listed.encoder.place
                 )));
             }
-            let (head, labels) = manifest.method.head(listed.labels.count());
-            let weights = encoder.weights.with(tuned);
+            let (head, labels) = manifest.head(listed);
+            let mut weights = encoder.weights.with(tuned);
+            weights.config = manifest.cut(config)?;
             weights.check_tuned(head.tensors(config, labels))?;
             Ok(Member { encoder, weights })
         };
@@ -170,5 +171,8 @@ fn fingerprint(manifest: &Manifest, members: &[Member], queries: &Queries) -> St
     hasher.update(
         serde_json::json!([reading, manifest.languages(), manifest.untrained()]).to_string(),
     );
+    if manifest.details().count() > 0 || manifest.layers().is_some() {
+        hasher.update(serde_json::json!([manifest.details(), manifest.layers()]).to_string());
+    }
     files::hex(&hasher.finalize()[..8])
 }

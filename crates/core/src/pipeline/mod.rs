@@ -30,6 +30,7 @@ pub use selection::{Extract, Selection, Summary};
 pub use source::Input;
 pub use windows::{Resume, Totals};
 
+use crate::details::{Details, Statement, Target};
 use crate::engine::{Caller, Engine};
 use crate::labels::{Goal, Labels};
 use crate::model::Model;
@@ -44,6 +45,8 @@ use tokenizing::Tokenize;
 pub struct Settings {
     pub labels: Labels,
     pub thresholds: Vec<f32>,
+    /// What the model gives beside its labels' scores.
+    pub details: Details,
     /// The columns of the labels that the model had no example of.
     pub untrained: Vec<usize>,
     pub languages: Languages,
@@ -60,6 +63,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// How many numbers the device gives for a sentence: the labels' scores, and the details'.
+    pub fn outputs(&self) -> usize {
+        self.labels.count() + self.details.count()
+    }
+
     /// As [`Selection::new`], for this model.
     pub fn selection(&self, goals: &[Goal], overrides: &[(Goal, f32)]) -> Result<Selection> {
         Selection::new(&self.labels, &self.thresholds, goals, overrides)?.without(&self.untrained)
@@ -78,6 +86,13 @@ pub struct ScoredSentence {
     pub span: Option<Range<usize>>,
     /// From 0 to 1, one for each of the model's labels in their order.
     pub scores: Vec<f32>,
+    /// Its kind, if it is a statement and the model tells kinds apart.
+    pub statement: Option<Statement>,
+    /// The probability of each of [`Statement::ALL`], from a model that tells them apart.
+    pub statement_scores: Option<[f32; 4]>,
+    /// One or two targets for each goal that it may have, the likeliest first, from a model that
+    /// has targets. They say nothing of a goal that it is not selected for.
+    pub targets: Vec<Target>,
     /// Whether it was too long for a window, and has the greatest scores of its parts.
     pub split: bool,
     /// Its language, if that is one which the model does not read. Its scores then mean nothing,
@@ -92,7 +107,32 @@ pub struct ScoredSentence {
 impl ScoredSentence {
     #[doc(hidden)]
     pub fn new(index: usize, Unit { text, kind, page }: Unit, scores: Vec<f32>) -> Self {
-        Self { index, text, span: None, scores, split: false, foreign_language: None, kind, page }
+        Self {
+            index,
+            text,
+            span: None,
+            scores,
+            statement: None,
+            statement_scores: None,
+            targets: Vec::new(),
+            split: false,
+            foreign_language: None,
+            kind,
+            page,
+        }
+    }
+
+    /// The likeliest of this goal's targets.
+    pub fn target_of(&self, goal: Goal) -> Option<Target> {
+        self.targets.iter().copied().find(|target| target.goal() == goal)
+    }
+
+    /// Leaves the labels' scores, where all of the model's outputs were.
+    #[doc(hidden)]
+    pub fn read_details(&mut self, labels: &Labels, details: Details) {
+        (self.statement_scores, self.statement) = details.statement(labels, &self.scores);
+        self.targets = details.targets(labels, &self.scores);
+        self.scores = self.scores[..labels.count()].to_vec();
     }
 
     /// Whether it may stand in a summary and count in a share.
@@ -119,7 +159,7 @@ impl Pipeline {
     /// For timing the host: the model's tokenizer and windows, over a device that takes no time and
     /// whose scores mean nothing.
     pub fn without_device(model: Model, stride: Option<Stride>) -> Result<Self> {
-        let labels = model.manifest().labels.count();
+        let labels = model.manifest().labels.count() + model.manifest().details().count();
         Self::over(model, stride, |_| Engine::start(move || Ok(Box::new(idle::Idle::new(labels)))))
     }
 
@@ -132,6 +172,7 @@ impl Pipeline {
         let settings = Settings {
             labels: manifest.labels.clone(),
             thresholds: manifest.thresholds.clone(),
+            details: manifest.details(),
             untrained: manifest.untrained(),
             languages: Languages::stated(&manifest.languages()),
             alignments: manifest.alignments.clone(),
@@ -165,7 +206,7 @@ impl Pipeline {
 
     /// Scores a document as it arrives, from a resume point on. The default one is its start.
     pub fn score<I>(&self, input: I, from: Resume) -> Scoring<I> {
-        Scoring::new(self, input, from, &self.settings.alignments)
+        Scoring::new(self, input, from, &self.output_alignments()).reading_details(&self.settings)
     }
 
     /// Blocks for a whole document's `[sentence][column]` scores.
@@ -174,31 +215,30 @@ impl Pipeline {
         Ok(scored.into_iter().flat_map(|sentence| sentence.scores).collect())
     }
 
-    /// As [`Self::score_sentences`] under each of [`Alignment::ALL`], for the cost of one.
+    /// A whole document's `[sentence][output]` scores, the details' too, under each of
+    /// [`Alignment::ALL`] for the cost of one.
     pub fn score_alignments(&self, sentences: &[String]) -> Result<([Vec<f32>; 3], Totals)> {
-        let labels = self.settings.labels.count();
-        let alignments = Alignment::ALL.map(|alignment| vec![alignment; labels]).concat();
-        let (scored, totals) = self.collect(Input::Sentences(sentences.to_vec()), &alignments)?;
+        let outputs = self.settings.outputs();
+        let alignments = Alignment::ALL.map(|alignment| vec![alignment; outputs]).concat();
+        let input = tokio_stream::once(Ok(Input::Sentences(sentences.to_vec())));
+        let mut scoring = Scoring::new(self, input, Resume::default(), &alignments);
+        let scored = block_on(scoring.rest())?;
         let scores = std::array::from_fn(|nth| {
-            let rows = scored.iter().map(|sentence| &sentence.scores[nth * labels..][..labels]);
+            let rows = scored.iter().map(|sentence| &sentence.scores[nth * outputs..][..outputs]);
             rows.flatten().copied().collect()
         });
-        Ok((scores, totals))
+        Ok((scores, scoring.totals()))
     }
 
     /// Blocks for a whole document's sentences.
     pub fn score_whole(&self, document: Input) -> Result<Vec<ScoredSentence>> {
-        Ok(self.collect(document, &self.settings.alignments)?.0)
+        block_on(self.score(tokio_stream::once(Ok(document)), Resume::default()).all())
     }
 
-    fn collect(
-        &self,
-        document: Input,
-        alignments: &[Alignment],
-    ) -> Result<(Vec<ScoredSentence>, Totals)> {
-        let input = tokio_stream::once(Ok(document));
-        let mut scoring = Scoring::new(self, input, Resume::default(), alignments);
-        Ok((block_on(scoring.rest())?, scoring.totals()))
+    fn output_alignments(&self) -> Vec<Alignment> {
+        let mut alignments = self.settings.alignments.clone();
+        alignments.resize(self.settings.outputs(), Alignment::Center);
+        alignments
     }
 }
 

@@ -10,8 +10,10 @@ use tokio_stream::{Empty, Stream, StreamExt};
 use super::source::{Input, Source};
 use super::tokenizing::{Chunk, Tokenizing};
 use super::windows::{Resume, Totals, Windows};
-use super::{Pipeline, ScoredSentence};
+use super::{Pipeline, ScoredSentence, Settings};
+use crate::details::Details;
 use crate::engine::{Engine, Lane};
+use crate::labels::Labels;
 use crate::window::Alignment;
 
 /// An event takes in no further window once it has this many sentences.
@@ -37,6 +39,8 @@ pub struct Scoring<I> {
     lane: Lane,
     engine: Arc<Engine>,
     keeps_text: bool,
+    /// Without these, a sentence's scores are all of the model's outputs.
+    details: Option<(Labels, Details)>,
     /// Whether [`Event::Waiting`] was given after the latest input.
     said_waiting: bool,
     /// Whether the last sentence has reached `windows`.
@@ -61,9 +65,15 @@ impl<I> Scoring<I> {
             lane: pipeline.engine.lane(),
             engine: pipeline.engine.clone(),
             keeps_text: true,
+            details: None,
             said_waiting: false,
             ended: false,
         }
+    }
+
+    pub(super) fn reading_details(mut self, Settings { labels, details, .. }: &Settings) -> Self {
+        self.details = (details.count() > 0).then(|| (labels.clone(), *details));
+        self
     }
 
     /// For a caller that has the sentences which it sent: they give up their text once tokenized.
@@ -88,6 +98,7 @@ impl<I> Scoring<I> {
             lane: self.engine.lane(),
             engine: self.engine.clone(),
             keeps_text: self.keeps_text,
+            details: self.details.clone(),
             said_waiting: false,
             ended: false,
         })
@@ -174,6 +185,9 @@ impl<I: Stream<Item = Result<Input>> + Unpin> Stream for Scoring<I> {
             if done.len() >= EVENT_SENTENCES {
                 break;
             }
+        }
+        if let Some((labels, details)) = &this.details {
+            done.iter_mut().for_each(|sentence| sentence.read_details(labels, *details));
         }
         if !done.is_empty() {
             Poll::Ready(Some(Ok(Event::Scored(done, this.windows.resume()))))

@@ -6,8 +6,11 @@ use goalsum_base::{Error, Result};
 use goalsum_document::{Kind, Page};
 
 use super::ScoredSentence;
+use crate::details::{Statement, Target};
 use crate::labels::{Goal, Labels, is_selected};
 use crate::window::select;
+
+const MOST_TARGETS: usize = 2;
 
 /// The sentences selected for one goal.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +36,10 @@ pub struct Extract {
     pub span: Option<Range<usize>>,
     /// Its score for this goal.
     pub score: f32,
+    /// Its kind, if it is a statement and the model tells kinds apart.
+    pub statement: Option<Statement>,
+    /// The likeliest of this goal's targets, from a model that has targets.
+    pub target: Option<Target>,
     #[doc(hidden)]
     pub kind: Kind,
     #[doc(hidden)]
@@ -101,6 +108,12 @@ impl Selection {
         columns.filter(|_| sentence.is_selectable()).map(|column| self.labels.goal(column))
     }
 
+    /// A sentence's one or two targets, out of those of the goals that it is selected for.
+    pub fn targets(&self, sentence: &ScoredSentence) -> Vec<Target> {
+        let is_selected = |target: &Target| self.goals(sentence).any(|goal| goal == target.goal());
+        sentence.targets.iter().copied().filter(is_selected).take(MOST_TARGETS).collect()
+    }
+
     /// An empty summary for each goal that is wanted.
     pub fn summaries(&self) -> Vec<Summary> {
         let summary = |column| Summary {
@@ -119,8 +132,16 @@ impl Selection {
             sentence.is_selectable() && is_selected(scores[column], self.thresholds[column])
         });
         selected.fold(0, |count, (column, summary)| {
-            let (text, span, score) = (text.clone(), span.clone(), scores[column]);
-            summary.extracts.push(Extract { index, text, span, score, kind, page: page.clone() });
+            summary.extracts.push(Extract {
+                index,
+                text: text.clone(),
+                span: span.clone(),
+                score: scores[column],
+                statement: sentence.statement,
+                target: sentence.target_of(summary.goal),
+                kind,
+                page: page.clone(),
+            });
             count + 1
         })
     }

@@ -27,6 +27,7 @@ pub fn pipeline(
         settings: Settings {
             labels: Labels::new(["6", "7", "13"].map(String::from).into()).unwrap(),
             thresholds: vec![0.5; 3],
+            details: Default::default(),
             untrained: Vec::new(),
             languages: Default::default(),
             alignments: Alignment::ALL.into(),

@@ -45,6 +45,7 @@ pub struct Windows {
     /// What a part counts as at least: a whole window, for a model that reads each alone.
     least_tokens: usize,
     merger: Merger,
+    /// With the details.
     labels: usize,
     /// A multiple of `labels`, when a label is merged under several alignments.
     columns: usize,
@@ -74,7 +75,7 @@ impl Windows {
             planner: Planner::new(settings.max_tokens, settings.stride),
             least_tokens: if settings.has_context { 0 } else { settings.max_tokens },
             merger: Merger::new(alignments),
-            labels: settings.labels.count(),
+            labels: settings.outputs(),
             columns: alignments.len(),
             index: from.index,
             way_back: Resume { skip: 0, ..from },
@@ -114,7 +115,7 @@ impl Windows {
                 foreign_language,
                 ..ScoredSentence::new(index, unit, Vec::new())
             };
-            self.owed_bytes += bytes_of(&sentence, self.columns);
+            self.owed_bytes += bytes_of(&sentence);
             self.owed.push_back((sentence, self.planner.open().end));
         }
     }
@@ -159,7 +160,7 @@ impl Windows {
             else {
                 continue;
             };
-            self.owed_bytes -= bytes_of(&sentence, self.columns);
+            self.owed_bytes -= bytes_of(&sentence);
             while self.recent.len() > 1 && self.recent[0].0 <= end {
                 self.recent.pop_front();
             }
@@ -181,6 +182,7 @@ impl Windows {
     }
 }
 
-fn bytes_of(sentence: &ScoredSentence, columns: usize) -> usize {
-    size_of::<ScoredSentence>() + sentence.text.len() + columns * size_of::<f32>()
+/// It has no scores until they are final.
+fn bytes_of(sentence: &ScoredSentence) -> usize {
+    size_of::<ScoredSentence>() + sentence.text.len()
 }

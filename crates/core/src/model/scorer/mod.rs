@@ -47,7 +47,7 @@ impl Model {
         let (manifest, queries) = (&self.manifest, &self.queries.ids);
         let members = self.members.iter().zip(manifest.members());
         let members = members.map(|(own, listed)| {
-            let (head, labels) = manifest.method.head(listed.labels.count());
+            let (head, labels) = manifest.head(listed);
             Plan { weights: &own.weights, head, labels, pooling: manifest.pooling }
         });
         let network = open(options, &members.collect::<Vec<_>>(), tokens.max(manifest.max_tokens))?;
