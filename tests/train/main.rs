@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod defaults;
+mod details;
 mod released;
 
 use std::process::Stdio;

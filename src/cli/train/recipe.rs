@@ -51,6 +51,9 @@ pub struct Overrides {
     /// The adapters' rank [default: 16]
     #[arg(long, value_parser = within(1..=256_usize))]
     rank: Option<usize>,
+    /// Keep only the encoder's first layers, for a faster model [default: all]
+    #[arg(long, value_name = "N")]
+    layers: Option<NonZeroUsize>,
     /// How a sentence's tokens become one vector [default: the encoder's own, or else mean]
     #[arg(long, value_parser = choice::<Pooling>())]
     pooling: Option<Pooling>,
@@ -147,6 +150,7 @@ impl Overrides {
                 ..left
             },
             tune: self.tune.unwrap_or(preset.tune),
+            layers: self.layers,
             rank: self.rank.unwrap_or(preset.rank),
             pooling: self.pooling.unwrap_or(preset.pooling),
             no_context: self.context == Some(false),

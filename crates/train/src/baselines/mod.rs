@@ -63,9 +63,9 @@ mod tests {
     /// One label, `query`, which the sentences that end in `!` have.
     pub fn corpus(query: &str, documents: &[&[&str]]) -> Corpus {
         let document = |sentences: &&[&str]| Document {
-            name: String::new(),
             sentences: sentences.iter().map(ToString::to_string).collect(),
             targets: sentences.iter().map(|sentence| sentence.ends_with('!')).collect(),
+            ..Document::default()
         };
         let labels = Labels::new(vec![query.into()]).unwrap();
         Corpus { labels, documents: documents.iter().map(document).collect() }

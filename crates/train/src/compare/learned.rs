@@ -94,7 +94,16 @@ impl Trainer {
         let corpus = split.train.as_ref().expect("a learned method is among those compared");
         let (recipe, validation) = (self.recipe.clone(), split.validation.clone());
         let encoder = self.encoder.clone();
-        let inputs = Inputs { corpus, validation, passages: &[], encoder, from: None, out: None };
+        let inputs = Inputs {
+            corpus,
+            validation,
+            passages: &[],
+            encoder,
+            from: None,
+            out: None,
+            teachers: None,
+            languages: &[],
+        };
         let mut job = Job::new(recipe, inputs)?;
         // That a method learns nothing is one of the things that a comparison finds out.
         job.must_learn = false;

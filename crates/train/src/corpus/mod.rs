@@ -1,10 +1,13 @@
-//! Labelled text on disk: sentence-by-label tables and loose passages. May import `document`.
+//! Labelled text on disk: sentence-by-label tables, tables of independent texts, and loose
+//! passages. May import `document`.
 
+mod annotations;
 pub mod dataset;
 mod headings;
 pub mod passages;
 mod sheet;
 mod table;
+mod texts;
 
 use std::path::{Path, PathBuf};
 
@@ -14,6 +17,7 @@ use goalsum_core::labels::Labels;
 use headings::{find_label, goal_number};
 use sheet::Sheet;
 
+pub use annotations::Annotation;
 pub(crate) use headings::label_name;
 pub use sheet::{BYTE_ORDER_MARK, as_text, spreadsheet_writer};
 
@@ -25,13 +29,33 @@ pub struct Corpus {
 }
 
 /// An unbroken run of sentences with their labels.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Document {
     /// The table's file name, without its extension.
     pub name: String,
     pub sentences: Vec<String>,
     /// `[sentence][column]`.
     pub targets: Vec<bool>,
+    /// One for each sentence, or none at all.
+    pub annotations: Vec<Annotation>,
+    /// Whether its one "sentence" is a text of any length, which has a label when any of that
+    /// text's sentences has.
+    pub is_one_text: bool,
+}
+
+impl Document {
+    /// The sentences that a model reads.
+    pub fn as_read(&self) -> Vec<String> {
+        if self.is_one_text { sentences_of(&self.sentences[0]) } else { self.sentences.clone() }
+    }
+
+    pub fn annotation(&self, sentence: usize) -> Annotation {
+        self.annotations.get(sentence).cloned().unwrap_or_default()
+    }
+}
+
+pub fn sentences_of(text: &str) -> Vec<String> {
+    goalsum_document::sentences(text).into_iter().map(|sentence| sentence.text).collect()
 }
 
 /// One of the three folders of a split corpus.
@@ -77,6 +101,10 @@ impl Corpus {
             let misfit = |error: Error| {
                 error.within(format_args!("{} and {} differ", first.display(), file.display()))
             };
+            if corpus.is_of_texts() && table.is_of_texts() {
+                let all = texts::union(corpus.labels.names().iter().chain(table.labels.names()))?;
+                corpus = corpus.select(&all)?;
+            }
             // Both ways round, so that a label which only some tables have is never dropped.
             columns_of(&table.labels, &corpus.labels).map_err(misfit)?;
             corpus.documents.extend(table.select(&corpus.labels).map_err(misfit)?.documents);
@@ -104,6 +132,12 @@ impl Corpus {
             );
             return Err(Error::input(cause).within(path.display()));
         }
+        if corpus.is_of_texts() {
+            for name in corpus.labels.names().iter().filter(|it| find_label(labels, it).is_none()) {
+                tracing::warn!("{name:?} is none of the model's labels, and is left out");
+            }
+            return corpus.select(labels);
+        }
         if !lacking.is_empty() {
             tracing::warn!("these labels have no column, and are left out: {lacking:?}");
             for name in corpus.labels.names().iter().filter(|it| find_label(labels, it).is_none()) {
@@ -114,17 +148,26 @@ impl Corpus {
     }
 
     fn load_table(file: &Path) -> Result<Self> {
-        let (labels, document) =
-            Sheet::read(file, table::SENTENCE, |sheet| table::parse(sheet, stem(file)))?;
-        Ok(Self { labels, documents: vec![document] })
+        Sheet::read(file, &[table::SENTENCE, texts::TEXT], |sheet| {
+            if sheet.column(&[table::SENTENCE])?.is_none() {
+                return texts::parse(sheet, &stem(file));
+            }
+            let (labels, document) = table::parse(sheet, stem(file))?;
+            Ok(Self { labels, documents: vec![document] })
+        })
     }
 
     /// The corpus with just these labels, in their order: a model's, or another corpus's.
+    /// A table of texts names only the labels that occur, so it may lack some.
     pub fn select(mut self, labels: &Labels) -> Result<Self> {
-        let columns = columns_of(labels, &self.labels)?;
+        if !self.is_of_texts() {
+            columns_of(labels, &self.labels)?;
+        }
+        let columns = Vec::from_iter(labels.names().iter().map(|it| find_label(&self.labels, it)));
         for document in &mut self.documents {
             let rows = document.targets.chunks(self.labels.count());
-            document.targets = rows.flat_map(|row| columns.iter().map(|&at| row[at])).collect();
+            let cells = rows.flat_map(|row| columns.iter().map(|at| at.is_some_and(|at| row[at])));
+            document.targets = cells.collect();
         }
         Ok(Self { labels: labels.clone(), documents: self.documents })
     }

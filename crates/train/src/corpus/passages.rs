@@ -5,10 +5,10 @@ use std::path::Path;
 use goalsum_base::{Error, Result};
 use goalsum_core::labels::Labels;
 
+use super::annotations::{Annotation, Columns};
 use super::sheet::{Row, Sheet, excerpt, flag, whole_number};
+use super::texts::{GOAL_COLUMNS, TEXT};
 use super::{find_label, goal_number};
-
-const TEXT: &str = "text";
 
 /// A sentence or a paragraph, with what is known of its labels.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +17,9 @@ pub struct Passage {
     pub judgements: Vec<Judgement>,
     /// Whether a label without a judgement is known to be absent, rather than unknown.
     pub exhaustive: bool,
+    pub annotation: Annotation,
+    /// As its ISO 639 code, if the table says.
+    pub language: Option<String>,
 }
 
 /// How far a passage was found to speak on one label.
@@ -34,7 +37,7 @@ pub struct Judgement {
 /// With a true-or-false `label`, or votes in `labels_positive` and `labels_negative`, a row judges
 /// the goals that it names and no others. Goals that `labels` leaves out are passed over.
 pub fn load(path: &Path, labels: &Labels) -> Result<Vec<Passage>> {
-    Sheet::read(path, TEXT, |sheet| parse(sheet, labels))
+    Sheet::read(path, &[TEXT], |sheet| parse(sheet, labels))
 }
 
 /// The columns that say how a row's goals were judged.
@@ -75,9 +78,10 @@ impl Evidence {
 
 fn parse(sheet: &Sheet, labels: &Labels) -> Result<Vec<Passage>> {
     let text = sheet.required_column(&[TEXT])?;
-    let goals = sheet.required_column(&["goals", "goal", "sdgs", "sdg"])?;
+    let goals = sheet.required_column(&GOAL_COLUMNS)?;
     let evidence = Evidence::of(sheet)?;
     let exhaustive = matches!(evidence, Evidence::Listed);
+    let (annotations, language) = (Columns::of(sheet), sheet.column(&["language"])?);
     let mut passages = Vec::new();
     for row in &sheet.rows {
         if row.text(text).is_empty() {
@@ -91,7 +95,14 @@ fn parse(sheet: &Sheet, labels: &Labels) -> Result<Vec<Passage>> {
             .map(|column| Judgement { column, share, votes })
             .collect();
         if exhaustive || !judgements.is_empty() {
-            passages.push(Passage { text: row.text(text).to_owned(), judgements, exhaustive });
+            let language = language.map(|at| row.cell(at).to_lowercase());
+            passages.push(Passage {
+                text: row.text(text).to_owned(),
+                judgements,
+                exhaustive,
+                annotation: annotations.read(row)?,
+                language: language.filter(|code| !code.is_empty()),
+            });
         }
     }
     Ok(passages)
@@ -105,7 +116,7 @@ fn named_columns(row: &Row, at: usize, labels: &Labels) -> Result<Vec<usize>> {
     }
     let labels_are_goals = labels.names().iter().all(|name| goal_number(name).is_some());
     let mut columns = Vec::new();
-    for item in items(cell) {
+    for item in items(cell, &[',', ';', '|']) {
         let is_one_name = find_label(labels, item).is_some() || goal_number(item).is_some();
         let spaced = !is_one_name && item.split_whitespace().all(|n| goal_number(n).is_some());
         for name in if spaced { item.split_whitespace().collect() } else { vec![item] } {
@@ -122,12 +133,14 @@ fn named_columns(row: &Row, at: usize, labels: &Labels) -> Result<Vec<usize>> {
 }
 
 /// The items of a list, also as Python or R would print it.
-fn items(cell: &str) -> impl Iterator<Item = &str> {
+pub(super) fn items<'a>(cell: &'a str, separators: &[char]) -> impl Iterator<Item = &'a str> {
     let brackets = [("[", "]"), ("(", ")"), ("{", "}"), ("c(", ")")].into_iter();
     let mut bare =
         brackets.filter_map(|(open, close)| cell.strip_prefix(open)?.strip_suffix(close));
+    let list = bare.next();
+    let separators = if list.is_some() { &[',', ';', '|'] } else { separators };
     // NumPy puts nothing but a space between quoted items.
-    let items = bare.next().unwrap_or(cell).split([',', ';', '|']).flat_map(|it| it.split("' '"));
+    let items = list.unwrap_or(cell).split(separators).flat_map(|it| it.split("' '"));
     items.map(|item| item.trim().trim_matches(['\'', '"']))
 }
 
@@ -139,7 +152,7 @@ mod tests {
 
     fn read(table: &str, names: &[&str]) -> Result<Vec<Summary>> {
         let labels = Labels::new(names.iter().map(ToString::to_string).collect())?;
-        let passages = parse(&Sheet::from_bytes(table.as_bytes(), TEXT)?, &labels)?;
+        let passages = parse(&Sheet::from_bytes(table.as_bytes(), &[TEXT])?, &labels)?;
         let plain = |j: &Judgement| (j.column, j.share, j.votes);
         Ok(passages
             .iter()

@@ -45,15 +45,19 @@ impl Row {
 impl Sheet {
     /// Reads a file through `parse`, and names the file in any error.
     ///
-    /// The header is the first row that has the column `key` and another; the separator is the one
-    /// that makes it so.
-    pub fn read<T>(path: &Path, key: &str, parse: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+    /// The header is the first row that has a column of `keys` and another; the separator is the
+    /// one that makes it so.
+    pub fn read<T>(
+        path: &Path,
+        keys: &[&str],
+        parse: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
         let bytes = std::fs::read(path).map_err(Error::io(path))?;
-        let sheet = Self::from_bytes(&bytes, key);
+        let sheet = Self::from_bytes(&bytes, keys);
         sheet.and_then(|sheet| parse(&sheet)).map_err(|error| error.within(path.display()))
     }
 
-    pub fn from_bytes(bytes: &[u8], key: &str) -> Result<Self> {
+    pub fn from_bytes(bytes: &[u8], keys: &[&str]) -> Result<Self> {
         let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
         if damaged || text.contains('\0') {
             return Err(Error::input("this is not UTF-8 text; save it as \"CSV UTF-8\""));
@@ -62,7 +66,8 @@ impl Sheet {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let is_header = |row: &Row| {
             let names = || row.cells.iter().map(str::trim).filter(|name| !name.is_empty());
-            names().count() > 1 && names().any(|name| name.eq_ignore_ascii_case(key))
+            let is_key = |name: &str| keys.iter().any(|key| name.eq_ignore_ascii_case(key));
+            names().count() > 1 && names().any(is_key)
         };
         let header_at = |separator| {
             let at = rows(&text, separator).take(HEADER_SEARCH_ROWS).position(|r| is_header(&r))?;
@@ -70,7 +75,8 @@ impl Sheet {
         };
         let Some((at, separator)) = SEPARATORS.into_iter().filter_map(header_at).min() else {
             return Err(Error::input(format_args!(
-                "found no header row with a {key:?} column and the labels beside it"
+                "found no header row with a \"{}\" column and the labels beside it",
+                keys.join("\" or \"")
             )));
         };
         let mut rows = rows(&text, separator).skip(at);

@@ -5,6 +5,7 @@ use std::io::Write;
 use goalsum_base::{Error, Result};
 use goalsum_core::labels::Labels;
 
+use super::annotations::Columns;
 use super::sheet::{
     BYTE_ORDER_MARK, Row, Sheet, as_text, excerpt, flag, spreadsheet_writer, whole_number,
 };
@@ -12,6 +13,8 @@ use super::{Document, goal_number, label_name};
 
 const NTH: &str = "nth";
 pub const SENTENCE: &str = "sentence";
+/// So few sentences may well all have labels, and keep to one after another.
+const FEW_ROWS: usize = 10;
 
 /// Whether a column of this name is never a label.
 pub fn is_reserved(name: &str) -> bool {
@@ -22,9 +25,43 @@ pub fn is_reserved(name: &str) -> bool {
 
 pub fn parse(sheet: &Sheet, name: String) -> Result<(Labels, Document)> {
     let sentence = sheet.required_column(&[SENTENCE])?;
-    let nth = sheet.column(&[NTH])?;
-    let mut columns: Vec<usize> =
-        (0..sheet.header.len()).filter(|&at| !is_reserved(&sheet.header[at])).collect();
+    let (nth, annotations) = (sheet.column(&[NTH])?, Columns::of(sheet));
+    let rows = in_document_order(&sheet.rows, nth)?;
+    let mut document = Document { name, ..Document::default() };
+    for row in &rows {
+        if row.text(sentence).is_empty() {
+            return Err(row.error("the sentence is empty"));
+        }
+        document.sentences.push(row.text(sentence).to_owned());
+        document.annotations.push(annotations.read(row)?);
+    }
+    if document.annotations.iter().all(|it| *it == Default::default()) {
+        document.annotations.clear();
+    }
+    let (labels, targets) = marked(sheet, SENTENCE, &document.name, &rows)?;
+    if nth.is_none() && is_sorted_by_label(&targets, labels.count()) {
+        return Err(Error::input(
+            "the rows seem to be sorted by label, and read as one document they would give each \
+             other's labels away. If they are independent, name the column \"text\" and not \
+             \"sentence\"; if they are one document, number them in a column \"nth\"",
+        ));
+    }
+    Ok((labels, Document { targets, ..document }))
+}
+
+/// Whether nearly every row has a label, and each label is one unbroken run.
+fn is_sorted_by_label(targets: &[bool], labels: usize) -> bool {
+    let rows = Vec::from_iter(targets.chunks(labels));
+    let runs = |at: usize| rows.chunk_by(|a, b| a[at] == b[at]).filter(|run| run[0][at]).count();
+    let labelled = rows.iter().filter(|row| row.contains(&true)).count();
+    rows.len() > FEW_ROWS && 10 * labelled >= 9 * rows.len() && (0..labels).all(|at| runs(at) <= 1)
+}
+
+/// The labels that have a column of marks beside that of `text`, and `[row][column]` those marks.
+pub fn marked(sheet: &Sheet, text: &str, name: &str, rows: &[&Row]) -> Result<(Labels, Vec<bool>)> {
+    let (text, annotations) = (sheet.required_column(&[text])?, Columns::of(sheet));
+    let is_taken = |at| at == text || annotations.contains(at) || is_reserved(&sheet.header[at]);
+    let mut columns: Vec<usize> = (0..sheet.header.len()).filter(|&at| !is_taken(at)).collect();
     let cells = |column| sheet.rows.iter().map(move |row| row.cell(column));
     // Some people mark only the ones. Among written zeros, a blank is a forgotten cell instead.
     let blank_is_zero = !columns.iter().any(|&at| cells(at).any(|cell| flag(cell) == Some(false)));
@@ -42,27 +79,26 @@ pub fn parse(sheet: &Sheet, name: String) -> Result<(Labels, Document)> {
         tracing::warn!("{name:?}: the column {column:?} has no yes or no, and is passed over");
     }
     if columns.is_empty() {
-        return Err(Error::input("no column holds labels, which are 0 or 1"));
+        return Err(Error::input(
+            "no column holds labels, which are 0 or 1; to list them by name, head the table \
+             \"text,label\"",
+        ));
     }
     if columns.iter().all(|&at| is_goal(at)) {
         columns.sort_by_key(|&at| goal_number(&sheet.header[at]));
     }
     let labels = Labels::new(columns.iter().map(|&at| label_name(&sheet.header[at])).collect())?;
 
-    let mut document = Document { name, sentences: Vec::new(), targets: Vec::new() };
-    for row in in_document_order(&sheet.rows, nth)? {
-        if row.text(sentence).is_empty() {
-            return Err(row.error("the sentence is empty"));
-        }
-        document.sentences.push(row.text(sentence).to_owned());
+    let mut targets = Vec::new();
+    for row in rows {
         for &at in &columns {
             let (label, cell) = (&sheet.header[at], row.cell(at));
-            document.targets.push(target(cell).ok_or_else(|| {
+            targets.push(target(cell).ok_or_else(|| {
                 row.error(format_args!("the label {label:?} is {}, not 0 or 1", excerpt(cell)))
             })?);
         }
     }
-    Ok((labels, document))
+    Ok((labels, targets))
 }
 
 /// A sentence is scored among its neighbours, so a table that was sorted is put back.
@@ -101,7 +137,7 @@ mod tests {
     use super::*;
 
     fn read(bytes: impl AsRef<[u8]>) -> Result<(Labels, Document)> {
-        parse(&Sheet::from_bytes(bytes.as_ref(), SENTENCE)?, String::new())
+        parse(&Sheet::from_bytes(bytes.as_ref(), &[SENTENCE])?, String::new())
     }
 
     #[test]
@@ -150,13 +186,35 @@ mod tests {
     }
 
     #[test]
+    fn rows_that_are_sorted_by_label_are_refused_unless_they_are_numbered() {
+        let table = |first: &str, labels: fn(usize) -> &'static str| {
+            let rows = (0..20).map(|nth| format!("{nth},Text {nth}.,{}\n", labels(nth)));
+            read(format!("{first},sentence,6,7\n{}", String::from_iter(rows)))
+        };
+        let sorted = |nth| {
+            if nth < 9 {
+                "1,0"
+            } else if nth < 19 {
+                "0,1"
+            } else {
+                "0,0"
+            }
+        };
+        let message = table("id", sorted).unwrap_err().to_string();
+        assert!(message.contains("\"text\"") && message.contains("\"nth\""), "{message}");
+        table("nth", sorted).unwrap();
+        table("id", |nth| if nth / 5 % 2 == 0 { "1,0" } else { "0,1" }).unwrap();
+        table("id", |nth| if nth < 9 { "1,0" } else { "0,0" }).unwrap();
+    }
+
+    #[test]
     fn written_text_stays_text_and_reads_back() {
         let labels = Labels::new(vec!["=audits".into()]).unwrap();
         let sentences = ["=1+1", "'=1", "-5% waste", "@all", "'Tis \"so\";=2,\nyes", "+8"];
         let document = Document {
-            name: String::new(),
             sentences: sentences.map(String::from).into(),
             targets: vec![true, false, true, false, false, true],
+            ..Document::default()
         };
         let mut bytes = Vec::new();
         write(&labels, &document, &mut bytes).unwrap();

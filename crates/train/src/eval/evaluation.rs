@@ -7,12 +7,13 @@ use goalsum_core::model::Manifest;
 use goalsum_core::window::Alignment;
 use serde::Serialize;
 
+use super::details::DetailFigures;
 use crate::metrics::{Counts, Tally};
 
 /// How a model's selections agree with the labels of some sentences or passages.
 #[derive(Clone, Debug, Serialize)]
 pub struct Evaluation {
-    /// `sentences` or `passages`.
+    /// `sentences`, `texts` or `passages`.
     unit: &'static str,
     /// How many of them were judged for any goal.
     count: usize,
@@ -26,6 +27,12 @@ pub struct Evaluation {
     false_selection_rate: f64,
     /// The share of the sentences or passages selected for some goal that they do not have.
     any_false_selection_rate: f64,
+    /// Of those that have a goal, the share selected for one that they have.
+    found_rate: f64,
+    /// Of those that are known to have no goal at all, the share selected for any.
+    false_alarm_rate: f64,
+    #[serde(flatten)]
+    details: DetailFigures,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -78,11 +85,13 @@ impl Evaluation {
         scores: &[f32],
         targets: &[Option<bool>],
         manifest: &Manifest,
+        details: DetailFigures,
     ) -> Self {
         let Manifest { labels, thresholds, alignments, .. } = manifest;
         let (columns, reached) = (labels.count(), manifest.selection_thresholds());
         let mut tally = Tally(vec![Counts::default(); columns]);
         let (mut count, mut falsely_selected) = (0, 0);
+        let mut rows = Counts::default();
         for (scores, targets) in scores.chunks(columns).zip(targets.chunks(columns)) {
             let mut row = Counts::default();
             for (column, target) in targets.iter().enumerate() {
@@ -93,6 +102,11 @@ impl Evaluation {
             }
             count += usize::from(row.total() > 0);
             falsely_selected += usize::from(row.false_positives > 0);
+            if row.positives() > 0 {
+                rows.record(row.true_positives > 0, true);
+            } else if row.total() == columns as u64 {
+                rows.record(row.selected() > 0, false);
+            }
         }
         let goal = |(column, &counts)| GoalEvaluation {
             goal: labels.goal(column),
@@ -111,6 +125,9 @@ impl Evaluation {
             macro_: Figures::mean(&tally),
             false_selection_rate: tally.pooled().false_positive_rate(),
             any_false_selection_rate: falsely_selected as f64 / count.max(1) as f64,
+            found_rate: rows.recall(),
+            false_alarm_rate: rows.false_positive_rate(),
+            details,
         }
     }
 
@@ -155,6 +172,13 @@ impl fmt::Display for Evaluation {
             self.unit,
             100.0 * self.false_selection_rate,
             100.0 * self.any_false_selection_rate,
+        )?;
+        write!(
+            f,
+            "\nFound: {:.1}% of those with a goal. False alarms: {:.1}% of those with none.{}",
+            100.0 * self.found_rate,
+            100.0 * self.false_alarm_rate,
+            self.details,
         )
     }
 }

@@ -3,25 +3,33 @@
 //! May import `pipeline`, `model`, `corpus`, `metrics`, `window` and `document`.
 
 pub mod answers;
+mod details;
 mod evaluation;
 mod scoring;
 
 pub use evaluation::Evaluation;
+pub(crate) use scoring::Scores;
 
-use goalsum_base::Result;
+use std::path::Path;
+
+use goalsum_base::{Error, Result, files};
+use goalsum_core::details::{Statement, Target};
 use goalsum_core::labels::is_selected;
 use goalsum_core::model::Manifest;
 use goalsum_core::pipeline::Pipeline;
-use goalsum_core::window::{Alignment, join_parts};
-use goalsum_document as document;
+use goalsum_core::window::Alignment;
 
-use crate::corpus::Corpus;
 use crate::corpus::passages::Passage;
+use crate::corpus::{Annotation, Corpus, Document, as_text, spreadsheet_writer};
 use crate::metrics::{self, Search, Tally, TrainedColumns};
-use scoring::Scores;
+use details::DetailFigures;
+
+const PASSAGES: &str = "passages";
 
 /// A corpus that has been scored, and can be judged under any thresholds and alignments.
 pub struct ScoredCorpus {
+    unit: &'static str,
+    documents: Vec<Document>,
     scores: Scores,
     /// `[sentence][column]` of the model; none for a label that the corpus lacks.
     targets: Vec<Option<bool>>,
@@ -31,14 +39,58 @@ impl ScoredCorpus {
     /// The model's labels that the corpus has no column for are left unjudged.
     pub fn new(pipeline: &Pipeline, corpus: Corpus) -> Result<Self> {
         let targets = corpus.targets_for(&pipeline.settings().labels);
-        let documents: Vec<_> = corpus.documents.into_iter().map(|one| one.sentences).collect();
-        Ok(Self { scores: Scores::new(pipeline, &documents)?, targets })
+        let unit = if corpus.is_of_texts() { "texts" } else { "sentences" };
+        let scores = Scores::of_documents(pipeline, &corpus.documents)?;
+        Ok(Self { unit, documents: corpus.documents, scores, targets })
+    }
+
+    /// Each passage is a document of its own, and has a goal when any of its sentences is selected.
+    pub fn of_passages(pipeline: &Pipeline, passages: Vec<Passage>) -> Result<Self> {
+        let columns = pipeline.settings().labels.count();
+        let targets = passages.iter().flat_map(|passage| verdicts(passage, columns)).collect();
+        let documents = Vec::from_iter(passages.into_iter().map(|passage| Document {
+            sentences: vec![passage.text],
+            annotations: vec![passage.annotation],
+            is_one_text: true,
+            ..Document::default()
+        }));
+        let scores = Scores::of_documents(pipeline, &documents)?;
+        Ok(Self { unit: PASSAGES, documents, scores, targets })
     }
 
     /// How the model's selections agree with the labels.
     pub fn judge(&self, manifest: &Manifest) -> Evaluation {
         let scores = self.scores.aligned(&manifest.alignments);
-        Evaluation::new("sentences", &scores, &self.targets, manifest).of_judged_goals()
+        let rows = self
+            .documents
+            .iter()
+            .flat_map(|it| (0..it.sentences.len()).map(|at| it.annotation(at)));
+        let annotations: Vec<Annotation> = rows.collect();
+        let details =
+            DetailFigures::new(self.scores.outputs(&manifest.alignments), &annotations, manifest);
+        let evaluation = Evaluation::new(self.unit, &scores, &self.targets, manifest, details);
+        if self.unit == PASSAGES { evaluation } else { evaluation.of_judged_goals() }
+    }
+
+    /// Writes a table of each row's text and every head's score.
+    pub fn save_scores(&self, path: &Path, manifest: &Manifest) -> Result<()> {
+        let details = manifest.details();
+        let kinds = Statement::ALL.into_iter().filter(|_| details.statements).map(Statement::name);
+        let targets = Target::all().filter(|_| details.targets).map(Target::code);
+        let labels = manifest.labels.names().iter().map(|name| as_text(name).into_owned());
+        let names = labels.chain(kinds.chain(targets).map(String::from));
+        let texts = self.documents.iter().flat_map(|document| &document.sentences);
+        let write = files::replace(path, |file| {
+            let mut table = spreadsheet_writer(file);
+            table.write_field("text")?;
+            table.write_record(names)?;
+            for (text, outputs) in texts.zip(self.scores.outputs(&manifest.alignments)) {
+                table.write_field(as_text(text).as_bytes())?;
+                table.write_record(outputs.iter().map(|score| format!("{score:.4}")))?;
+            }
+            table.flush()
+        });
+        write.map_err(Error::io(path))
     }
 
     /// What the model selects, as `[sentence][column]`.
@@ -84,24 +136,6 @@ fn best_candidates(candidates: &[Vec<f32>], targets: &[bool], thresholds: &[f32]
         (0..tallies.len()).min_by(|a, b| f1(b).total_cmp(&f1(a))).expect("there is a candidate")
     };
     (0..thresholds.len()).map(best).collect()
-}
-
-/// How the model agrees with passages, each scored as a document of its own. A passage has a goal
-/// when any of its sentences is selected for it.
-pub fn judge_passages(
-    pipeline: &Pipeline,
-    passages: &[Passage],
-    manifest: &Manifest,
-) -> Result<Evaluation> {
-    let split = |passage: &Passage| {
-        document::sentences(&passage.text).into_iter().map(|sentence| sentence.text).collect()
-    };
-    let documents: Vec<Vec<_>> = passages.iter().map(split).collect();
-    let scores = Scores::new(pipeline, &documents)?.aligned(&manifest.alignments);
-    let columns = manifest.labels.count();
-    let best = join_parts(&scores, &documents.iter().map(Vec::len).collect::<Vec<_>>(), columns);
-    let targets: Vec<_> = passages.iter().flat_map(|passage| verdicts(passage, columns)).collect();
-    Ok(Evaluation::new("passages", &best, &targets, manifest))
 }
 
 /// The majority's verdict on each label; none where it was not judged, or the votes are tied.

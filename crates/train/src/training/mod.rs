@@ -1,4 +1,5 @@
-//! Training: from labelled text to a model's folder. May import `corpus`, `metrics` and the core.
+//! Training: from labelled text to a model's folder. May import `corpus`, `metrics`, `eval` and
+//! the core.
 //!
 //! One loop, in `run`, trains any [`task::Task`]: a sentence classifier by each of the thesis's
 //! methods (`classifier`), or BART (`answers`).
@@ -18,8 +19,8 @@ mod task;
 mod trace;
 
 pub use classifier::{
-    Adaptive, Inputs, Job, Pairs, Passages, Recipe, Setup, Tuning, Validate, estimate, time_steps,
-    train,
+    Adaptive, Inputs, Job, Pairs, Passages, Recipe, Setup, Supervision, Teachers, Tuning, Validate,
+    estimate, time_steps, train,
 };
 pub use optimization::Schedule;
 pub use run::Control;

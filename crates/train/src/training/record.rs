@@ -6,7 +6,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 /// Where each field is in a manifest of either kind, and what a message calls it.
-const FIELDS: [(&str, &str); 9] = [
+const FIELDS: [(&str, &str); 10] = [
     ("/members/0/encoder/sha256", "encoder"),
     ("/checkpoint/sha256", "BART checkpoint"),
     ("/training/encoders", "encoders beside BART"),
@@ -15,6 +15,7 @@ const FIELDS: [(&str, &str); 9] = [
     ("/training/documents", "number of documents"),
     ("/training/sentences", "number of sentences"),
     ("/training/passages", "passages"),
+    ("/training/teachers", "teachers"),
     ("/training/queries", "number of queries"),
 ];
 

@@ -107,7 +107,7 @@ fn label(
             text: summary[span].split_whitespace().collect::<Vec<_>>().join(" "),
         }));
     }
-    Ok(Document { name: files.name, sentences, targets })
+    Ok(Document { name: files.name, sentences, targets, ..Document::default() })
 }
 
 fn sentences(text: &str, splitting: Splitting) -> Result<Vec<String>> {

@@ -1,10 +1,12 @@
 //! Which examples each step sees.
 
 use fastrand::Rng;
-use goalsum_base::Result;
+use goalsum_base::{Error, Result};
+use goalsum_core::details::Details;
 use goalsum_core::model::{Method, Queries};
 use goalsum_core::window::{self, Stride};
 
+use super::Supervision;
 use super::examples::{Example, Text};
 use super::recipe::{Pairs, Recipe};
 use super::targets::{LabelledBatch, Window, preamble_tokens};
@@ -13,6 +15,7 @@ use crate::training::stream;
 
 /// The target of a passage with half of its votes in favour.
 const MAJORITY: f32 = 0.25;
+const SHORT_WINDOW_SENTENCES: usize = 3;
 
 pub struct Data {
     pub documents: Vec<Text>,
@@ -37,15 +40,31 @@ pub struct Step<'a> {
 impl Data {
     pub fn epoch<'a>(&'a self, recipe: &'a Recipe, epoch: usize) -> Vec<Step<'a>> {
         let (mut random, queries) = (stream(recipe.seed, epoch as u64), &self.queries.ids[..]);
-        let documents = self.documents.iter().map(|document| document.iter().collect());
+        let tokens = self.queries.window_tokens;
+        let documents = self.documents.iter().map(Vec::from_iter);
         let pools = self.pools.iter().map(|pool| pool.take(recipe.seed, epoch));
+        let Supervision { short_windows, lone_passages, .. } = recipe.supervision;
+        let (mut packed, mut cuts) = (Vec::new(), Vec::new());
+        for passages in pools {
+            let (lone, others) =
+                passages.split_at((lone_passages * passages.len() as f32) as usize);
+            packed.push(others.iter().copied().flatten().collect());
+            cuts.extend(lone.iter().flat_map(|text| cut_whole(text, recipe, tokens)));
+        }
         let mut windows = Vec::new();
-        for text in documents.chain(pools) {
-            for examples in cut(&text, recipe, self.queries.window_tokens, &mut random) {
-                let labels = joined_labels(&examples, recipe, &mut random).into_iter();
-                windows.extend(labels.map(|label| Window { examples: examples.clone(), label }));
+        let mut push = |examples: Vec<&'a Example>, random: &mut Rng| {
+            let labels = joined_labels(&examples, recipe, random).into_iter();
+            windows.extend(labels.map(|label| Window { examples: examples.clone(), label }));
+        };
+        let texts = documents.map(|text| (text, short_windows));
+        for (text, short_share) in texts.chain(packed.into_iter().map(|text| (text, 0.0))) {
+            for window in cut(&text, recipe, tokens, &mut random) {
+                for piece in shortened(window, short_share, &mut random) {
+                    push(piece, &mut random);
+                }
             }
         }
+        cuts.into_iter().for_each(|window| push(window, &mut random));
         random.shuffle(&mut windows);
 
         let lengths: Vec<_> = windows.iter().map(|window| window.tokens(queries)).collect();
@@ -66,6 +85,22 @@ impl Data {
     /// How many examples have a label: by a majority, if it was voted on.
     pub fn positives(&self, column: usize) -> usize {
         self.examples().filter(|example| example.targets[column] > MAJORITY).count()
+    }
+
+    /// Refuses to learn a detail that no example is labelled for.
+    pub fn check_details(&self, details: Details, labels: usize) -> Result<()> {
+        for (columns, flag, heading) in [
+            (details.statement_columns(labels), "--statements", "statement"),
+            (details.target_columns(labels), "--targets", "targets"),
+        ] {
+            let has = |it: &Example| it.targets[columns.clone()].contains(&1.0);
+            if !columns.is_empty() && !self.examples().any(has) {
+                let cause =
+                    format_args!("{flag} needs a table with a column {heading:?}, or a --teacher");
+                return Err(Error::input(cause));
+            }
+        }
+        Ok(())
     }
 
     pub fn examples(&self) -> impl Iterator<Item = &Example> {
@@ -94,8 +129,9 @@ impl Data {
 
     /// The same text with one label's targets alone.
     pub fn of_label(&self, column: usize) -> Self {
-        let example = |Example { ids, targets, weights }: &Example| Example {
+        let example = |Example { ids, sentence, targets, weights }: &Example| Example {
             ids: ids.clone(),
+            sentence: *sentence,
             targets: vec![targets[column]],
             weights: vec![weights[column]],
         };
@@ -112,13 +148,13 @@ impl Data {
 
 impl Pool {
     /// No passage comes round again before all have been seen, and then among other neighbours.
-    fn take(&self, seed: u64, epoch: usize) -> Vec<&Example> {
+    fn take(&self, seed: u64, epoch: usize) -> Vec<&Text> {
         let mut order: Vec<_> = self.passages.iter().collect();
         stream(seed, u64::MAX).shuffle(&mut order);
         let count = (order.len() * self.percent).div_ceil(100);
         let mut taken: Vec<_> = order.into_iter().cycle().skip(epoch * count).take(count).collect();
         stream(seed, !(epoch as u64 + 1)).shuffle(&mut taken);
-        taken.into_iter().flatten().collect()
+        taken
     }
 }
 
@@ -131,7 +167,7 @@ fn cut<'a>(
     random: &mut Rng,
 ) -> Vec<Vec<&'a Example>> {
     let lengths: Vec<_> = text.iter().map(|example| example.ids.len()).collect();
-    if recipe.method == Method::SentenceBert || recipe.no_context {
+    if recipe.reads_alone() {
         return text.chunks(1).map(Vec::from).collect();
     }
     if let Some(stride) = recipe.train_stride {
@@ -144,6 +180,25 @@ fn cut<'a>(
     let first = plan(&lengths).first().map_or(0, |window| random.usize(1..=window.len()));
     let rest = plan(&lengths[first..]).into_iter().map(|window| &text[first..][window]);
     [&text[..first]].into_iter().chain(rest).filter(|it| !it.is_empty()).map(Vec::from).collect()
+}
+
+/// A passage's windows as scoring would cut them, had it no overlap.
+fn cut_whole<'a>(text: &'a Text, recipe: &Recipe, tokens: usize) -> Vec<Vec<&'a Example>> {
+    let length = |example: &Example| if recipe.reads_alone() { tokens } else { example.ids.len() };
+    let windows =
+        window::plan(&Vec::from_iter(text.iter().map(length)), tokens, Stride::Percent(100));
+    windows.into_iter().map(|at| text[at].iter().collect()).collect()
+}
+
+/// With this chance, the window in pieces of a few sentences, as short texts come to be scored.
+fn shortened<'a>(window: Vec<&'a Example>, chance: f32, random: &mut Rng) -> Vec<Vec<&'a Example>> {
+    // No draw at 0, so that a stored run's later draws stay the same.
+    if chance == 0.0 || random.f32() >= chance {
+        return vec![window];
+    }
+    let mut rest = window.into_iter();
+    let piece = || Vec::from_iter(rest.by_ref().take(random.usize(1..=SHORT_WINDOW_SENTENCES)));
+    std::iter::repeat_with(piece).take_while(|piece| !piece.is_empty()).collect()
 }
 
 /// For each time that an epoch holds a window, the label whose query is joined to it, if any is.
@@ -191,14 +246,19 @@ mod tests {
     use super::*;
 
     fn example(id: u32) -> Example {
-        Example { ids: vec![id; 2 + id as usize % 9], targets: vec![id as f32], weights: vec![1.0] }
+        Example {
+            ids: vec![id; 2 + id as usize % 9],
+            sentence: 0,
+            targets: vec![id as f32],
+            weights: vec![1.0],
+        }
     }
 
     #[test]
     fn drawing_queries_raises_the_odds_by_what_is_taken_off_again() {
         // Each window is one sentence, which has the first of ten labels.
         let targets: Vec<_> = (0..10).map(|label| f32::from(label == 0)).collect();
-        let sentence = Example { ids: vec![2; 8], targets, weights: vec![1.0; 10] };
+        let sentence = Example { ids: vec![2; 8], sentence: 0, targets, weights: vec![1.0; 10] };
         let queries = Queries { ids: vec![vec![7, 8]; 10], window_tokens: 8 };
         let data = Data { documents: vec![vec![sentence; 2000]], pools: Vec::new(), queries };
         let drawn = Recipe::preset(Setup::Default, Method::QueryBert);
@@ -222,8 +282,15 @@ mod tests {
             queries: Queries { ids: Vec::new(), window_tokens: 16 },
         };
         let accumulate = 2.try_into().unwrap();
-        let recipe =
-            Recipe { max_tokens: 16, batch_tokens: 40, accumulate, ..Recipe::of(Tuning::Full) };
+        let supervision =
+            Supervision { short_windows: 0.5, lone_passages: 0.5, ..Default::default() };
+        let recipe = Recipe {
+            max_tokens: 16,
+            batch_tokens: 40,
+            accumulate,
+            supervision,
+            ..Recipe::of(Tuning::Full)
+        };
         let (mut passages, mut orders) = (Vec::new(), Vec::new());
         for epoch in 0..4 {
             let mut seen = Vec::new();

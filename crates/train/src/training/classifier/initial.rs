@@ -19,7 +19,7 @@ const HEAD_BIAS: f32 = -3.0;
 
 pub fn tensors(config: &Config, labels: usize, recipe: &Recipe) -> Tensors {
     let mut random = stream(recipe.seed, u64::MAX / 2);
-    let (head, labels) = recipe.method.head(labels);
+    let (head, labels) = recipe.method.head(labels + recipe.supervision.details.count());
     let mut tensors = Tensors::new();
     for (name, shape) in head.tensors(config, labels) {
         let filled = |value| Tensor::from_fn(&shape, || value);
@@ -44,15 +44,56 @@ pub fn tensors(config: &Config, labels: usize, recipe: &Recipe) -> Tensors {
 
 /// Makes each head give its label's base rate, whatever the sentence. A random head spends a short
 /// run's steps on undoing itself, and meanwhile drags the encoder along.
-pub fn start_at_base_rates(tensors: &mut Tensors, data: &Data) {
+pub fn start_at_base_rates(tensors: &mut Tensors, data: &Data, labels: usize) {
     let [weight, bias] = names::weight_and_bias(names::HEADS);
     // Not zero, which would give the encoder no gradient.
     tensors.get_mut(&weight).into_iter().flat_map(|it| &mut it.values).for_each(|it| *it *= 0.1);
     let (biases, all) = (tensors.get_mut(&bias).into_iter(), data.examples().count());
-    for (column, bias) in biases.flat_map(|it| &mut it.values).enumerate() {
+    for (column, bias) in biases.flat_map(|it| &mut it.values).enumerate().take(labels) {
         let positives = data.positives(column);
         *bias = ((positives as f32 + 0.5) / ((all - positives) as f32 + 0.5)).ln();
     }
+}
+
+/// What an earlier model gives each of a run's encoders: its tensors of the layers that the run
+/// keeps, and its heads for the labels and for the details that both have.
+pub fn inherited(earlier: &Model, config: &Config, recipe: &Recipe) -> Vec<Tensors> {
+    let (labels, theirs) = (earlier.manifest().labels.count(), earlier.manifest().details());
+    let ours = recipe.supervision.details;
+    if theirs.statements && !ours.statements || theirs.targets && !ours.targets {
+        tracing::warn!(
+            "the heads for statements and targets are dropped; to keep them, give --statements \
+             --targets, and the same model as --teacher"
+        );
+    }
+    let is_kept = |name: &str| {
+        let layer =
+            name.strip_prefix("encoder.layer.").and_then(|it| it.split('.').next()?.parse().ok());
+        layer.is_none_or(|layer: usize| layer < config.num_hidden_layers)
+    };
+    let inherit = |tuned: &Tensors| {
+        let mut tuned = tuned.clone();
+        tuned.retain(|name, _| is_kept(name));
+        if ours != theirs {
+            let mut fresh = tensors(config, labels, recipe);
+            for name in names::weight_and_bias(names::HEADS) {
+                let mut head = fresh.remove(&name).expect("a method with details has heads");
+                let width = head.values.len() / head.shape[0];
+                for (to, from) in [
+                    (0..labels, 0..labels),
+                    (ours.statement_columns(labels), theirs.statement_columns(labels)),
+                    (ours.target_columns(labels), theirs.target_columns(labels)),
+                ] {
+                    let cells = to.len().min(from.len()) * width;
+                    let rows = &tuned[&name].values[from.start * width..][..cells];
+                    head.values[to.start * width..][..cells].copy_from_slice(rows);
+                }
+                tuned.insert(name, head);
+            }
+        }
+        tuned
+    };
+    earlier.tuned().map(inherit).collect()
 }
 
 /// It adds nothing yet, so that the first step runs the pretrained network.

@@ -12,8 +12,10 @@ use sha2::{Digest, Sha256};
 
 use super::epochs::{Data, Pool};
 use super::examples::{Example, ExampleMaker};
-use super::{Adaptive, Recipe, Tuning, Validate, initial, validation};
-use crate::corpus::{Corpus, passages};
+use super::teacher::Reading;
+use super::{Adaptive, Recipe, Teachers, Tuning, Validate, initial, validation};
+use crate::corpus::passages::Passage;
+use crate::corpus::{Corpus, passages, sentences_of};
 use crate::training::plan::Plan;
 use crate::training::{folder, record};
 
@@ -36,6 +38,9 @@ pub struct Inputs<'a> {
     pub from: Option<&'a Path>,
     /// Where an earlier start of this run would be.
     pub out: Option<&'a Path>,
+    pub teachers: Option<Teachers>,
+    /// Those that the model is to state, in place of an earlier model's.
+    pub languages: &'a [String],
 }
 
 pub struct Job {
@@ -56,12 +61,29 @@ pub struct Job {
 
 impl Job {
     pub fn new(mut recipe: Recipe, inputs: Inputs<'_>) -> Result<Self> {
-        let Inputs { corpus, mut validation, passages, encoder: place, from, out } = inputs;
+        let Inputs {
+            corpus,
+            mut validation,
+            passages,
+            encoder: place,
+            from,
+            out,
+            teachers,
+            languages,
+        } = inputs;
         recipe.check()?;
         if recipe.method == Method::Span && !passages.is_empty() {
             return Err(Error::usage("span learns from whole reports, so it takes no --passages"));
         }
+        if teachers.is_some() && !recipe.has_shared_heads() {
+            return Err(Error::usage(
+                "--teacher needs simple or transformer, without --one-vs-rest",
+            ));
+        }
         let labels = &corpus.labels;
+        if recipe.supervision.details.targets && !labels.are_sdgs() {
+            return Err(Error::usage("--targets needs the goals as labels"));
+        }
         let tables = passages.iter().map(|file| passages::load(&file.path, labels));
         let tables: Vec<_> = tables.collect::<Result<_>>()?;
         let encoder_folder = place.locate(Path::new("."))?;
@@ -80,7 +102,7 @@ impl Job {
         let (documents, pools) = (documents.collect::<Result<_>>()?, pools.collect::<Result<_>>()?);
         let data = Data { documents, pools, queries: maker.queries };
 
-        let tables = passages.iter().zip(&tables).map(|(Passages { path, percent }, table)| {
+        let described = passages.iter().zip(&tables).map(|(Passages { path, percent }, table)| {
             let file = path.file_name().unwrap_or_default().to_string_lossy();
             json!({"file": file, "passages": table.len(), "percent": percent})
         });
@@ -88,7 +110,7 @@ impl Job {
             "recipe": null,
             "documents": corpus.documents.len(),
             "sentences": corpus.sentences(),
-            "passages": tables.collect::<Value>(),
+            "passages": described.collect::<Value>(),
         });
         match out.map(|out| has_fixed_defaults(out, &plain)).transpose()? {
             Some(true) => recipe.adaptive = Adaptive::NONE,
@@ -104,12 +126,21 @@ impl Job {
             manifest.set_languages(before.languages());
             training["from"] = before.training.clone();
         }
+        if !languages.is_empty() {
+            manifest.set_languages(languages.into());
+        }
+        match &teachers {
+            Some(teachers) => training["teachers"] = teachers.fingerprints().into(),
+            None => data.check_details(recipe.supervision.details, labels.count())?,
+        }
         manifest.training = training;
         if recipe.validate == Validate::Never {
             validation = validation::sample(corpus);
         }
         let (plan, must_learn) = (data.plan(&recipe)?, true);
-        let earlier = earlier.iter().flat_map(Model::tuned).cloned().collect();
+        let config = manifest.cut(&encoder.weights.config)?;
+        let earlier =
+            earlier.iter().flat_map(|it| initial::inherited(it, &config, &recipe)).collect();
         let job = Self {
             recipe,
             encoder,
@@ -121,7 +152,13 @@ impl Job {
             earlier,
             manifest,
         };
-        Ok(job.recorded())
+        // Recorded first, since another device would round the teachers' scores otherwise.
+        let mut job = job.recorded();
+        if let Some(teachers) = teachers {
+            let readings = readings(corpus, &tables, &mut job.data);
+            teachers.teach(&job.manifest, &job.recipe.supervision, readings)?;
+        }
+        Ok(job)
     }
 
     /// One label's part of a one-vs-rest run, which is the run of a corpus with that label alone.
@@ -183,7 +220,7 @@ impl Job {
     /// Of the examples, the validation tables and the weights to start from.
     fn digest(&self) -> String {
         let mut digest = Sha256::new();
-        for Example { ids, targets, weights } in self.data.examples() {
+        for Example { ids, targets, weights, .. } in self.data.examples() {
             digest.update(bytemuck::cast_slice::<u32, u8>(ids));
             digest.update(bytemuck::cast_slice::<f32, u8>(targets));
             digest.update(bytemuck::cast_slice::<f32, u8>(weights));
@@ -197,10 +234,26 @@ impl Job {
     }
 }
 
+fn readings<'a>(
+    corpus: &Corpus,
+    tables: &'a [Vec<Passage>],
+    data: &'a mut Data,
+) -> Vec<Reading<'a>> {
+    let documents = corpus.documents.iter().map(|document| (document.as_read(), None));
+    let passages = tables.iter().flatten().map(|it| (sentences_of(&it.text), it.language.as_ref()));
+    let pools = data.pools.iter_mut().flat_map(|pool| &mut pool.passages);
+    let texts = documents.chain(passages).zip(data.documents.iter_mut().chain(pools));
+    texts
+        .map(|((sentences, language), examples)| Reading { sentences, language, examples })
+        .collect()
+}
+
 fn manifest(recipe: &Recipe, labels: &Labels, encoder: Source) -> Manifest {
     let mut manifest =
         Manifest::new(labels.clone(), recipe.pooling, recipe.max_tokens, recipe.stride);
     manifest.set_context(!recipe.no_context);
+    manifest.set_layers(recipe.layers);
+    manifest.set_details(recipe.supervision.details);
     manifest.with_method(recipe.method).over(encoder, recipe.tune != Tuning::Heads)
 }
 
@@ -221,6 +274,7 @@ fn follow(recipe: &mut Recipe, earlier: Option<&Manifest>, encoder: &Encoder) ->
         recipe.pooling =
             earlier.map_or_else(|| encoder.pooling().map_err(advice), |it| Ok(it.pooling))?;
     }
+    recipe.layers = recipe.layers.or(earlier.and_then(Manifest::layers));
     if let Some(earlier) = earlier.filter(|_| recipe.adaptive.context) {
         (recipe.no_context, recipe.adaptive.context) = (!earlier.has_context(), false);
     }

@@ -9,8 +9,10 @@ mod job;
 mod members;
 mod network;
 mod recipe;
+mod supervision;
 mod targets;
 mod task;
+mod teacher;
 #[cfg(test)]
 mod tests;
 mod validation;
@@ -20,6 +22,8 @@ pub use estimate::{estimate, time_steps};
 pub(super) use initial::adapter;
 pub use job::{Inputs, Job, Passages};
 pub use recipe::{Pairs, Recipe, Setup, Tuning, Validate};
+pub use supervision::Supervision;
+pub use teacher::Teachers;
 
 use goalsum_base::{Error, Result};
 use goalsum_core::model::Manifest;

@@ -35,7 +35,7 @@ impl<B: Training> BertNetwork<B> {
     fn new(backend: &B, model: &Model, recipe: &Recipe) -> Result<Self> {
         let (tokens, trains) = (recipe.batch_tokens, &|name: &str| recipe.tune.trains(name));
         let builder = Builder { trains, ..Builder::new(backend, model.weights(), tokens) };
-        let (head, labels) = recipe.method.head(model.manifest().labels.count());
+        let (head, labels) = model.manifest().head(&model.manifest().members()[0]);
         let thawed = recipe.tune != Tuning::Heads;
         Ok(Self {
             bert: Bert::new(&builder)?,

@@ -9,7 +9,7 @@ use goalsum_core::model::{BERT_BASE, MINILM, Method, names};
 use goalsum_core::window::Stride;
 use serde::Serialize;
 
-use super::Adaptive;
+use super::{Adaptive, Supervision};
 use crate::training::optimization::{Optimization, Rates, Schedule, Warmup};
 use crate::training::plan::Budget;
 
@@ -110,6 +110,10 @@ pub struct Recipe {
     pub method: Method,
     #[serde(skip_serializing_if = "is_default")]
     pub one_vs_rest: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub layers: Option<NonZeroUsize>,
+    #[serde(flatten)]
+    pub supervision: Supervision,
     pub tune: Tuning,
     pub rank: usize,
     pub pooling: Pooling,
@@ -199,6 +203,8 @@ impl Recipe {
             adaptive: Adaptive::ALL,
             method,
             one_vs_rest: false,
+            layers: None,
+            supervision: Supervision::default(),
             tune: Tuning::Adapters,
             rank: 16,
             pooling: Pooling::Mean,
@@ -280,9 +286,21 @@ impl Recipe {
             format!("{method} selects runs of sentences, so it needs its --context")
         } else if self.method == Method::SentenceBert && self.tune == Tuning::Heads {
             format!("{method} has no heads; give --tune adapters or full")
+        } else if self.supervision.details.count() > 0 && !self.has_shared_heads() {
+            "--statements and --targets need simple or transformer, without --one-vs-rest".into()
         } else {
             return Ok(());
         }))
+    }
+
+    /// Whether one matrix of sigmoid heads scores all labels, as details and teachers need.
+    pub(super) fn has_shared_heads(&self) -> bool {
+        self.method.has_details() && !self.one_vs_rest
+    }
+
+    /// Whether each sentence is a window by itself.
+    pub(super) fn reads_alone(&self) -> bool {
+        self.method == Method::SentenceBert || self.no_context
     }
 
     pub(super) fn budget(&self) -> Budget {
@@ -309,6 +327,6 @@ impl Recipe {
     }
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

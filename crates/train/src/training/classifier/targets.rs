@@ -73,18 +73,19 @@ impl LabelledBatch {
             match (recipe.method, window.label) {
                 (_, Some(label)) => out.push_query(window, label, &queries[label]),
                 (Method::Span, _) => out.push_spans(window, recipe.no_span_weight.unwrap_or(1.0)),
-                _ => out.push_sentences(window),
+                _ => out.push_sentences(window, recipe.supervision.details.count()),
             }
         }
         out
     }
 
-    fn push_sentences(&mut self, window: &Window<'_>) {
+    /// The loss is a mean over the labels, to which the details add.
+    fn push_sentences(&mut self, window: &Window<'_>, details: usize) {
         self.batch.push_window(window.ids());
         for Example { targets, weights, .. } in &window.examples {
             self.targets.extend(targets);
             self.weights.extend(weights);
-            self.terms += weights.len();
+            self.terms += weights.len() - details;
         }
     }
 
@@ -131,6 +132,7 @@ mod tests {
     fn batch(method: Method, label: Option<usize>) -> LabelledBatch {
         let examples = [[0.0, 0.0], [1.0, 0.0], [0.0, 0.0], [1.0, 0.0]].map(|targets| Example {
             ids: vec![2, 3],
+            sentence: 0,
             targets: targets.into(),
             weights: vec![1.0; 2],
         });

@@ -45,10 +45,11 @@ impl Task for Job {
     }
 
     fn initial(&self) -> Result<Tensors> {
-        let (config, labels) = (&self.encoder.weights.config, self.manifest.labels.count());
-        let mut initial = initial::tensors(config, labels, &self.recipe);
+        let (config, labels) =
+            (self.manifest.cut(&self.encoder.weights.config)?, self.manifest.labels.count());
+        let mut initial = initial::tensors(&config, labels, &self.recipe);
         if self.recipe.base_rate_start {
-            initial::start_at_base_rates(&mut initial, &self.data);
+            initial::start_at_base_rates(&mut initial, &self.data, labels);
         }
         initial.extend(self.earlier.first().cloned().unwrap_or_default());
         Ok(initial)

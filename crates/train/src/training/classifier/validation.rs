@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::Job;
 use crate::corpus::{Corpus, Document};
+use crate::eval::Scores;
 use crate::metrics::{self, Search, Tally, TrainedColumns, fit_thresholds};
 use crate::training::diverged;
 use crate::training::task::Validation;
@@ -37,16 +38,20 @@ pub fn finished(job: &Job, mut tuned: Tensors, step: usize) -> Result<Model> {
 /// Stretches of the corpus that have a label, spread over all of it. On these, a run without
 /// validation tables still shows whether it has learned anything.
 pub fn sample(corpus: &Corpus) -> Corpus {
-    let width = corpus.labels.count();
-    let stretches = corpus.documents.iter().flat_map(|Document { sentences, targets, .. }| {
-        sentences.chunks(STRETCH_SENTENCES).zip(targets.chunks(STRETCH_SENTENCES * width))
+    let (width, is_one_text) = (corpus.labels.count(), corpus.is_of_texts());
+    let stretches = corpus.documents.iter().flat_map(|document| {
+        let targets = document.targets.chunks(STRETCH_SENTENCES * width);
+        document.sentences.chunks(STRETCH_SENTENCES).zip(targets)
     });
-    let labelled: Vec<_> = stretches.filter(|(_, targets)| targets.contains(&true)).collect();
-    let spread = labelled.iter().step_by(labelled.len().div_ceil(STRETCHES).max(1));
+    let labelled: Vec<_> =
+        stretches.filter(|(_, targets)| is_one_text || targets.contains(&true)).collect();
+    let wanted = STRETCHES * if is_one_text { STRETCH_SENTENCES } else { 1 };
+    let spread = labelled.iter().step_by(labelled.len().div_ceil(wanted).max(1));
     let documents = spread.map(|&(sentences, targets)| Document {
-        name: String::new(),
         sentences: sentences.into(),
         targets: targets.into(),
+        is_one_text,
+        ..Document::default()
     });
     Corpus { labels: corpus.labels.clone(), documents: documents.collect() }
 }
@@ -61,8 +66,8 @@ pub struct Scored {
 impl Scored {
     pub fn new(model: Model, corpus: &Corpus, device: DeviceOptions) -> Result<Self> {
         let pipeline = Pipeline::start(model.clone(), None, device)?;
-        let scores = corpus.documents.iter().map(|it| pipeline.score_sentences(&it.sentences));
-        let scores = scores.collect::<Result<Vec<_>>>()?.concat();
+        let scores = Scores::of_documents(&pipeline, &corpus.documents)?;
+        let scores = scores.aligned(&model.manifest().alignments);
         Ok(Self { model, scores, targets: corpus.targets() })
     }
 
