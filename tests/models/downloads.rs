@@ -271,7 +271,7 @@ fn sharded_weights_load_from_a_folder_and_from_the_hub() {
 #[test]
 fn an_encoder_that_goalsum_cannot_run_is_refused_before_its_weights_come() {
     for (field, value, cause) in
-        [("model_type", json!("roberta"), "\"roberta\""), ("vocab_size", json!(9), "only 9 words")]
+        [("model_type", json!("deberta"), "\"deberta\""), ("vocab_size", json!(9), "only 9 words")]
     {
         let case = Case::new(|_, reply| reply);
         edit(&case.sandbox, "served/config.json", field, value);

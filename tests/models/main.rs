@@ -46,7 +46,7 @@ fn old_tensor_names_give_the_same_scores_and_a_missing_one_is_named() {
 fn an_encoder_or_heads_of_another_shape_are_named() {
     for (file, field, value, cause) in [
         ("config", "intermediate_size", json!(96), "dense.bias has shape [128], not [96]"),
-        ("config", "model_type", json!("roberta"), "config.json: model_type is \"roberta\""),
+        ("config", "model_type", json!("deberta"), "config.json: model_type is \"deberta\""),
         ("config", "hidden_size", json!(32), "heads.weight has shape [17, 64], not [17, 32]"),
         ("config", "num_hidden_layers", json!(1), "more layers than the 1"),
         ("model", "format_version", json!(9), "model.json: its format is 9"),

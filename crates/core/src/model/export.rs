@@ -65,15 +65,13 @@ impl Model {
         let manifest = self.manifest.of_member(nth).self_contained();
         let pooling = encoder.checkpoint.as_ref().map(pooling::supported).transpose()?.flatten();
         let tokenizer = self.tokenizer().to_json()?;
-        let tokenizer_config = casing::tokenizer_config(&tokenizer, &weights.config)?;
-        let mut config = serde_json::json!(weights.config);
-        config["architectures"] = serde_json::json!([weights.config.architecture()]);
+        let tokenizer_config = casing::tokenizer_config(self.tokenizer(), &weights.config)?;
 
         tensors::save(&folder.join(WEIGHTS), &merged(weights)?, Storage::F32, None)?;
         for stale in STALE.map(|name| folder.join(name)).iter().filter(|path| path.exists()) {
             fs::remove_file(stale).map_err(Error::io(stale))?;
         }
-        write_json(&folder.join(CONFIG), &config)?;
+        write_json(&folder.join(CONFIG), &weights.config.to_json())?;
         write_atomically(&folder.join(TOKENIZER), tokenizer.as_bytes())?;
         write_json(&folder.join(casing::TOKENIZER_CONFIG), &tokenizer_config)?;
         if pooling == Some(Pooling::Cls) {
@@ -88,7 +86,9 @@ impl Model {
 fn merged(weights: &Weights) -> Result<Tensors> {
     let mut tensors = Tensors::new();
     for (name, shape) in names::encoder(&weights.config) {
-        let parts = names::unfused(&weights.config, &name);
+        let mut parts = names::unfused(&weights.config, &name);
+        // Training may have set apart the two segments that were read from one row.
+        parts.dedup();
         let values = weights.merged(&name, &shape)?;
         let shape = names::part_shape(&shape, parts.len());
         for (name, values) in parts.into_iter().zip(values.chunks(shape.iter().product())) {

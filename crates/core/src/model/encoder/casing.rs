@@ -4,8 +4,9 @@ use goalsum_base::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Config;
 use super::checkpoint::{Checkpoint, parse_file};
+use crate::model::Tokenizer;
+use crate::model::config::{Config, Family};
 
 pub const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 pub const SENTENCE_CONFIG: &str = "sentence_bert_config.json";
@@ -120,22 +121,23 @@ pub fn with_normalizer(tokenizer: &[u8], normalizer: &Value) -> Result<Vec<u8>> 
 }
 
 /// The [`TOKENIZER_CONFIG`] under which `AutoTokenizer` gives this `tokenizer.json`'s ids.
-pub fn tokenizer_config(tokenizer: &str, config: &Config) -> Result<Value> {
-    let outline: Outline = serde_json::from_str(tokenizer).map_err(Error::model)?;
+pub fn tokenizer_config(tokenizer: &Tokenizer, config: &Config) -> Result<Value> {
+    let outline: Outline = serde_json::from_str(&tokenizer.to_json()?).map_err(Error::model)?;
     let Outline { normalizer, pre_tokenizer, model } = &outline;
     // These classes keep only the vocabulary of the file, and build the rest from their settings.
     let is_standard = normalizer["clean_text"] == true
         && pre_tokenizer["type"] == "BertPreTokenizer"
         && model.max_input_chars_per_word == Some(100);
-    let class = match (is_standard, config.is_mpnet()) {
-        (true, true) => "MPNetTokenizer",
-        (true, false) => "BertTokenizer",
-        (false, _) => PLAIN_CLASSES[0],
+    let class = match (is_standard, config.family) {
+        (true, Family::MpNet) => "MPNetTokenizer",
+        (true, Family::DistilBert) => "DistilBertTokenizer",
+        (true, Family::Bert) => "BertTokenizer",
+        _ => PLAIN_CLASSES[0],
     };
-    let [cls, sep] = config.markers();
+    let [cls, sep] = tokenizer.markers();
     let mut settings = json!({"tokenizer_class": class, "model_max_length": config.positions(),
         "do_lower_case": lowers(normalizer), "cls_token": cls, "sep_token": sep,
-        "pad_token": if config.is_mpnet() { "<pad>" } else { "[PAD]" }});
+        "pad_token": tokenizer.padding()});
     if let Some(unknown) = &model.unk_token {
         settings["unk_token"] = json!(unknown);
     }

@@ -87,7 +87,7 @@ fn fetch_settings(checkpoint: &Checkpoint) -> Result<()> {
 }
 
 fn parse_tokenizer(config: &Config, (path, json): (&Path, &[u8])) -> Result<Tokenizer> {
-    let tokenizer = Tokenizer::parse(json, config.vocab_size, config.markers());
+    let tokenizer = Tokenizer::parse(json, config.vocab_size, &config.markers());
     tokenizer.map_err(|error| error.within(path.display()))
 }
 

@@ -166,7 +166,7 @@ mod tests {
             json!({"id": 250, "content": content, "special": false, "normalized": true,
                 "single_word": false, "lstrip": false, "rstrip": false})
         }));
-        Tokenizer::parse(json.to_string().as_bytes(), 300, ["[CLS]", "[SEP]"]).unwrap()
+        Tokenizer::parse(json.to_string().as_bytes(), 300, &[["[CLS]", "[SEP]"]]).unwrap()
     }
 
     #[test]

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use goalsum_backend::Batch;
 use goalsum_base::{Error, Result};
+use tokenizers::models::ModelWrapper;
+use tokenizers::processors::bert::BertProcessing;
 
 use ascii::AsciiWords;
 
@@ -13,13 +15,17 @@ use ascii::AsciiWords;
 pub struct Tokenizer {
     inner: Arc<tokenizers::Tokenizer>,
     ascii_words: Option<Arc<AsciiWords>>,
+    /// The special tokens that its model would find in text, each with the ids of its characters.
+    spelled_out: Arc<[(u32, Vec<u32>)]>,
+    markers: [&'static str; 2],
     cls: u32,
     sep: u32,
 }
 
 impl Tokenizer {
-    /// Reads a `tokenizer.json` whose ids must index a table of `vocabulary` words.
-    pub fn parse(json: &[u8], vocabulary: usize, [cls, sep]: [&str; 2]) -> Result<Self> {
+    /// Reads a `tokenizer.json` whose ids must index a table of `vocabulary` words. Its
+    /// markers are the first of these pairs that it has.
+    pub fn parse(json: &[u8], vocabulary: usize, markers: &[[&'static str; 2]]) -> Result<Self> {
         let mut inner = tokenizers::Tokenizer::from_bytes(json).map_err(Error::model)?;
         // Some files, MiniLM's among them, pad and cut every input to 128 tokens.
         inner.with_padding(None).with_truncation(None).map_err(Error::model)?;
@@ -32,11 +38,20 @@ impl Tokenizer {
                 "it has id {id}, and the encoder only {vocabulary} words"
             )));
         }
-        let marker = |name| {
-            inner.token_to_id(name).ok_or_else(|| Error::model(format_args!("it has no {name}")))
+        let found = |&pair: &[&'static str; 2]| {
+            Some((pair, inner.token_to_id(pair[0])?, inner.token_to_id(pair[1])?))
         };
-        let ascii_words = AsciiWords::of(&inner).map(Arc::new);
-        Ok(Self { cls: marker(cls)?, sep: marker(sep)?, ascii_words, inner: Arc::new(inner) })
+        let Some((markers, cls, sep)) = markers.iter().find_map(found) else {
+            return Err(Error::model(format_args!("it has no {}", markers[0].join(" and "))));
+        };
+        // Only an export's readers use it.
+        if inner.get_post_processor().is_none() {
+            let [first, last] = markers.map(String::from);
+            inner.with_post_processor(Some(BertProcessing::new((last, sep), (first, cls))));
+        }
+        let (ascii_words, spelled_out) =
+            (AsciiWords::of(&inner).map(Arc::new), spelled_out(&inner));
+        Ok(Self { inner: Arc::new(inner), ascii_words, spelled_out, markers, cls, sep })
     }
 
     /// A sentence as `[CLS] pieces [SEP]`, cut into equal parts if that passes `max_tokens`.
@@ -56,8 +71,26 @@ impl Tokenizer {
     fn pieces(&self, text: &str) -> tokenizers::Result<Vec<u32>> {
         match &self.ascii_words {
             Some(quick) => quick.encode(text, &self.inner),
-            None => Ok(self.inner.encode_fast(text, false)?.get_ids().into()),
+            None => Ok(self.spell_out(self.inner.encode_fast(text, false)?.get_ids())),
         }
+    }
+
+    fn spell_out(&self, ids: &[u32]) -> Vec<u32> {
+        let spelling = |id| self.spelled_out.iter().find(|(special, _)| *special == id);
+        let spelled =
+            ids.iter().flat_map(|id| spelling(*id).map_or(std::slice::from_ref(id), |it| &it.1));
+        spelled.copied().collect()
+    }
+
+    /// The tokens that open and close a sentence.
+    pub fn markers(&self) -> [&'static str; 2] {
+        self.markers
+    }
+
+    /// The token that Python pads a batch with. It is masked, so any will do.
+    pub fn padding(&self) -> &'static str {
+        let own = if self.markers[0] == "<s>" { "<pad>" } else { "[PAD]" };
+        if self.inner.token_to_id(own).is_some() { own } else { self.markers[1] }
     }
 
     /// The thesis's `[L1]`, which opens a query: an entry that BERT's vocabularies leave free.
@@ -69,6 +102,16 @@ impl Tokenizer {
     pub fn to_json(&self) -> Result<String> {
         self.inner.to_string(false).map_err(Error::model)
     }
+}
+
+/// A Unigram model has its special tokens among its pieces, and at the best score.
+fn spelled_out(tokenizer: &tokenizers::Tokenizer) -> Arc<[(u32, Vec<u32>)]> {
+    let is_unigram = matches!(tokenizer.get_model(), ModelWrapper::Unigram(_));
+    let added = tokenizer.get_added_tokens_decoder().into_iter();
+    // What it cannot read comes out as `<unk>` too.
+    let special = added.filter(|(_, it)| is_unigram && it.special && it.content != "<unk>");
+    let id = |character: char| tokenizer.token_to_id(&character.to_string());
+    special.map(|(own, token)| (own, token.content.chars().filter_map(id).collect())).collect()
 }
 
 /// A `tokenizer.json` with a piece for each printable ASCII character, for random encoders.
@@ -100,7 +143,8 @@ mod tests {
     use super::*;
 
     fn parse(json: &serde_json::Value) -> Tokenizer {
-        Tokenizer::parse(json.to_string().as_bytes(), 200, ["[CLS]", "[SEP]"]).unwrap()
+        Tokenizer::parse(json.to_string().as_bytes(), 200, &[["[CLS]", "[SEP]"], ["<s>", "</s>"]])
+            .unwrap()
     }
 
     #[test]
@@ -122,6 +166,19 @@ mod tests {
         let ids = &parse(&character_level()).parts("a [SEP] b [CLS]", 64).unwrap()[0];
         assert_eq!((ids.len(), ids[0], ids[13]), (14, 2, 3));
         assert!(ids[1..13].iter().all(|&id| id > 3));
+    }
+
+    #[test]
+    fn a_sentencepiece_vocabulary_has_its_own_markers_and_they_are_text_when_typed() {
+        let pieces = ["<s>", "<pad>", "</s>", "<unk>", "▁", "<", ">", "s", "a"];
+        let mut json = character_level();
+        for (nth, added) in json["added_tokens"].as_array_mut().unwrap().iter_mut().enumerate() {
+            added["content"] = pieces[nth].into();
+        }
+        json["pre_tokenizer"] = serde_json::json!({"type": "Metaspace", "replacement": "▁"});
+        json["model"] =
+            serde_json::json!({"type": "Unigram", "unk_id": 3, "vocab": pieces.map(|it| (it, -1))});
+        assert_eq!(parse(&json).parts("a<s>水", 64).unwrap(), [[0, 4, 8, 5, 7, 6, 3, 2]]);
     }
 
     #[test]
