@@ -32,6 +32,7 @@ pub struct Report {
     /// Those of them that were asked for.
     pub pages_read: u32,
     pub warnings: Vec<String>,
+    pub left_out: Vec<goalsum_document::LeftOut>,
 }
 
 /// A sentence and the goals that it is selected for. No renderer selects for itself.

@@ -4,12 +4,19 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 use memchr::{memchr2, memchr2_iter};
+use sentencex::SentenceBoundary;
 use sentencex::languages::{English, Language};
 
 use super::lists::{is_marker, item_starts};
 use super::marks::{disambiguated, with_plain_stops};
+use super::wrapping::leads_on;
 
-const ENGLISH: English = English {};
+pub const ENGLISH: English = English {};
+const PAGE_BREAK: char = '\u{c}';
+const QUOTATION_MARKS: [char; 12] =
+    ['"', '“', '”', '„', '‘', '’', '\'', '«', '»', '「', '」', '『'];
+/// A quoted sentence of fewer words is part of a slogan, as in "Reduce. Reuse. Recycle."
+const FEWEST_QUOTED: usize = 3;
 
 /// White space, and the byte order marks that joining files leaves behind.
 pub fn is_blank(character: char) -> bool {
@@ -29,21 +36,43 @@ pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Where the first blank line ends, or a paragraph separator stands.
+/// Where the first blank line ends that no sentence runs over, or a paragraph separator stands.
 pub fn paragraph_end(text: &str) -> Option<usize> {
     static SEPARATOR: LazyLock<Finder> = LazyLock::new(|| Finder::new("\u{2029}"));
     let mut line_start = None;
     let blank_line = memchr2_iter(b'\n', b'\r', text.as_bytes()).find(|&at| {
         let line = line_start.replace(at + 1).map(|start| &text[start..at]);
         let is_second_half = text[..=at].ends_with("\r\n");
-        !is_second_half && line.is_some_and(|line| line.chars().all(is_blank))
+        let is_blank_line = !is_second_half && line.is_some_and(|it| it.chars().all(is_blank));
+        is_blank_line && !runs_over_page(text, at)
     });
     SEPARATOR.find(&text.as_bytes()[..blank_line.unwrap_or(text.len())]).or(blank_line)
 }
 
+/// Whether the blanks around `at` hold a page break in mid-sentence, or still may as text comes.
+fn runs_over_page(text: &str, at: usize) -> bool {
+    let (before, after) =
+        (text[..at].trim_end_matches(is_blank), text[at..].trim_start_matches(is_blank));
+    let line = before.rsplit(['\n', '\r']).next().unwrap_or_default();
+    let is_short_title = line.trim_start().starts_with(char::is_uppercase)
+        && line.split_whitespace().nth(2).is_none();
+    let is_open = leads_on(line) || (line.ends_with(char::is_alphanumeric) && !is_short_title);
+    let is_new_page = text[before.len()..text.len() - after.len()].contains(PAGE_BREAK);
+    is_open
+        && (after.is_empty()
+            || (is_new_page && (after.starts_with(char::is_lowercase) || leads_on(line))))
+}
+
 /// Where each sentence of (a stretch of) one paragraph ends, the last included.
 pub fn sentence_ends(paragraph: &str) -> Vec<usize> {
-    let text = with_plain_stops(paragraph);
+    let mut text = with_plain_stops(paragraph);
+    // The library would end a sentence at the blank lines around a page break.
+    for (at, _) in paragraph.match_indices(PAGE_BREAK) {
+        let is_space = |c: char| c.is_ascii_whitespace();
+        let start = paragraph[..at].trim_end_matches(is_space).len();
+        let end = paragraph.len() - paragraph[at..].trim_start_matches(is_space).len();
+        text.replace_range(start..end, &" ".repeat(end - start));
+    }
     let (mut ends, mut start) = (Vec::new(), 0);
     for next in item_starts(paragraph).into_iter().chain([text.len()]).filter(|&at| at > 0) {
         for end in punctuated_ends(&text[start..next]).into_iter().map(|end| start + end) {
@@ -64,6 +93,7 @@ fn punctuated_ends(paragraph: &str) -> Vec<usize> {
     let text = disambiguated(paragraph);
     let mut ends = Vec::new();
     for found in ENGLISH.get_sentence_boundaries(&text) {
+        ends.extend(quoted_ends(found.text).into_iter().map(|end| found.start_byte + end));
         match after_list_marker(found.text) {
             // The library keeps a list item whole, and the last one runs to the paragraph's end.
             Some(item) => ends.extend(
@@ -73,8 +103,38 @@ fn punctuated_ends(paragraph: &str) -> Vec<usize> {
             None => ends.push(found.end_byte),
         }
     }
-    let ends = ends.into_iter().map(|end| text[..end].trim_end_matches(is_blank).len());
-    ends.filter(|&end| !is_citation_within_sentence(text.split_at(end))).collect()
+    ends.iter_mut().for_each(|end| *end = text[..*end].trim_end_matches(is_blank).len());
+    ends.retain(|&end| !is_citation_within_sentence(text.split_at(end)));
+    ends.sort_unstable();
+    ends.dedup();
+    ends
+}
+
+/// The ends within quotations, which the library keeps whole however many sentences they hold.
+fn quoted_ends(text: &str) -> Vec<usize> {
+    let stops = text.trim_end().split_inclusive(['.', '!', '?', '。']);
+    if stops.count() < 2 || !text.contains(QUOTATION_MARKS) {
+        return Vec::new();
+    }
+    let mut unquoted = text.to_owned();
+    for (at, mark) in text.match_indices(QUOTATION_MARKS) {
+        unquoted.replace_range(at..at + mark.len(), &"_".repeat(mark.len()));
+    }
+    let words = |part: Option<&str>| part.map_or(0, |part| part.split_whitespace().count());
+    let is_end = |found: &SentenceBoundary| {
+        let (sentence, rest) = (&text[found.start_byte..found.end_byte], &text[found.end_byte..]);
+        let next = rest.trim_start_matches(QUOTATION_MARKS);
+        let is_long = words(sentence.rsplit(['"', '“', '‘', '«']).next()) >= FEWEST_QUOTED
+            || words(next.split(['.', '"', '”', '»']).next()) > FEWEST_QUOTED;
+        (sentence.ends_with(is_blank) && next.starts_with(char::is_uppercase) && is_long)
+            || (sentence.ends_with('。') && rest.starts_with(char::is_alphanumeric))
+    };
+    ENGLISH
+        .get_sentence_boundaries(&unquoted)
+        .into_iter()
+        .filter(is_end)
+        .map(|it| it.end_byte)
+        .collect()
 }
 
 /// The library takes the bracket of "et al. [2020] found" for a footnote after a full stop.

@@ -5,6 +5,7 @@ mod decoder;
 #[cfg(feature = "formats")]
 mod file;
 mod language;
+mod left_out;
 mod lists;
 #[cfg(feature = "formats")]
 mod markdown;
@@ -16,8 +17,12 @@ pub mod pdf;
 #[cfg(feature = "formats")]
 mod refused;
 mod splitter;
+#[cfg(feature = "formats")]
+mod table;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "formats")]
+mod title;
 mod unit;
 mod wrapping;
 
@@ -28,6 +33,7 @@ pub use decoder::Decoder;
 #[cfg(feature = "formats")]
 pub use file::{FileType, check_size};
 pub use language::{Language, Languages, Tally};
+pub use left_out::{LeftOut, Reason};
 pub use pages::Pages;
 pub use splitter::{Splitter, Splitting};
 pub use unit::{Document, Kind, Page, Unit};
@@ -35,7 +41,7 @@ pub use unit::{Document, Kind, Page, Unit};
 use goalsum_base::{Error, ErrorKind, Result};
 
 /// Counts the changes to where text is split, across which a stream cannot resume.
-pub const SPLITTING_RULES: u32 = 2;
+pub const SPLITTING_RULES: u32 = 3;
 
 /// The longest sentence that a caller may mark off itself, as a line or in a request.
 pub const MAX_SENTENCE_BYTES: usize = 1 << 20;

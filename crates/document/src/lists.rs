@@ -4,10 +4,33 @@
 
 use super::boundaries::{is_blank, line_end, lines};
 
-const BULLETS: &str = "•◦▪▫■□●○⁃‣◆◇➤➢▶▸►";
 /// Bullets that prose uses too, so that a wrapped line may start with one.
 const DASHES: &str = "-–—*+";
+/// What the bullets of symbol fonts become in other fonts. A tab follows them.
+const LETTERS: &str = "olnquv§Øü";
 const CLOSERS: [&str; 3] = [".)", ".", ")"];
+
+/// Whether it is in the range where Windows keeps Symbol and Wingdings, less the ligatures there.
+pub fn is_symbol_font(character: char) -> bool {
+    matches!(character, '\u{f020}'..='\u{f0ff}')
+}
+
+/// Whether a character that leads a line can only be a list's mark.
+pub fn is_bullet(character: char) -> bool {
+    matches!(character, '•' | '·' | '∙' | '‣' | '⁃' | '→' | '⇒' | '√' | '■'..='◿' | '★'..='➿' | '⬀'..='⯿')
+        || is_symbol_font(character)
+}
+
+/// Whether it starts with Word's "o" and a space, as a wrapped line of Portuguese may too.
+fn is_circle(text: &str) -> bool {
+    text.strip_prefix("o ").is_some_and(|rest| rest.starts_with(char::is_uppercase))
+}
+
+/// What follows a letter that stands for a bullet.
+fn after_letter(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix(|c| LETTERS.contains(c))?;
+    (rest.starts_with('\t') || rest.starts_with("  ")).then_some(rest)
+}
 
 /// What leads an item: `•`, `-`, `2.`, `b)` or `• 9.`.
 struct Marker<'a> {
@@ -20,8 +43,9 @@ struct Marker<'a> {
 impl<'a> Marker<'a> {
     fn leading(text: &'a str) -> Option<Self> {
         let is_gap = |rest: &str| rest.is_empty() || rest.starts_with(is_blank);
-        let rest = match text.strip_prefix(|c| BULLETS.contains(c)) {
+        let rest = match text.strip_prefix(is_bullet).or_else(|| after_letter(text)) {
             Some(rest) => rest,
+            None if is_circle(text) => &text[1..],
             None => text.strip_prefix(|c| DASHES.contains(c)).filter(|r| is_gap(r)).unwrap_or(text),
         };
         let (bullet, rest) = text.split_at(text.len() - rest.trim_start_matches(' ').len());
@@ -76,7 +100,8 @@ pub fn item_starts(paragraph: &str) -> Vec<usize> {
                 || indent > previous_indent;
             let goes_on = match marker.bullet {
                 "" => !starts.is_empty() && marker.label.parse::<u8>().is_ok(),
-                bullet => bullets.contains(&bullet) || bullet.starts_with(|c| BULLETS.contains(c)),
+                _ if is_circle(words) => !starts.is_empty(),
+                bullet => bullets.contains(&bullet) || !bullet.starts_with(|c| DASHES.contains(c)),
             };
             let leads_a_line = |next: String| {
                 lines(&paragraph[end..]).any(|line| line.trim_start().starts_with(&next))

@@ -1,15 +1,16 @@
 //! Markdown as its reader sees it: the words without their markup, and each block with its kind.
 
+use std::mem::take;
+
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::{Kind, Unit, sentences};
+use super::table::Table;
+use super::{Kind, Unit};
 
 const EXTENSIONS: Options = Options::ENABLE_TABLES
     .union(Options::ENABLE_FOOTNOTES)
     .union(Options::ENABLE_STRIKETHROUGH)
     .union(Options::ENABLE_TASKLISTS);
-/// A heading or a row that is longer than this holds prose, and is split like it.
-const LONGEST_WHOLE: usize = 2 << 10;
 
 pub fn units(markdown: &str) -> Vec<Unit> {
     let mut reader = Reader::default();
@@ -38,6 +39,9 @@ struct Reader {
     kinds: Vec<Kind>,
     /// The words of the open block.
     text: String,
+    table: Table,
+    /// The finished cells of the open row.
+    cells: Vec<String>,
     /// How many images are open. Their text is not shown.
     hidden: usize,
     in_link_within: bool,
@@ -54,25 +58,27 @@ impl Reader {
 
             Event::Start(Tag::Heading { .. }) => self.open(Kind::Heading),
             Event::Start(Tag::Item) => self.open(Kind::Bullet),
-            Event::Start(Tag::TableHead | Tag::TableRow) => self.open(Kind::TableRow),
             Event::Start(Tag::FootnoteDefinition(_)) => self.open(Kind::Footnote),
-            Event::End(
-                TagEnd::Heading(_)
-                | TagEnd::Item
-                | TagEnd::TableHead
-                | TagEnd::TableRow
-                | TagEnd::FootnoteDefinition,
-            ) => {
+            Event::End(TagEnd::Heading(_) | TagEnd::Item | TagEnd::FootnoteDefinition) => {
                 self.close_block();
                 self.kinds.pop();
             }
-            Event::Start(Tag::Paragraph | Tag::CodeBlock(_) | Tag::HtmlBlock)
+            Event::Start(Tag::Paragraph | Tag::CodeBlock(_) | Tag::HtmlBlock | Tag::Table(_))
             | Event::End(TagEnd::Paragraph | TagEnd::CodeBlock) => self.close_block(),
             Event::End(TagEnd::HtmlBlock) => {
                 self.text = without_tags(&self.text);
                 self.close_block();
             }
-            Event::Start(Tag::TableCell) if !self.text.is_empty() => self.text.push_str(" | "),
+            Event::End(TagEnd::TableCell) => {
+                self.cells.push(take(&mut self.text));
+                self.has_own_words = false;
+            }
+            Event::End(TagEnd::TableHead) => {
+                self.units.extend(self.table.header(&take(&mut self.cells)));
+            }
+            Event::End(TagEnd::TableRow) => {
+                self.units.extend(self.table.row(&take(&mut self.cells)));
+            }
 
             Event::Start(Tag::Link { dest_url, .. }) => {
                 self.in_link_within = dest_url.starts_with('#');
@@ -94,20 +100,15 @@ impl Reader {
     }
 
     fn close_block(&mut self) {
-        let text = std::mem::take(&mut self.text);
-        let only_points = !std::mem::take(&mut self.has_own_words);
+        let text = take(&mut self.text);
+        let only_points = !take(&mut self.has_own_words);
         let kind = match self.kinds.last() {
             Some(Kind::Bullet) if only_points && text.contains(char::is_alphabetic) => {
                 Kind::Contents
             }
             kind => kind.copied().unwrap_or(Kind::Prose),
         };
-        let texts = match kind.is_running_text() || text.len() > LONGEST_WHOLE {
-            true => sentences(&text).into_iter().map(|sentence| sentence.text).collect(),
-            false => vec![text.split_whitespace().collect::<Vec<_>>().join(" ")],
-        };
-        let texts = texts.into_iter().filter(|text| !text.is_empty());
-        self.units.extend(texts.map(|text| Unit { text, kind, page: None }));
+        self.units.extend(Unit::split(kind, &text));
     }
 }
 

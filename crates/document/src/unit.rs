@@ -4,9 +4,12 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::char::is_combining_mark;
 
 use super::lists::starts_with_marker;
+use super::{LeftOut, sentences};
 
 /// The most words that plain text's unpunctuated line may have, and count as a heading.
 const LONGEST_HEADING: usize = 10;
+/// A heading or a row of more bytes than this holds prose, and is split like it.
+const LONGEST_WHOLE: usize = 2 << 10;
 
 /// What is scored as one sentence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,12 +19,31 @@ pub struct Unit {
     pub kind: Kind,
     /// The page that it starts on, in a PDF.
     pub page: Option<Page>,
+    /// A table's row with each cell after its column's heading, where those are known.
+    pub headed: Option<String>,
+}
+
+impl Unit {
+    pub fn new(text: String, kind: Kind, page: Option<Page>) -> Self {
+        Self { text, kind, page, headed: None }
+    }
+
+    /// The units of a block of text: its sentences, or itself if it is no running text.
+    pub fn split(kind: Kind, text: &str) -> Vec<Self> {
+        let texts = match kind.is_running_text() || text.len() > LONGEST_WHOLE {
+            true => sentences(text).into_iter().map(|sentence| sentence.text).collect(),
+            false => vec![text.to_owned()],
+        };
+        let folded = texts.iter().map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+        folded.filter(|text| !text.is_empty()).map(|text| Self::new(text, kind, None)).collect()
+    }
 }
 
 impl From<String> for Unit {
     /// A sentence of plain text.
     fn from(text: String) -> Self {
-        Self { kind: Kind::of(&text), text, page: None }
+        let kind = Kind::of(&text);
+        Self::new(text, kind, None)
     }
 }
 
@@ -95,4 +117,10 @@ pub struct Document {
     pub pages: u32,
     /// What a reader should know of the result, a line each, without the file's name.
     pub warnings: Vec<String>,
+    /// From its metadata or its cover.
+    pub title: Option<String>,
+    /// The year that it reports on, as far as it tells.
+    pub year: Option<u16>,
+    /// By page.
+    pub left_out: Vec<LeftOut>,
 }

@@ -1,6 +1,7 @@
 //! Joins a sentence's wrapped lines, and the words that were hyphenated to wrap them.
 
 use super::boundaries::{is_blank, lines};
+use super::lists::is_symbol_font;
 
 /// Words that start a compound far more often than they are a longer word's first syllable.
 const COMPOUND_STARTS: [&str; 12] = [
@@ -9,6 +10,54 @@ const COMPOUND_STARTS: [&str; 12] = [
 ];
 /// Anything shorter after such a word is an ending, as in "low-er".
 const SHORTEST_SECOND_WORD: usize = 4;
+/// More words that are left hanging, as in "up- and downstream".
+const HANGING: [&str; 20] = [
+    "air", "cost", "down", "energy", "fresh", "in", "inter", "intra", "macro", "medium", "micro",
+    "mid", "off", "on", "out", "over", "pre", "small", "under", "up",
+];
+/// Words that no sentence or heading ends on.
+const LEADING_ON: [&str; 34] = [
+    "a",
+    "an",
+    "and",
+    "are",
+    "as",
+    "at",
+    "be",
+    "between",
+    "by",
+    "for",
+    "from",
+    "has",
+    "have",
+    "in",
+    "including",
+    "into",
+    "is",
+    "its",
+    "of",
+    "on",
+    "or",
+    "our",
+    "per",
+    "than",
+    "that",
+    "the",
+    "their",
+    "through",
+    "to",
+    "under",
+    "was",
+    "were",
+    "which",
+    "with",
+];
+
+/// Whether something has to follow.
+pub fn leads_on(text: &str) -> bool {
+    text.ends_with([',', '-', '&', '/', '–', '—'])
+        || text.split_whitespace().next_back().is_some_and(|word| LEADING_ON.contains(&word))
+}
 
 pub fn unwrap_lines(sentence: &str) -> String {
     let mut joined = String::with_capacity(sentence.len());
@@ -18,8 +67,7 @@ pub fn unwrap_lines(sentence: &str) -> String {
         let stem = previous.strip_suffix(['-', '\u{ad}', '\u{2010}']).unwrap_or_default();
         let before = stem.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
         let after = line.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
-        // "pre- and post-harvest" is no one word.
-        if before.is_empty() || after == "and" {
+        if before.is_empty() || is_suspended(before, line) {
             joined.extend((!joined.is_empty()).then_some(' '));
         } else if is_one_word(before, after) {
             joined.pop();
@@ -27,7 +75,31 @@ pub fn unwrap_lines(sentence: &str) -> String {
         joined.push_str(line);
         previous = line;
     }
+    // Only the font that a word processor had draws its bullet.
+    if joined.starts_with(is_symbol_font) {
+        joined.replace_range(..'\u{f000}'.len_utf8(), "•");
+    }
     joined
+}
+
+/// Whether a hyphen between `before` and the next line waits for a later word: that of
+/// "pre- and post-harvest" does, and that of "thous-and" does not.
+pub fn is_suspended(before: &str, line: &str) -> bool {
+    let (conjunction, rest) = line.split_once([' ', '/']).unwrap_or((line, ""));
+    let is_among = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(before));
+    let mut next = rest.split(' ').skip_while(|word| *word == "or");
+    let is_compound_next = next.next().is_some_and(|word| word.contains('-'));
+    match conjunction {
+        "und" | "oder" | "bzw." | "sowie" => true,
+        "and" if is_among(&["dem", "exp", "isl", "thous"]) => false,
+        "and" | "or" => {
+            is_compound_next
+                || is_among(&HANGING)
+                || is_among(&COMPOUND_STARTS)
+                || !before.ends_with(char::is_lowercase)
+        }
+        _ => false,
+    }
 }
 
 /// "emis-sions" is; "COVID-19", "non-EU" and "anti-corruption" are not.

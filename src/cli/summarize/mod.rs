@@ -7,6 +7,7 @@ mod progress;
 mod reading;
 mod scorer;
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use goalsum_base::{Error, ErrorKind, Result};
@@ -40,6 +41,9 @@ pub struct Args {
     /// Take each non-empty line of a text as one sentence
     #[arg(long, env = "GOALSUM_LINES", value_parser = clap::builder::BoolishValueParser::new())]
     lines: bool,
+    /// List on standard error the text that is left out of each document, with the reason
+    #[arg(long, env = "GOALSUM_LEFT_OUT", value_parser = clap::builder::BoolishValueParser::new())]
+    left_out: bool,
     /// Have this `goalsum serve`, or one of several with commas between them, do the scoring
     #[arg(long, env = "GOALSUM_SERVER", value_name = "URL")]
     server: Option<String>,
@@ -140,6 +144,10 @@ impl<'a> Command<'a> {
         }
         for warning in &report.warnings {
             progress.aside(|| tracing::warn!("{}: {warning}", report.name));
+        }
+        for left_out in report.left_out.drain(..).filter(|_| args.left_out) {
+            let line = goalsum_base::printable(&format!("{}: {left_out}", report.name));
+            let _ = progress.aside(|| writeln!(std::io::stderr(), "{line}"));
         }
         let place = document.place.clone();
         let pieces = document.checked(languages)?;

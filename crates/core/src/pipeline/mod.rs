@@ -102,11 +102,13 @@ pub struct ScoredSentence {
     pub kind: Kind,
     #[doc(hidden)]
     pub page: Option<Page>,
+    #[doc(hidden)]
+    pub headed: Option<String>,
 }
 
 impl ScoredSentence {
     #[doc(hidden)]
-    pub fn new(index: usize, Unit { text, kind, page }: Unit, scores: Vec<f32>) -> Self {
+    pub fn new(index: usize, Unit { text, kind, page, headed }: Unit, scores: Vec<f32>) -> Self {
         Self {
             index,
             text,
@@ -119,6 +121,7 @@ impl ScoredSentence {
             foreign_language: None,
             kind,
             page,
+            headed,
         }
     }
 

@@ -2,9 +2,10 @@
 
 use super::numbering::page_number;
 use super::paragraphs::Block;
-use super::wording::{has_letters, has_stop, is_figure, word_count};
+use super::wording::{ends_sentence, has_letters, has_stop, is_figure, word_count};
 use super::words::LEADER;
 use crate::Kind;
+use crate::table::BAR;
 
 const TITLES: [&str; 8] = [
     "content",
@@ -21,6 +22,9 @@ const STANDARDS: [&str; 8] = ["content", "esrs", "gri", "issb", "sasb", "sdg", "
 /// Fewer entries than this make no contents page.
 const FEWEST_ENTRIES: usize = 5;
 
+/// How an index starts to say where else to look, in lower case.
+const POINTERS: [&str; 8] = ["see ", "please ", "refer ", "page ", "pages ", "p. ", "pp. ", "http"];
+
 const LONGEST_ENTRY: usize = 25;
 
 /// Marks the entries of contents pages and indexes, which may run over several pages.
@@ -31,7 +35,7 @@ pub struct Marker {
 
 impl Marker {
     /// Takes each page's blocks in turn, in reading order.
-    pub fn mark(&mut self, blocks: &mut [Block]) {
+    pub fn mark(&mut self, blocks: &mut Vec<Block>) {
         mark_contents(blocks);
         let lines = || blocks.iter().flat_map(|block| block.text.lines());
         let listed =
@@ -42,18 +46,49 @@ impl Marker {
         let has_codes = blocks.iter().filter(is_coded).count() >= 3;
         let tabled = blocks.iter().filter(|block| block.in_table).count();
         self.in_index = has_codes || (self.in_index && 2 * tabled >= blocks.len());
-        for block in blocks {
+        for mut block in std::mem::take(blocks) {
             self.in_index |=
                 block.kind == Kind::Heading && !block.in_table && names_an_index(&block.text);
-            let is_entry = block.in_table || !is_sentence(block);
-            if (self.in_index && is_entry && !has_data(block))
-                || leads_to_page(block)
-                || (lists_keywords && !is_sentence(block))
+            let is_entry = match block.kind {
+                Kind::TableRow => !has_data(&block),
+                _ if block.in_table => !is_disclosure(&block.text),
+                _ => !is_sentence(&block) && !has_data(&block),
+            };
+            let is_row = block.kind == Kind::TableRow;
+            if (self.in_index && is_entry)
+                || leads_to_page(&block)
+                || (lists_keywords && !is_sentence(&block))
             {
                 block.kind = Kind::Contents;
             }
+            match is_row && block.kind == Kind::Contents {
+                true => blocks.extend(with_disclosures_apart(block)),
+                false => blocks.push(block),
+            }
         }
     }
+}
+
+/// Whether the text of an index's cell says something itself, and does not just point elsewhere.
+fn is_disclosure(text: &str) -> bool {
+    let (lower, words) = (text.to_lowercase(), word_count(text));
+    let is_own_voice = || lower.split_whitespace().any(|word| word == "we");
+    let only_points =
+        POINTERS.iter().any(|start| lower.starts_with(start)) && words <= LONGEST_ENTRY;
+    let is_said = ends_sentence(text) || (words >= 12 && has_stop(text)) || is_own_voice();
+    words > LONGEST_ENTRY
+        || (words >= 5 && is_said && !only_points && !starts_with_disclosure(text))
+}
+
+/// An index's row, and after it as prose those of its cells that disclose something.
+fn with_disclosures_apart(row: Block) -> Vec<Block> {
+    let cells = row.text.split(BAR).enumerate();
+    let (prose, entry): (Vec<_>, Vec<_>) =
+        cells.partition(|&(at, cell)| at > 0 && is_disclosure(cell));
+    let entry = entry.into_iter().map(|(_, cell)| cell).collect::<Vec<_>>().join(BAR);
+    let prose = prose.into_iter().map(|(_, cell)| (Kind::Prose, cell.to_owned()));
+    let block = |(kind, text)| Block { kind, text, headed: None, ends_full: false, ..row.clone() };
+    [(Kind::Contents, entry)].into_iter().chain(prose).map(block).collect()
 }
 
 fn is_sentence(block: &Block) -> bool {
@@ -153,7 +188,7 @@ fn starts_with_disclosure(text: &str) -> bool {
 
 /// Whether a row reports figures, which an index does not: it has at most a page's number.
 fn has_data(block: &Block) -> bool {
-    let cells = block.text.split(" | ").skip(1).filter(|cell| is_figure(cell));
+    let cells = block.text.split(BAR).skip(1).filter(|cell| is_figure(cell));
     let figures: Vec<&str> = cells.filter(|cell| !starts_with_disclosure(cell)).collect();
     let is_amount = |cell: &&str| {
         cell.contains(['%', '$', '€', '£'])

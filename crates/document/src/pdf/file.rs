@@ -1,21 +1,19 @@
-//! Opens a PDF, names what is wrong with it, and takes its pages through the stages.
+//! Opens a PDF, names what is wrong with it, and hands its pages to the layout.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use goalsum_base::{Error, Result};
 use hayro_syntax::{DecryptionError, LoadPdfError, Pdf};
 
-use super::flow::{Passage, Placed, passages};
-use super::glyphs::{Drawing, Painter, UNKNOWN};
-use super::hyphens::Spelling;
-use super::margins::{self, NEIGHBOURS, Sheet};
+use super::canvas::Painter;
+use super::glyphs::{Drawing, UNKNOWN};
+use super::layout::Layout;
+use super::margins::NEIGHBOURS;
 use super::numbering::Labels;
-use super::paragraphs::{Style, paragraphs};
 use super::warnings::{Flaw, Flaws};
-use super::wording::has_letters;
-use super::{MAX_BYTES, MAX_PAGES, contents, is_pdf, lines, order, tables};
-use crate::{Document, Kind, Page, Pages, Unit, sentences};
+use super::{MAX_BYTES, MAX_PAGES, is_pdf, metadata};
+use crate::{Document, Pages};
 
 /// Refuses what can be refused without parsing it.
 pub fn check(bytes: &[u8]) -> Result<()> {
@@ -34,71 +32,32 @@ pub fn check(bytes: &[u8]) -> Result<()> {
     }
 }
 
-/// Reads the chosen pages in this process, calling `on_page` to show that it is getting on.
+/// Reads the chosen pages in this process, calling `on_page` to show that it is getting on. The
+/// pages of a portfolio's files follow those of its cover.
 pub fn extract(bytes: Vec<u8>, chosen: &Pages, mut on_page: impl FnMut()) -> Result<Document> {
-    let pdf = open(bytes)?;
-    let count = page_count(&pdf, chosen)?;
-    let (mut painter, mut sheets, mut flaws) = (Painter::default(), Vec::new(), Flaws::default());
-    let mut pictured = Vec::new();
-    for (number, page) in (1_u32..).zip(pdf.pages().iter()) {
-        // Pages near the chosen ones show what the running headers are, and end their sentences.
-        if !(number.saturating_sub(NEIGHBOURS)..=number + NEIGHBOURS).any(|n| chosen.contains(n)) {
-            continue;
+    let (mut files, mut warnings) = (vec![open(bytes)?], Vec::new());
+    let mut members = Vec::new();
+    for (name, bytes) in metadata::members(&files[0]) {
+        match bytes.ok_or_else(damaged).and_then(open) {
+            Ok(member) => members.push(member),
+            Err(cause) => warnings.push(format!("{name} in the portfolio is not read: {cause}")),
         }
-        let drawing = catch_unwind(AssertUnwindSafe(|| painter.draw(page))).ok().flatten();
-        let (flaw, is_pictured) = match &drawing {
-            Some(drawing) => (flaw_of(drawing), drawing.is_pictured),
-            None => (Some(Flaw::Damaged), false),
-        };
-        if chosen.contains(number) {
-            flaw.inspect(|&flaw| flaws.note(flaw, number));
-            pictured.extend(is_pictured.then_some(number));
-        }
-        for layer in drawing.into_iter().flat_map(|drawing| drawing.layers) {
-            let (lines, width, height) = (lines::lines(&layer), layer.width, layer.height);
-            sheets.push(Sheet {
-                page: number,
-                width,
-                height,
-                lines,
-                rules: layer.rules,
-                printed: None,
-            });
-        }
-        on_page();
     }
-    let body = Style::of(sheets.iter().flat_map(|sheet| &sheet.lines));
-    margins::strip(&mut sheets, body);
-    // A scan that was given a running header still has no text of its own.
-    let written: BTreeSet<u32> =
-        sheets.iter().filter(|sheet| !sheet.lines.is_empty()).map(|sheet| sheet.page).collect();
-    for page in pictured.into_iter().filter(|page| !written.contains(page)) {
-        flaws.note(Flaw::NoText, page);
+    files.extend(members);
+    let pages = page_count(&files, chosen)?;
+    let (mut flaws, mut first) = (Flaws::default(), 1);
+    let mut document = Document { pages, ..Document::default() };
+    for pdf in &files {
+        let part = read_pages(pdf, first, chosen, &mut flaws, &mut on_page);
+        first += pdf.pages().len() as u32;
+        document.units.extend(part.units);
+        document.left_out.extend(part.left_out);
+        (document.title, document.year) =
+            (document.title.or(part.title), document.year.or(part.year));
     }
-    let labels = Labels::of(&pdf);
-    let printed: BTreeMap<u32, String> = sheets
-        .iter()
-        .rev()
-        .filter_map(|sheet| Some((sheet.page, sheet.printed.clone()?)))
-        .collect();
-    let page = |number| Page {
-        number,
-        printed: printed.get(&number).cloned().or_else(|| labels.get(number)),
-    };
-
-    let blocks = lay_out(sheets, body, on_page);
-    let spelling = Spelling::of(blocks.iter().map(|(_, block)| &*block.text));
-    let units: Vec<Unit> = (passages(&blocks).iter())
-        .flat_map(|passage| {
-            split(passage, &spelling).map(|(number, text)| (number, text, passage.kind))
-        })
-        .filter(|(number, text, kind)| {
-            chosen.contains(*number) && (has_letters(text) || *kind == Kind::TableRow)
-        })
-        .map(|(number, text, kind)| Unit { text, kind, page: Some(page(number)) })
-        .collect();
+    metadata::describe(&files[0], &mut document);
     match () {
-        _ if !units.is_empty() => {}
+        _ if !document.units.is_empty() => {}
         _ if flaws.has(Flaw::Damaged) => return Err(damaged()),
         _ if flaws.has(Flaw::Undecodable) => {
             return Err(Error::input(
@@ -114,7 +73,45 @@ pub fn extract(bytes: Vec<u8>, chosen: &Pages, mut on_page: impl FnMut()) -> Res
         }
         _ => {}
     }
-    Ok(Document { units, pages: count, warnings: flaws.warnings() })
+    Ok(Document { warnings: [flaws.warnings(), warnings].concat(), ..document })
+}
+
+/// Reads one file, whose first page has this number.
+fn read_pages(
+    pdf: &Pdf,
+    first: u32,
+    chosen: &Pages,
+    flaws: &mut Flaws,
+    mut on_page: impl FnMut(),
+) -> Document {
+    let (mut painter, mut layout, mut pictured) =
+        (Painter::default(), Layout::default(), Vec::new());
+    for (number, page) in (first..).zip(pdf.pages().iter()) {
+        // Pages near the chosen ones show what the running headers are, and end their sentences.
+        let mut near = number.saturating_sub(NEIGHBOURS)..=number + NEIGHBOURS;
+        if number > 1 && !near.any(|number| chosen.contains(number)) {
+            continue;
+        }
+        let drawing = catch_unwind(AssertUnwindSafe(|| painter.draw(page))).ok().flatten();
+        if chosen.contains(number) {
+            let flaw = drawing.as_ref().map_or(Some(Flaw::Damaged), flaw_of);
+            flaw.inspect(|&flaw| flaws.note(flaw, number));
+            pictured.extend(drawing.as_ref().is_some_and(|it| it.is_pictured).then_some(number));
+        }
+        layout.add_drawing(number, drawing.unwrap_or_default());
+        on_page();
+    }
+    let (mut document, labels) = (layout.finish(chosen, on_page), Labels::of(pdf));
+    let mut written = BTreeSet::new();
+    for page in document.units.iter_mut().filter_map(|unit| unit.page.as_mut()) {
+        page.printed = page.printed.take().or_else(|| labels.get(page.number + 1 - first));
+        written.insert(page.number);
+    }
+    // A scan that was given a running header still has no text of its own.
+    for page in pictured.into_iter().filter(|page| !written.contains(page)) {
+        flaws.note(Flaw::NoText, page);
+    }
+    document
 }
 
 fn damaged() -> Error {
@@ -134,8 +131,10 @@ fn open(bytes: Vec<u8>) -> Result<Pdf> {
     })
 }
 
-fn page_count(pdf: &Pdf, chosen: &Pages) -> Result<u32> {
-    match u32::try_from(pdf.pages().len()).unwrap_or(u32::MAX) {
+fn page_count(files: &[Pdf], chosen: &Pages) -> Result<u32> {
+    match u32::try_from(files.iter().map(|pdf| pdf.pages().len()).sum::<usize>())
+        .unwrap_or(u32::MAX)
+    {
         0 => Err(damaged()),
         count if count > MAX_PAGES => Err(Error::limit(format_args!(
             "the PDF has {count} pages, more than the limit of {MAX_PAGES}"
@@ -152,42 +151,9 @@ fn flaw_of(drawing: &Drawing) -> Option<Flaw> {
     let unknown = glyphs().filter(|glyph| glyph.character == UNKNOWN).count();
     let letters = glyphs().filter(|glyph| glyph.character.is_alphabetic()).count();
     match letters {
+        _ if drawing.is_incomplete => Some(Flaw::Incomplete),
         _ if unknown > 20 && 5 * unknown > letters => Some(Flaw::Undecodable),
-        0 if drawing.layers.is_empty() => Some(Flaw::NoText),
+        0 if drawing.layers.is_empty() && drawing.slanted.is_empty() => Some(Flaw::NoText),
         _ => None,
     }
-}
-
-/// Every sheet's blocks, in reading order.
-fn lay_out(sheets: Vec<Sheet>, body: Style, mut on_page: impl FnMut()) -> Vec<Placed> {
-    let (mut placed, mut marker) = (Vec::new(), contents::Marker::default());
-    for sheet in sheets {
-        let fold = sheet.fold();
-        let Sheet { page, mut lines, rules, .. } = sheet;
-        let mut blocks = tables::take_rows(&mut lines, &rules, body);
-        blocks.extend(paragraphs(lines, body));
-        let mut blocks = order::ordered(blocks, fold, body.size);
-        marker.mark(&mut blocks);
-        placed.extend(blocks.into_iter().map(|block| (page, block)));
-        on_page();
-    }
-    placed
-}
-
-/// A passage's units, each with the page that it starts on.
-fn split(passage: &Passage, spelling: &Spelling) -> impl Iterator<Item = (u32, String)> + use<> {
-    let (mut text, mut starts) = (String::new(), Vec::new());
-    for (page, part) in &passage.parts {
-        starts.push((text.len(), *page));
-        spelling.append(&mut text, part);
-    }
-    let units = match passage.kind {
-        Kind::Prose | Kind::Bullet | Kind::Footnote => {
-            sentences(&text).into_iter().map(|found| (found.span.start, found.text)).collect()
-        }
-        _ => vec![(0, text)],
-    };
-    units.into_iter().map(move |(at, text)| {
-        (starts[starts.partition_point(|&(start, _)| start <= at) - 1].1, text)
-    })
 }

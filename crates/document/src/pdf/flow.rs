@@ -19,6 +19,7 @@ pub struct Passage {
     pub kind: Kind,
     /// The text of each part, with its page.
     pub parts: Vec<(u32, String)>,
+    pub headed: Option<String>,
 }
 
 /// Joins blocks, which are in reading order, into passages.
@@ -37,7 +38,7 @@ pub fn passages(blocks: &[Placed]) -> Vec<Passage> {
             Kind::Label | Kind::Heading if parts.len() > 1 => Kind::Prose,
             kind => kind,
         };
-        Passage { kind, parts }
+        Passage { kind, parts, headed: blocks[first].1.headed.clone() }
     };
     (0..blocks.len()).filter(|&at| !is_taken[at]).map(passage).collect()
 }
@@ -126,7 +127,7 @@ fn is_headed((page, above): &Placed, (on, block): &Placed) -> bool {
 
 /// Whether these are a key figure and the words under it, as "38%" and "less water was used".
 fn completes_figure(figure: &Block, words: &Block) -> bool {
-    let is_key_figure = word_count(&figure.text) <= 3
+    let is_key_figure = word_count(&figure.text) <= 4
         && figure.text.contains(|c: char| c.is_ascii_digit())
         && figure.style.size > 1.2 * words.style.size;
     is_key_figure

@@ -1,22 +1,22 @@
 //! Joins wrapped lines. The document's own spelling says whether a hyphen belongs to its word.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
-use crate::wrapping::unwrap_lines;
+use crate::wrapping::{is_suspended, unwrap_lines};
 
 /// A document of fewer different words may just not have used a broken word elsewhere.
 const FEWEST_WORDS: usize = 500;
 
 /// How often a document uses each word and each hyphenated pair, in lower case.
 pub struct Spelling {
-    counts: HashMap<String, u32>,
+    counts: FxHashMap<String, u32>,
     /// Whether it breaks words to wrap lines.
     hyphenates: bool,
 }
 
 impl Spelling {
     pub fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
-        let (mut counts, mut broken) = (HashMap::<String, u32>::new(), Vec::new());
+        let (mut counts, mut broken) = (FxHashMap::<String, u32>::default(), Vec::new());
         let mut count = |word: &str| match counts.get_mut(word) {
             Some(count) => *count += 1,
             None => drop(counts.insert(word.into(), 1)),
@@ -62,13 +62,18 @@ impl Spelling {
     /// What a hyphen at the end of a line becomes.
     fn joint(&self, stem: &str, line: &str) -> &'static str {
         let (before, after) = (last_word(stem), first_word(line));
-        let is_suspended =
-            matches!(after, "and" | "or") && line[after.len()..].starts_with([' ', '/']);
-        if is_suspended || !line.starts_with(char::is_alphanumeric) {
-            return "- ";
-        }
         let (lower, upper) = (before.to_lowercase(), after.to_lowercase());
         let is_word = |word: &str| word.len() >= 3 && self.counts.contains_key(word);
+        let is_conjunction = matches!(after, "and" | "or") && line[after.len()..].starts_with(' ');
+        let is_whole = || !before.is_empty() && is_word(&[&*lower, after].concat());
+        let hangs = is_suspended(before, line)
+            || (is_conjunction && (!self.hyphenates || (after == "and" && is_word(&lower))));
+        if !line.starts_with(char::is_alphanumeric) || (hangs && !is_whole()) {
+            return "- ";
+        }
+        if matches!(after, "and" | "or") && self.is_compound(&lower, after) != Some(true) {
+            return if line[after.len()..].starts_with('-') { "-" } else { "" };
+        }
         let is_compound = self.is_compound(&lower, &upper).unwrap_or_else(|| {
             let known = usize::from(is_word(&lower)) + usize::from(is_word(&upper));
             known > usize::from(self.hyphenates)

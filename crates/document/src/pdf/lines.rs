@@ -3,9 +3,13 @@
 use unicode_normalization::UnicodeNormalization;
 
 use super::area::Area;
-use super::glyphs::{Glyph, Layer, UNKNOWN, is_same_size};
+use super::characters::with_ligatures_mended;
+use super::glyphs::{Glyph, UNKNOWN, is_same_size};
+use super::list_marks::{find_mark, restore_bullets};
 use super::wording::{has_letters, is_bullet, is_figure, may_be_mark};
 use super::words::{LEADER, WIDEST_GAP, WORD_GAP, stretches, without_leaders};
+use super::{Dropped, ornaments, overprints, raised};
+use crate::Reason;
 
 #[derive(Clone, Debug)]
 pub struct Line {
@@ -52,19 +56,30 @@ impl Line {
     }
 }
 
-/// A layer's lines, from the top down.
-pub fn lines(layer: &Layer) -> Vec<Line> {
-    let glyphs = without_leaders(&layer.glyphs);
-    let mut pieces: Vec<Line> = stretches(&glyphs).iter().filter_map(|words| line(words)).collect();
+/// The lines of a layer's glyphs, from the top down.
+pub fn lines(mut glyphs: Vec<Glyph>, dots: &[Area], dropped: &mut Dropped) -> Vec<Line> {
+    overprints::remove_doubles(&mut glyphs, dropped);
+    overprints::join_accents(&mut glyphs);
+    raised::gather_exponents(&mut glyphs);
+    let glyphs = without_leaders(&glyphs);
+    let mut pieces: Vec<Line> =
+        stretches(&glyphs).iter().filter_map(|words| line(words, dropped)).collect();
     pieces.iter_mut().enumerate().for_each(|(drawn, piece)| piece.drawn = drawn);
     pieces.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
-    attach_drop_caps(&mut pieces);
+    ornaments::attach_drop_caps(&mut pieces);
+    ornaments::attach_units(&mut pieces);
+    restore_bullets(&mut pieces, dropped);
     let mut lines = joined(pieces);
     lines.retain_mut(|line| {
-        find_mark(line, &layer.dots);
-        line.text.retain(|c| c != UNKNOWN);
+        find_mark(line, dots);
         if !line.text.is_ascii() {
-            line.text = line.text.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect();
+            let words = line.text.split_whitespace().filter_map(|word| {
+                if word.contains(UNKNOWN) && word.chars().count() > 1 {
+                    dropped.push((Reason::Undecodable, word.into()));
+                }
+                Some(word.replace(UNKNOWN, "")).filter(|word| !word.is_empty())
+            });
+            line.text = with_ligatures_mended(&words.collect::<Vec<_>>().join(" ")).nfc().collect();
         }
         line.text.truncate(line.text.trim_end().len());
         !line.text.is_empty()
@@ -82,31 +97,34 @@ pub fn between(lines: &[Line], top: f32, bottom: f32) -> impl Iterator<Item = (u
     (first..).zip(&lines[first..]).take_while(move |(_, line)| line.baseline <= bottom)
 }
 
-fn line(words: &[&[Glyph]]) -> Option<Line> {
+fn line(words: &[&[Glyph]], dropped: &mut Dropped) -> Option<Line> {
     let glyphs = || words.iter().copied().flatten().filter(|glyph| glyph.character != ' ');
     let mut by_size: Vec<&Glyph> = glyphs().collect();
     // The upper quartile, since "m³" and small capitals are as much small type as large.
     let quartile = by_size.len() * 3 / 4;
     let main = **by_size.select_nth_unstable_by(quartile, |a, b| a.size.total_cmp(&b.size)).1;
-    let is_raised = |glyph: &Glyph| {
-        glyph.size < 0.9 * main.size && main.baseline - glyph.baseline > 0.15 * main.size
-    };
+    let is_raised = |glyph: &Glyph| raised::is_raised(glyph, &main);
     let (mut text, mut mark) = (String::new(), None);
     for word in words {
         if !text.is_empty() && !text.ends_with(' ') {
             text.push(' ');
         }
-        for part in word.chunk_by(|a, b| is_raised(a) == is_raised(b)) {
+        let mut parts = word.chunk_by(|a, b| is_raised(a) == is_raised(b)).peekable();
+        while let Some(part) = parts.next() {
             let characters = part.iter().map(|glyph| glyph.character).filter(|&c| c != ' ');
             if !is_raised(&part[0]) {
                 text.extend(characters);
                 continue;
             }
-            match raised(&text, characters.collect()) {
-                Some(kept) => text.push_str(&kept),
-                None if text.is_empty() => mark = Some(Mark::Note),
-                None => text.truncate(text.trim_end().len()),
+            let (raised, after) = (String::from_iter(characters), parts.peek());
+            if let Some(kept) = raised::reading(&text, &raised, after.map(|it| it[0].character)) {
+                let is_spaced = text.is_empty() || text.ends_with(' ');
+                text.push_str(if is_spaced { kept.trim_start() } else { &kept });
+                continue;
             }
+            mark = mark.or(text.is_empty().then_some(Mark::Note));
+            text.truncate(text.trim_end().len());
+            dropped.extend((!raised.is_empty()).then_some((Reason::NoteMark, raised)));
         }
     }
     let letters = || glyphs().filter(|glyph| glyph.character.is_alphanumeric());
@@ -117,41 +135,6 @@ fn line(words: &[&[Glyph]]) -> Option<Line> {
     Some(Line { text, area, baseline, size, weight, drawn: 0, mark })
 }
 
-/// What raised type reads as. A footnote's mark reads as nothing, or 2020² would become 20202.
-fn raised(before: &str, text: String) -> Option<String> {
-    let word = before.rsplit([' ', '/', '(']).next().unwrap_or_default();
-    let unit = word.trim_start_matches(|c: char| !c.is_alphabetic());
-    let is_length = matches!(unit, "m" | "km" | "cm" | "ft" | "Nm" | "Mm");
-    match text.as_str() {
-        "2" if is_length && !word.starts_with(['£', '$', '€']) => Some("²".into()),
-        "3" if is_length && !word.starts_with(['£', '$', '€']) => Some("³".into()),
-        _ if text.chars().all(|c| c.is_ascii_digit() || ",()[]*†‡".contains(c)) => None,
-        _ if text.len() == 1 && has_letters(&text) => None,
-        _ => Some(text),
-    }
-}
-
-/// Moves each large initial to the start of the first of the lines that are set beside it.
-fn attach_drop_caps(pieces: &mut Vec<Line>) {
-    for at in 0..pieces.len() {
-        let Line { ref text, area, size, .. } = pieces[at];
-        if text.chars().count() > 1 || !text.starts_with(char::is_uppercase) {
-            continue;
-        }
-        let mut beside = between(pieces, area.top, area.bottom).filter(|(_, line)| {
-            let gap = (line.area.left - area.right) / line.size;
-            size > 1.8 * line.size && (-0.5..1.5).contains(&gap)
-        });
-        let first = beside.next().filter(|(_, line)| !line.text.starts_with(char::is_numeric));
-        drop(beside);
-        if let Some((first, _)) = first {
-            let initial = std::mem::take(&mut pieces[at].text);
-            pieces[first].text.insert_str(0, &initial);
-        }
-    }
-    pieces.retain(|piece| !piece.text.is_empty());
-}
-
 /// Joins the pieces of a line that were drawn apart, or that a wide space or an indent parted.
 fn joined(pieces: Vec<Line>) -> Vec<Line> {
     let mut lines: Vec<Line> = Vec::with_capacity(pieces.len());
@@ -160,15 +143,7 @@ fn joined(pieces: Vec<Line>) -> Vec<Line> {
         let count = rest.iter().take_while(|piece| piece.is_level_with(first)).count().max(1);
         let (mut level, start) = (rest[..count].to_vec(), lines.len());
         level.sort_by(|a, b| a.area.left.total_cmp(&b.area.left));
-        for (at, mut piece) in level.iter().cloned().enumerate() {
-            // What the bullets of symbol fonts read as, where the file passes them off as letters.
-            let is_letter = matches!(&*piece.text, "o" | "l" | "n" | "§" | "Ø" | "ü");
-            let indents = |next: &Line| {
-                (0.5..2.5).contains(&((next.area.left - piece.area.right) / next.size))
-            };
-            if is_letter && level.get(at + 1).is_some_and(indents) {
-                piece.text = "•".into();
-            }
+        for piece in level {
             match lines[start..].last_mut() {
                 Some(line) if goes_on(line, &piece, &pieces) => line.append(piece),
                 _ => lines.push(piece),
@@ -204,22 +179,4 @@ fn goes_on(line: &Line, next: &Line, all: &[Line]) -> bool {
     (gap < 0.5 && line.size.max(next.size) < 2.2 * line.size.min(next.size))
         || (above() && below())
         || (are_words && gap < 2.5 && (above() || below()))
-}
-
-fn find_mark(line: &mut Line, dots: &[Area]) {
-    let first = line.text.chars().next().map_or(0, char::len_utf8);
-    let (initial, rest) = line.text.split_at(first);
-    let is_dot = |dot: &Area| {
-        (0.2..2.5).contains(&((line.area.left - dot.right) / line.size))
-            && (line.area.top..line.baseline).contains(&dot.middle())
-            && (0.15..0.9).contains(&(dot.width() / line.size))
-    };
-    // An unknown glyph that touches its word is a ligature.
-    if is_bullet(initial) && (rest.starts_with(' ') || !initial.starts_with(UNKNOWN)) {
-        (line.text, line.mark) = (rest.trim_start().into(), Some(Mark::Bullet));
-    } else if dots.iter().any(is_dot) {
-        line.mark = Some(Mark::Bullet);
-    } else if line.text.split_once(' ').is_some_and(|(word, _)| may_be_mark(word)) {
-        line.mark = Some(Mark::Possible);
-    }
 }

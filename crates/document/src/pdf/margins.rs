@@ -1,11 +1,14 @@
-//! Running headers, footers, navigation bars and page numbers: what nearby pages repeat.
+//! The lines that may be running headers, footers, navigation bars and page numbers: those near an
+//! edge that nearby pages repeat. `running` then decides by the rest of each page.
 
+use super::Dropped;
 use super::area::Area;
 use super::glyphs::is_same_size;
 use super::lines::{Line, between};
 use super::numbering::page_number;
 use super::paragraphs::Style;
-use super::wording::{ends_sentence, has_letters, is_figure, starts_lower, word_count};
+use super::running::{self, Evidence, is_sentence};
+use super::wording::{has_letters, is_figure};
 
 /// A page is compared with this many on either side.
 pub const NEIGHBOURS: u32 = 8;
@@ -31,6 +34,9 @@ pub struct Sheet {
     pub rules: Vec<Area>,
     /// The page number that it shows.
     pub printed: Option<String>,
+    /// Text that may or may not be the page's own. It is kept as labels, out of the flow.
+    pub asides: Vec<Line>,
+    pub dropped: Dropped,
 }
 
 impl Sheet {
@@ -66,27 +72,34 @@ pub fn strip(sheets: &mut [Sheet], body: Style) {
     let pages = 1 + sheets.windows(2).filter(|pair| pair[0].page != pair[1].page).count();
     let numbers: Vec<_> =
         all.iter().map(|one| one.page_number(&all[near(one)], pages, body)).collect();
-    let repeats: Vec<bool> = (all.iter().zip(&numbers))
-        .map(|(one, number)| number.is_some() || one.repeats(&all[near(one)], pages))
-        .collect();
-    let mut running: Vec<Vec<usize>> = vec![Vec::new(); sheets.len()];
-    let mut printed: Vec<Vec<(u32, String)>> = vec![Vec::new(); sheets.len()];
+    let evidence = |(one, number): (&Candidate, &Option<_>)| match number {
+        Some(_) => Some(one.numbered(&all[near(one)])),
+        None => one.repeats(&all[near(one)], pages, body),
+    };
+    let repeats: Vec<Option<Evidence>> = all.iter().zip(&numbers).map(evidence).collect();
+    let mut suspects: Vec<Vec<(usize, Evidence)>> = vec![Vec::new(); sheets.len()];
+    let mut printed: Vec<Vec<(u32, String, usize)>> = vec![Vec::new(); sheets.len()];
     for (at, one) in all.iter().enumerate() {
-        // A short chapter's header is known by standing where the other chapters' do.
-        let peers = near(one).filter(|&other| repeats[other] && one.stands_like(&all[other]));
-        let is_running = repeats[at] || count_pages(peers.map(|other| &all[other])) >= 4;
-        running[one.place.0].extend(is_running.then_some(one.place.1));
-        printed[one.place.0].extend(numbers[at].map(|(value, word)| (value, word.into())));
+        // A short chapter's header stands where the other chapters' do, but so may a page's title.
+        let stands_so = || {
+            let peers = near(one).filter(|&at| repeats[at].is_some() && one.stands_like(&all[at]));
+            !one.is_title(body) && count_pages(peers.map(|other| &all[other])) >= 4
+        };
+        let (sheet, line) = one.place;
+        let evidence = repeats[at].or_else(|| stands_so().then_some(Evidence::Place));
+        suspects[sheet].extend(evidence.map(|evidence| (line, evidence)));
+        printed[sheet].extend(numbers[at].map(|(value, word)| (value, word.into(), line)));
     }
-    for ((sheet, running), mut printed) in sheets.iter_mut().zip(running).zip(printed) {
+    for ((sheet, suspects), mut printed) in sheets.iter_mut().zip(suspects).zip(printed) {
+        let removed = running::remove(sheet, suspects, body);
+        printed.retain(|(.., line)| removed.contains(line));
         printed.sort();
         sheet.printed = match &printed[..] {
-            [(left, first), (right, second)] if left + 1 == *right => {
+            [(left, first, _), (right, second, _)] if left + 1 == *right => {
                 Some(format!("{first}–{second}"))
             }
-            _ => printed.first().map(|(_, word)| word.clone()),
+            _ => printed.first().map(|(_, word, _)| word.clone()),
         };
-        remove(sheet, &running);
     }
 }
 
@@ -112,10 +125,6 @@ fn is_in_row(line: &Line, sheet: &Sheet) -> bool {
     figures.map(|text| if numbers(text).is_empty() { 2 } else { 1 }).sum::<u32>() > 3
 }
 
-fn is_sentence(line: &Line) -> bool {
-    ends_sentence(&line.text) && word_count(&line.text) >= 3
-}
-
 /// As in "12", "Annual report | 12", "- 12 -" and "Page 12 of 80".
 fn numbers(text: &str) -> Vec<(u32, &str)> {
     let words = text.split([' ', '|', '/', '-', '–', '—']).filter(|word| !word.is_empty());
@@ -139,6 +148,10 @@ impl<'a> Candidate<'a> {
     fn is_level_with(&self, other: &Self) -> bool {
         (self.depth - other.depth).abs() < 0.4 * self.line.size
             && is_same_size(self.line.size, other.line.size)
+    }
+
+    fn is_title(&self, body: Style) -> bool {
+        self.line.size > 1.25 * body.size
     }
 
     fn stands_like(&self, other: &Self) -> bool {
@@ -175,7 +188,7 @@ impl<'a> Candidate<'a> {
             !has_letters(&self.line.text) || self.line.text.to_lowercase().starts_with("page ");
         let is_lone = || pages <= 2 && is_bare && self.is_outermost();
         // "Goal 6" and "Goal 7" at the top of two pages are their titles.
-        if !self.numbers.is_empty() && !is_bare && self.line.size > 1.25 * body.size {
+        if !self.numbers.is_empty() && !is_bare && self.is_title(body) {
             return None;
         }
         self.numbers.iter().copied().find(|&(value, _)| {
@@ -183,47 +196,41 @@ impl<'a> Candidate<'a> {
         })
     }
 
-    fn repeats(&self, near: &[Self], pages: usize) -> bool {
+    /// For a line with the page's number: the words around that have to repeat too.
+    fn numbered(&self, near: &[Self]) -> Evidence {
+        let letters = |line: &'a Line| line.text.chars().filter(|c| c.is_alphabetic());
+        let is_same = |other: &Self| {
+            other.sheet.page != self.sheet.page && letters(self.line).eq(letters(other.line))
+        };
+        match &*self.line.text {
+            text if !has_letters(text) || page_number(text).is_some() => Evidence::Number,
+            text if text.to_lowercase().starts_with("page ") => Evidence::Number,
+            _ if near.iter().any(is_same) => Evidence::NumberedText,
+            _ => Evidence::Place,
+        }
+    }
+
+    fn repeats(&self, near: &[Self], pages: usize, body: Style) -> Option<Evidence> {
         let is_same = |other: &&Self| {
             self.is_level_with(other)
                 && self.line.text == other.line.text
                 && (self.is_level || self.line.area.is_aligned_with(other.line.area, 2.0))
         };
-        let count = || count_pages(near.iter().filter(is_same));
-        // A heading that recurs in every chapter does not recur on the next page.
-        let is_close = |other: &Self| (1..=2).contains(&other.sheet.page.abs_diff(self.sheet.page));
-        has_letters(&self.line.text)
-            && near.iter().filter(is_same).any(is_close)
-            && match self.is_level {
-                true => {
-                    count() >= 3 || (count() == 2 && !is_sentence(self.line) && self.is_outermost())
-                }
-                false => count() >= pages.clamp(3, NEIGHBOURS as usize),
-            }
-    }
-}
-
-/// Removes these lines, but for those that the page's own text surrounds or runs on from.
-fn remove(sheet: &mut Sheet, running: &[usize]) {
-    let lines = &sheet.lines;
-    let own =
-        || (0..lines.len()).filter(|at| running.binary_search(at).is_err()).map(|at| &lines[at]);
-    let body = Area::around(own().filter(|line| word_count(&line.text) >= 5).map(|line| line.area));
-    let belongs = |line: &Line| {
-        let touches = |other: &Line| {
-            let pitch = (other.baseline - line.baseline).abs() / line.size;
-            pitch < 1.7 && other.has_size_of(line) && other.area.shared_width(line.area) > 0.0
+        // A heading that recurs in every chapter does not recur on the next page, and a title is
+        // the page's own where it first stands.
+        let is_close = |other: &Self| {
+            (1..=2).contains(&other.sheet.page.abs_diff(self.sheet.page))
+                && (other.sheet.page < self.sheet.page || !self.is_title(body))
         };
-        let is_inside = body.shared_width(line.area) > 0.0
-            && (body.top..body.bottom).contains(&line.area.middle())
-            && (MARGIN / 2.0..1.0 - MARGIN / 2.0).contains(&(line.baseline / sheet.height));
-        let is_prose = is_sentence(line) || starts_lower(&line.text);
-        has_letters(&line.text)
-            && (is_inside
-                || (is_prose && own().next().is_none())
-                || own().any(|other| touches(other) && word_count(&other.text) >= 5))
-    };
-    let gone: Vec<usize> = running.iter().copied().filter(|&at| !belongs(&lines[at])).collect();
-    let mut places = 0..;
-    sheet.lines.retain(|_| places.next().is_some_and(|at| gone.binary_search(&at).is_err()));
+        if !has_letters(&self.line.text) || !near.iter().filter(is_same).any(is_close) {
+            return None;
+        }
+        let count = count_pages(near.iter().filter(is_same));
+        let is_enough = match self.is_level {
+            true => count >= 3 || (!is_sentence(self.line) && self.is_outermost()),
+            false => count >= pages.clamp(3, NEIGHBOURS as usize),
+        };
+        let is_everywhere = 5 * count >= 4 * count_pages(near.iter());
+        is_enough.then_some(if is_everywhere { Evidence::Everywhere } else { Evidence::Repeated })
+    }
 }

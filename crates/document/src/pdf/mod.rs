@@ -1,33 +1,58 @@
 //! A PDF's bytes into units in reading order.
 //!
-//! hayro parses the file and says where each glyph is drawn; the rest is ours, a stage a file:
-//! `glyphs` and `shapes`, `words`, `lines`, `margins`, `tables` and `rows`, `paragraphs`, `order`,
-//! `contents`, `flow`, `hyphens`. `file` runs the stages, and `child` keeps them in a process of
-//! their own. Distances in text are in ems, multiples of the type size, so that they hold at any
-//! scale.
+//! hayro parses the file and says where each glyph is drawn; the rest is ours, a stage a file.
+//! `file` opens it, and `child` keeps that in a process of its own. `canvas` takes down what a page
+//! shows, and `placed` does so for other formats. `layout` then runs `words`, `lines`, `margins`,
+//! `tables`, `paragraphs`, `order`, `contents`, `flow` and `hyphens`. A stage that drops text says
+//! so in its [`Dropped`]. Distances in text are in ems, multiples of the type size, so that they
+//! hold at any scale.
 
+mod annotations;
 mod area;
+mod backdrop;
+mod canvas;
+mod characters;
 mod child;
 mod contents;
 mod file;
 mod flow;
 mod glyphs;
+mod headings;
 mod hyphens;
+mod layout;
 mod lines;
+mod list_marks;
 mod margins;
+mod metadata;
 mod numbering;
 mod order;
+mod ornaments;
+mod overprints;
 mod paragraphs;
+mod placed;
+mod raised;
 mod rows;
+mod running;
 mod shapes;
+mod spans;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod visibility;
 mod warnings;
 mod wording;
 mod words;
 
 pub use child::{SUBCOMMAND, read, serve_parent};
+#[allow(unused_imports)]
+pub(crate) use {
+    area::Area,
+    layout::Layout,
+    placed::{Piece, PlacedPage},
+};
+
+/// What a stage leaves out of a page, and why.
+type Dropped = Vec<(crate::Reason, String)>;
 
 /// The largest PDF that is read.
 pub const MAX_BYTES: usize = 200_000_000;

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use hayro_syntax::Pdf;
-use hayro_syntax::object::dict::keys::{KIDS, NUMS, P, PAGE_LABELS, S, ST};
+use hayro_syntax::object::dict::keys::{NUMS, P, PAGE_LABELS, S, ST};
 use hayro_syntax::object::{self, Array, Dict, Name};
+
+use super::metadata::{catalog, decoded, nodes};
 
 const NUMERALS: [(u32, &str); 9] = [
     (100, "c"),
@@ -26,13 +28,8 @@ pub struct Labels<'a>(BTreeMap<u32, Dict<'a>>);
 
 impl<'a> Labels<'a> {
     pub fn of(pdf: &'a Pdf) -> Self {
-        let catalog = pdf.xref().get::<Dict>(pdf.xref().root_id());
-        let mut nodes = Vec::from_iter(catalog.and_then(|root| root.get::<Dict>(PAGE_LABELS)));
         let mut ranges = BTreeMap::new();
-        // Counted, since a damaged tree may hold itself.
-        for _ in 0..super::MAX_PAGES {
-            let Some(node) = nodes.pop() else { break };
-            nodes.extend(node.get::<Array>(KIDS).iter().flat_map(|kids| kids.iter::<Dict>()));
+        for node in nodes(catalog(pdf).get(PAGE_LABELS)) {
             if let Some(pairs) = node.get::<Array>(NUMS) {
                 let mut pairs = pairs.flex_iter();
                 ranges.extend(std::iter::from_fn(|| pairs.next::<u32>().zip(pairs.next::<Dict>())));
@@ -79,9 +76,4 @@ fn roman(mut number: u32) -> Option<String> {
         }
         numeral
     })
-}
-
-/// One of the file's own strings, which is Unicode after a byte order mark and else near Latin-1.
-pub fn decoded(bytes: &[u8]) -> String {
-    encoding_rs::WINDOWS_1252.decode(bytes).0.into_owned()
 }

@@ -12,7 +12,7 @@ use super::wording::{
 use crate::Kind;
 
 /// Strokes this many times as thick are bold.
-const BOLDER: f32 = 1.25;
+pub const BOLDER: f32 = 1.25;
 /// The most words of a heading or a label.
 const LONGEST_HEADING: usize = 22;
 
@@ -29,6 +29,10 @@ pub struct Block {
     /// Whether its last line is as long as the others, as when it runs on in another column.
     pub ends_full: bool,
     pub in_table: bool,
+    /// The number or dash that was taken from its start.
+    pub list_mark: Option<String>,
+    /// As [`crate::Unit::headed`], with line feeds.
+    pub headed: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,7 +76,17 @@ impl Block {
             (first.min(line.drawn), last.max(line.drawn))
         };
         let (style, drawn) = (Style::of(lines), lines.iter().fold((usize::MAX, 0), span));
-        Self { kind, text, area, style, drawn, ends_full, in_table: false }
+        Self {
+            kind,
+            text,
+            area,
+            style,
+            drawn,
+            ends_full,
+            in_table: false,
+            list_mark: None,
+            headed: None,
+        }
     }
 
     pub fn wraps(&self) -> bool {
@@ -218,8 +232,10 @@ fn block(lines: &[Line], body: Style) -> Block {
         _ if word_count(text) < 8 && !is_closed(text) && !ends_sentence(first_word) => Kind::Label,
         _ => Kind::Prose,
     };
-    if block.kind == Kind::Bullet && lines[0].mark == Some(Mark::Possible) {
-        block.text.drain(..block.text.find(' ').map_or(0, |space| space + 1));
+    // Without its sign, "> 50%" would be another figure.
+    let is_signed = matches!(first_word, "+" | "−" | ">") && rest.starts_with(char::is_numeric);
+    if block.kind == Kind::Bullet && lines[0].mark == Some(Mark::Possible) && !is_signed {
+        (block.list_mark, block.text) = (Some(first_word.into()), rest.into());
     }
     block
 }

@@ -1,13 +1,13 @@
 //! A table's lines into rows, and each row into its cells.
 
 use super::area::{Area, columns};
+use super::headings::Headings;
 use super::lines::{Line, Mark};
 use super::paragraphs::{Block, Style, paragraphs};
+use super::spans::is_whole_row;
 use super::wording::{has_letters, is_figure, leads_on, starts_lower, word_count};
 use crate::Kind;
-
-/// A cell of more words is read as paragraphs, after the rest of its row.
-const LONGEST_CELL: usize = 40;
+use crate::table::{BAR, is_prose};
 
 /// A row's lines by column, each from the top down.
 pub fn cells(row: &[Line]) -> Vec<Vec<&Line>> {
@@ -19,6 +19,10 @@ pub fn cells(row: &[Line]) -> Vec<Vec<&Line>> {
         }
     }
     cells
+}
+
+pub fn cell_text(cell: &[&Line]) -> String {
+    cell.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n")
 }
 
 pub fn words(cell: &[&Line]) -> usize {
@@ -58,7 +62,8 @@ pub fn split(mut band: Vec<Line>) -> Vec<Vec<Line>> {
             && levels[*at].iter().all(|line| !starts_lower(&line.text) && line.mark.is_none())
     };
     let mut anchors: Vec<usize> = (0..levels.len()).filter(has_figures).collect();
-    if anchors.iter().filter(|&&at| label(at).is_some()).count() < 2 {
+    let is_grouped = || levels.iter().all(|level| is_whole_row(level));
+    if anchors.iter().filter(|&&at| label(at).is_some()).count() < 2 && !is_grouped() {
         anchors = (0..levels.len()).filter(starts_afresh).collect();
         if anchors.len() < 4 {
             return vec![band];
@@ -95,16 +100,20 @@ fn is_subhead(line: &Line, label: &Line) -> bool {
 }
 
 /// A row as one block of its cells, followed by the paragraphs of those too long for that.
-pub fn row_blocks(row: &[Line], band: Area, body: Style) -> Vec<Block> {
+pub fn row_blocks(
+    row: &[Line],
+    band: Area,
+    body: Style,
+    headings: Option<&Headings>,
+) -> Vec<Block> {
     let is_long = |cell: &Vec<&Line>| {
-        words(cell) > LONGEST_CELL
+        is_prose(&cell_text(cell))
             || cell.iter().filter(|line| line.mark == Some(Mark::Bullet)).count() >= 2
     };
     let (long, short): (Vec<_>, Vec<_>) = cells(row).into_iter().partition(is_long);
-    let text =
-        |cell: &Vec<&Line>| cell.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n");
-    let text = short.iter().map(text).collect::<Vec<_>>().join(" | ");
-    let whole = Block::new(Kind::TableRow, text, row);
+    let text = short.iter().map(|cell| cell_text(cell)).collect::<Vec<_>>().join(BAR);
+    let headed = headings.and_then(|headings| headings.read(&short));
+    let whole = Block { headed, ..Block::new(Kind::TableRow, text, row) };
     let area = Area { left: band.left, right: band.right, ..whole.area };
     let prose =
         long.into_iter().flat_map(|cell| paragraphs(cell.into_iter().cloned().collect(), body));

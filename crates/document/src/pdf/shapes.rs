@@ -8,9 +8,13 @@ const LARGEST_DOT: f64 = 9.0;
 const THICKEST_RULE: f64 = 2.0;
 /// How many of the latest shapes a new one is compared with.
 const MEMORY: usize = 64;
-const PAPER: Color = [255; 4];
+pub const PAPER: Color = [255; 4];
 
 pub type Color = [u8; 4];
+
+pub fn is_box(path: &BezPath) -> bool {
+    path.elements().len() <= 6 && path.area().abs() > 0.95 * path.control_box().area()
+}
 
 #[derive(Default)]
 pub struct Shapes {
@@ -29,7 +33,7 @@ impl Shapes {
     pub fn add_path(&mut self, path: &BezPath, clip: Rect, fill: Option<Color>) {
         let bounds = path.control_box();
         let (long, short) = (bounds.size().max_side(), bounds.size().min_side());
-        let is_box = path.elements().len() <= 6 && path.area().abs() > 0.95 * bounds.area();
+        let is_box = is_box(path);
         if long <= LARGEST_DOT {
             // The small parts of an icon are drawn next to its other parts.
             let near = bounds.inflate(long, long / 2.0);

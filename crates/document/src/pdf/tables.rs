@@ -1,34 +1,39 @@
 //! Finds tables, by their rules, their columns of figures or the order of their drawing.
 
 use super::area::{Area, columns};
+use super::headings::Headings;
 use super::lines::{Line, between};
 use super::paragraphs::{Block, Style};
 use super::rows::{cells, levels, row_blocks, split, words};
+use super::spans;
 use super::wording::{ends_sentence, is_figure, starts_lower, word_count};
 
 /// A line of this many words may be running text.
 const PROSE_WORDS: usize = 5;
 /// Points by which the ends of rules may miss each other.
-const SLACK: f32 = 6.0;
+pub const SLACK: f32 = 6.0;
 
 /// Takes the lines of every table out of `lines`, which run from the top down, and gives its rows.
 pub fn take_rows(lines: &mut Vec<Line>, rules: &[Area], body: Style) -> Vec<Block> {
-    let mut blocks = Vec::new();
+    let (mut blocks, mut rules) = (Vec::new(), long_rules(lines, rules));
+    spans::lift(lines, &mut rules);
     let mut read = |lines: &mut Vec<Line>, table: Vec<Area>| {
         let heading = header(lines, Area::around(table.iter().copied()));
         let mut rows = Vec::from_iter(heading.map(|area| (area, take(lines, area))));
         for band in table {
             rows.extend(split(take(lines, band)).into_iter().map(|row| (band, row)));
         }
-        for (band, row) in rows {
-            match cells(&row).len() {
-                ..=1 => lines.extend(row),
-                _ => blocks.extend(row_blocks(&row, band, body)),
-            }
+        let (rows, loose): (Vec<_>, Vec<_>) =
+            rows.into_iter().partition(|(_, row)| cells(row).len() > 1);
+        let mut headings = Headings::default();
+        for (at, (band, row)) in rows.iter().enumerate() {
+            let is_header = headings.adopt(row, rows.get(at + 1).map(|(_, next)| &next[..]));
+            blocks.extend(row_blocks(row, *band, body, Some(&headings).filter(|_| !is_header)));
         }
+        lines.extend(loose.into_iter().flat_map(|(_, row)| row));
         lines.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
     };
-    for table in ruled_tables(lines, rules) {
+    for table in ruled_tables(lines, &rules) {
         read(lines, table);
     }
     for table in figure_tables(lines) {
@@ -40,23 +45,33 @@ pub fn take_rows(lines: &mut Vec<Line>, rules: &[Area], body: Style) -> Vec<Bloc
     blocks
 }
 
-fn holds(area: Area, line: &Line) -> bool {
+/// Where the tables are, each with its headings, and whether rules bound it.
+pub fn areas(lines: &[Line], rules: &[Area]) -> Vec<(Area, bool)> {
+    let ruled = ruled_tables(lines, &long_rules(lines, rules)).into_iter().map(Area::around);
+    let drawn = drawn_tables(lines).into_iter().map(Area::around);
+    let unruled = figure_tables(lines).into_iter().chain(drawn).map(|table| (table, false));
+    let headed = |(table, is_ruled): (Area, bool)| {
+        (header(lines, table).map_or(table, |header| header.union(table)), is_ruled)
+    };
+    ruled.map(|table| (table, true)).chain(unruled).map(headed).collect()
+}
+
+pub fn holds(area: Area, line: &Line) -> bool {
     (area.top..area.bottom).contains(&line.area.middle())
         && area.shared_width(line.area) > 0.5 * line.area.width()
 }
 
-fn within(lines: &[Line], area: Area) -> Vec<Line> {
+pub fn within(lines: &[Line], area: Area) -> Vec<Line> {
     let near = between(lines, area.top, area.bottom + 20.0).map(|(_, line)| line);
     near.filter(|line| holds(area, line)).cloned().collect()
 }
 
-fn take(lines: &mut Vec<Line>, area: Area) -> Vec<Line> {
+pub fn take(lines: &mut Vec<Line>, area: Area) -> Vec<Line> {
     lines.extract_if(.., |line| holds(area, line)).collect()
 }
 
 /// For each table that has rules, the bands between them.
 fn ruled_tables(lines: &[Line], rules: &[Area]) -> Vec<Vec<Area>> {
-    let rules = long_rules(lines, rules);
     let mut tables: Vec<(Area, Vec<Area>)> = Vec::new();
     for (at, &upper) in rules.iter().enumerate() {
         let is_under = |lower: &&Area| upper.shared_width(**lower) > 0.5 * upper.width();

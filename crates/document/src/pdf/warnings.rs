@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub enum Flaw {
     NoText,
     Undecodable,
+    Incomplete,
     Damaged,
 }
 
@@ -31,6 +32,7 @@ impl Flaws {
                 Flaw::Undecodable => {
                     format!("text is missing from {pages}: its font names no characters")
                 }
+                Flaw::Incomplete => format!("text may be missing from {pages}: a part is damaged"),
                 Flaw::Damaged => format!("{pages} could not be read: the content is damaged"),
             }
         };

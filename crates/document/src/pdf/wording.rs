@@ -1,49 +1,16 @@
 //! What a line's words say of its part in the layout.
 
-/// Words that no sentence or heading ends on.
-const LEADING_ON: [&str; 34] = [
-    "a",
-    "an",
-    "and",
-    "are",
-    "as",
-    "at",
-    "be",
-    "between",
-    "by",
-    "for",
-    "from",
-    "has",
-    "have",
-    "in",
-    "including",
-    "into",
-    "is",
-    "its",
-    "of",
-    "on",
-    "or",
-    "our",
-    "per",
-    "than",
-    "that",
-    "the",
-    "their",
-    "through",
-    "to",
-    "under",
-    "was",
-    "were",
-    "which",
-    "with",
-];
+pub use crate::wrapping::leads_on;
+
 /// Words whose capital letter shows that they start a sentence.
 const OPENING: [&str; 16] = [
     "As", "At", "By", "During", "For", "However,", "In", "It", "On", "Our", "Since", "The",
     "These", "This", "To", "We",
 ];
-const UNITS: [&str; 14] =
-    ["bn", "eur", "k", "kg", "kt", "m", "million", "mn", "mt", "p", "pp", "t", "usd", "x"];
+const UNITS: [&str; 20] = [
+    "billion", "bn", "chf", "eur", "gbp", "gwh", "k", "kg", "kt", "m", "million", "mn", "mt",
+    "mwh", "p", "pp", "t", "twh", "usd", "x",
+];
 
 pub fn word_count(text: &str) -> usize {
     text.split_whitespace().count()
@@ -60,12 +27,6 @@ pub fn ends_sentence(text: &str) -> bool {
 /// Whether nothing needs to follow: it ends a sentence, or announces a list or a table.
 pub fn is_closed(text: &str) -> bool {
     ends_sentence(text) || text.ends_with(':')
-}
-
-/// Whether something has to follow.
-pub fn leads_on(text: &str) -> bool {
-    text.ends_with([',', '-', '&', '/', '–', '—'])
-        || text.split_whitespace().next_back().is_some_and(|word| LEADING_ON.contains(&word))
 }
 
 /// Whether it starts in the middle of a sentence. "eVoice" and "www.x.org" may start one.
@@ -100,13 +61,23 @@ pub fn is_figure(text: &str) -> bool {
     }
 }
 
+/// Whether it can only go with a figure: "€", "US$", "SEK", "%", "million" or "tonnes".
+pub fn is_unit(text: &str) -> bool {
+    let is_code = text.len() <= 3 && text.chars().all(|c| c.is_ascii_uppercase());
+    let word = text.trim_matches(['€', '$', '£', '¥', '₹', '%', '+', '>', '<', '~', ' ']);
+    let is_named = |unit: &&str| unit.eq_ignore_ascii_case(word);
+    !text.is_empty()
+        && (word.is_empty()
+            || (is_code && text.len() > 1)
+            || (word != text && word.len() <= 2 && has_letters(word))
+            || UNITS.iter().chain(&["tonnes", "tons", "trillion"]).any(is_named))
+}
+
 /// Whether this word can only be a list's mark.
 pub fn is_bullet(word: &str) -> bool {
     let mut characters = word.chars();
-    let is_shape = |c| {
-        matches!(c, '•' | '·' | '∙' | '‣' | '⁃' | '›' | '»' | '→' | '⇒' | '■'..='◿' | '★'..='➿')
-            || c == super::glyphs::UNKNOWN
-    };
+    let is_shape =
+        |c| crate::lists::is_bullet(c) || matches!(c, '›' | '»' | super::glyphs::UNKNOWN);
     characters.next().is_some_and(is_shape) && characters.next().is_none()
 }
 

@@ -10,6 +10,8 @@ const WIDE_GAP: f32 = 0.75;
 const FIGURE_GAP: f32 = 0.62;
 /// Neither justifying nor a list's indent opens a gap of more ems than this.
 pub const WIDEST_GAP: f32 = 4.0;
+/// Letters that stand more ems apart are a table's cells, and no heading.
+const WIDEST_TRACKING: f32 = 1.6;
 const SHORTEST_LEADER: usize = 5;
 /// What is left of a row of dots.
 pub const LEADER: char = '…';
@@ -18,8 +20,9 @@ pub const LEADER: char = '…';
 pub fn stretches(glyphs: &[Glyph]) -> Vec<Vec<&[Glyph]>> {
     let mut stretches = Vec::new();
     for run in runs(glyphs) {
-        let tracking = tracking(run);
-        let (words, mut start) = (words(run, tracking), 0);
+        let spaced_out = spaced_out(run);
+        let tracking = spaced_out.unwrap_or_else(|| tracking(run));
+        let (words, mut start) = (words(run, tracking, spaced_out.is_none()), 0);
         for end in 1..=words.len() {
             if end == words.len() || is_parted(&words, end, tracking) {
                 stretches.push(words[start..end].to_vec());
@@ -28,6 +31,17 @@ pub fn stretches(glyphs: &[Glyph]) -> Vec<Vec<&[Glyph]>> {
         }
     }
     stretches
+}
+
+/// The text and size of each stretch, for glyphs that are not read with the rest of their page.
+pub fn phrases(glyphs: &[Glyph]) -> Vec<(String, f32)> {
+    let spelt = |word: &&[Glyph]| -> String {
+        word.iter().map(|glyph| glyph.character).filter(|&c| c != ' ').collect()
+    };
+    let phrase = |words: &Vec<&[Glyph]>| {
+        (words.iter().map(spelt).collect::<Vec<_>>().join(" "), words[0][0].size)
+    };
+    stretches(glyphs).iter().map(phrase).collect()
 }
 
 /// Cuts each row of dots that leads the eye to a figure down to [`LEADER`], and leaves the gap.
@@ -45,7 +59,7 @@ pub fn without_leaders(glyphs: &[Glyph]) -> Vec<Glyph> {
 }
 
 /// Glyphs drawn one after the other along a baseline, raised and lowered ones among them.
-fn runs(glyphs: &[Glyph]) -> impl Iterator<Item = &[Glyph]> {
+pub fn runs(glyphs: &[Glyph]) -> impl Iterator<Item = &[Glyph]> {
     glyphs.chunk_by(|a, b| {
         let (large, small) = (a.size.max(b.size), a.size.min(b.size));
         let rise = if is_same_size(large, small) { 0.45 } else { 0.6 };
@@ -56,14 +70,15 @@ fn runs(glyphs: &[Glyph]) -> impl Iterator<Item = &[Glyph]> {
 }
 
 /// Spaces are often not drawn, and are sometimes drawn with no width, so the gaps decide.
-fn words(run: &[Glyph], tracking: f32) -> Vec<&[Glyph]> {
+fn words(run: &[Glyph], tracking: f32, heeds_spaces: bool) -> Vec<&[Glyph]> {
     let mut words = Vec::new();
     let mut word: Option<(usize, usize)> = None;
     for (at, glyph) in run.iter().enumerate().filter(|(_, glyph)| glyph.character != ' ') {
         word = Some(match word {
             Some((first, last)) => {
                 let gap = (glyph.left - run[last].right) / glyph.size.max(run[last].size);
-                let is_new = gap - tracking > if at > last + 1 { 0.04 } else { WORD_GAP };
+                let is_new =
+                    gap - tracking > if heeds_spaces && at > last + 1 { 0.04 } else { WORD_GAP };
                 words.extend(is_new.then(|| &run[first..=last]));
                 (if is_new { at } else { first }, at)
             }
@@ -83,9 +98,31 @@ fn tracking(run: &[Glyph]) -> f32 {
     match middle {
         0 => 0.0,
         _ => Some(*gaps.select_nth_unstable_by(middle, f32::total_cmp).1)
-            .filter(|gap| *gap < WIDE_GAP)
+            .filter(|&gap| gap < WIDE_GAP || (gap < WIDEST_TRACKING && spells_words(run)))
             .unwrap_or(0.0),
     }
+}
+
+/// The usual gap between letters, if a run has spaces between them all, as "W A T E R" has.
+fn spaced_out(run: &[Glyph]) -> Option<f32> {
+    if run.windows(2).any(|pair| pair.iter().all(|glyph| glyph.character.is_alphanumeric())) {
+        return None;
+    }
+    let letters: Vec<&Glyph> = run.iter().filter(|glyph| glyph.character != ' ').collect();
+    let gaps = letters.windows(2).map(|pair| (pair[1].left - pair[0].right) / pair[0].size);
+    let mut gaps: Vec<f32> = gaps.collect();
+    gaps.sort_by(f32::total_cmp);
+    gaps.get(gaps.len() / 2).copied().filter(|&gap| gap < WIDEST_TRACKING && spells_words(run))
+}
+
+/// Whether letters that stand far apart may be words, unlike the "A B C D" or "x x x" of a table.
+fn spells_words(run: &[Glyph]) -> bool {
+    let letters: Vec<char> =
+        run.iter().map(|glyph| glyph.character).filter(|c| c.is_alphabetic()).collect();
+    letters.len() >= 4
+        && !letters.is_sorted()
+        && letters.iter().any(|letter| "AEIOUaeiou".contains(*letter))
+        && letters.iter().any(|letter| !letters[..2].contains(letter))
 }
 
 /// Whether the gap before this word is more than a space. Justifying widens all spaces alike.
