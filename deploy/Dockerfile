@@ -1,6 +1,6 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag goalsum:0.1.0 .
 #
-# The image holds the binary and its encoder, so it starts with no network. It holds nothing of
+# The image holds the binary and its encoders, so it starts with no network. It holds nothing of
 # CUDA's: the kernels are in the binary, and the container runtime supplies the driver.
 
 FROM rust:1.95-bookworm AS rust
@@ -21,7 +21,7 @@ COPY --from=build /goalsum/dist/goalsum /usr/local/bin/
 ENV HF_HOME=/var/lib/goalsum
 RUN install --directory --owner 65532 --group 65532 "$HF_HOME"
 USER 65532:65532
-# --build-arg FETCH=--ask adds BART, for Answer.
+# --build-arg FETCH=--ask adds BART, for Answer; FETCH=--no-fallback leaves out other languages.
 ARG FETCH
 RUN goalsum fetch ${FETCH:+"$FETCH"}
 ENV HF_HUB_OFFLINE=1 \

@@ -1,17 +1,33 @@
-//! The models that the binary holds, and that a caller gets by naming none.
+//! The models that the binary holds: the default, those that have a name, and which of them takes
+//! the languages that the default does not read.
 
 use std::path::Path;
 
+use goalsum_backend::DeviceOptions;
 use goalsum_base::Result;
 #[cfg(feature = "cli")]
 use goalsum_core::model::bart::Bart;
-use goalsum_core::model::{Location, Model};
+use goalsum_core::model::{Location, Model, is_offline};
+use goalsum_core::pipeline::{Pipeline, Router};
+use goalsum_core::window::Stride;
+use goalsum_document::Languages;
 
-static GOALS: [(&str, &[u8]); 3] = [
-    ("model.json", include_bytes!("../weights/model.json")),
-    ("adapter.safetensors", include_bytes!("../weights/adapter.safetensors")),
-    ("heads.safetensors", include_bytes!("../weights/heads.safetensors")),
-];
+type Files = [(&'static str, &'static [u8]); 3];
+
+/// The model in this folder of `weights/`.
+macro_rules! files {
+    ($folder:literal) => {
+        files!($folder: "model.json", "adapter.safetensors", "heads.safetensors")
+    };
+    ($folder:literal: $($file:literal),*) => {
+        [$(($file, include_bytes!(concat!("../weights/", $folder, "/", $file)))),*]
+    };
+}
+
+const MULTILINGUAL: &str = "multilingual";
+
+static DEFAULT: Files = files!(".");
+static NAMED: &[(&str, Files)] = &[];
 
 #[cfg(feature = "cli")]
 static MEETINGS: [(&str, &[u8]); 2] = [
@@ -19,9 +35,67 @@ static MEETINGS: [(&str, &[u8]); 2] = [
     ("answers.safetensors", include_bytes!("../weights/meetings/answers.safetensors")),
 ];
 
-/// The model in `folder`, or the built-in one. `encoder` replaces the base that it names.
-pub fn goal_model(folder: Option<&Path>, encoder: Option<&Path>) -> Result<Model> {
-    Model::load(folder.map_or(Location::Embedded(&GOALS), Location::Folder), encoder)
+/// Whether a model for other languages may be downloaded when such text first comes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Downloads {
+    Allowed,
+    Never,
+}
+
+/// A built-in model's name comes before a folder's, which is then written `./fast`.
+pub fn location(model: Option<&Path>) -> Location<'_> {
+    let Some(model) = model else { return Location::Embedded(&DEFAULT) };
+    let named = NAMED.iter().find(|(name, _)| model.as_os_str() == *name);
+    named.map_or(Location::Folder(model), |(_, files)| Location::Embedded(files))
+}
+
+/// The folder that `model` names, unless it is built in.
+pub fn folder(model: Option<&Path>) -> Option<&Path> {
+    model.filter(|_| matches!(location(model), Location::Folder(_)))
+}
+
+/// The model of a name or a folder, or the default. `encoder` replaces the base that it names.
+pub fn goal_model(model: Option<&Path>, encoder: Option<&Path>) -> Result<Model> {
+    #[cfg(feature = "cli")]
+    if let Some(name) = model.filter(|it| folder(model).is_none() && it.join("model.json").exists())
+    {
+        tracing::warn!("{0} is a built-in model; for the folder, write ./{0}", name.display());
+    }
+    Model::load(location(model), encoder)
+}
+
+/// Which models serve which languages, as the caller named them.
+pub struct Routing<'a> {
+    pub model: Option<&'a Path>,
+    pub encoder: Option<&'a Path>,
+    pub fallback: Option<&'a Path>,
+    pub stride: Option<Stride>,
+    pub device: DeviceOptions,
+}
+
+/// The model for other languages, if the caller names none. Whoever names a `model` gets it alone.
+pub fn fallback_of(model: Option<&Path>) -> Option<&'static Path> {
+    Some(Path::new(MULTILINGUAL)).filter(|&name| model.is_none() && folder(Some(name)).is_none())
+}
+
+impl Routing<'_> {
+    /// Puts the fallback behind `primary`, which runs [`Self::model`], if it can be had.
+    pub fn route(&self, primary: Pipeline, downloads: Downloads) -> Result<Router> {
+        let (router, stride, device) = (Router::new(primary), self.stride, self.device);
+        let Some(name) = self.fallback.or(fallback_of(self.model)) else { return Ok(router) };
+        let (own, other) = (location(self.model).manifest()?, location(Some(name)).manifest()?);
+        other.check_stands_in_for(&own).map_err(|error| error.within(name.display()))?;
+        // Whoever brings an encoder of their own expects no download.
+        let is_apart = self.encoder.is_some() || is_offline();
+        let downloads = if is_apart { Downloads::Never } else { downloads };
+        if downloads == Downloads::Never && !location(Some(name)).is_cached()? {
+            return Ok(router);
+        }
+        let name = name.to_owned();
+        Ok(router.with_fallback(Languages::stated(&other.languages()), move || {
+            Pipeline::start(goal_model(Some(&name), None)?.standing_in_for(&own)?, stride, device)
+        }))
+    }
 }
 
 /// The BART that `model` names, or the built-in one. `copy` replaces the checkpoint that it names.

@@ -15,8 +15,8 @@ pub struct Args {
     /// Replace a model that is there already
     #[arg(long)]
     force: bool,
-    /// A model folder [default: the built-in model]
-    #[arg(long, env = "GOALSUM_MODEL", value_name = "DIR")]
+    /// A model folder, or fast, large or multilingual [default: the built-in English model]
+    #[arg(long, env = "GOALSUM_MODEL", value_name = "DIR|NAME")]
     model: Option<PathBuf>,
     /// The model's base encoder, as a folder or a hub name [default: the one that the model names]
     #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR|NAME")]
@@ -25,6 +25,7 @@ pub struct Args {
 
 pub fn run(Args { out, force, model: home, encoder }: Args) -> Result<()> {
     let model = crate::built_in::goal_model(home.as_deref(), encoder.as_deref())?;
+    let home = crate::built_in::folder(home.as_deref()).map(PathBuf::from);
     let inputs: Vec<_> = model.encoder_folders().chain(home).collect();
     for folder in model.export_folders(&out) {
         if inputs.iter().any(|input| is_same_file(input, &folder).unwrap_or(false)) {

@@ -7,11 +7,12 @@ use std::time::Duration;
 use goalsum_backend::{Device, DeviceOptions, Precision};
 use goalsum_base::Result;
 use goalsum_core::model::Model;
-use goalsum_core::pipeline::Pipeline;
+use goalsum_core::pipeline::{Pipeline, Router};
 use goalsum_core::window::Stride;
 use goalsum_train::training::Control;
 
 use super::choice::choice;
+use crate::built_in::{Downloads, Routing};
 use crate::service::Access;
 
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -36,9 +37,13 @@ impl DeviceArgs {
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct ModelArgs {
-    /// A model folder [default: the built-in model]
-    #[arg(long, env = "GOALSUM_MODEL", value_name = "DIR", help_heading = "Model")]
+    /// A model folder, or fast, large or multilingual [default: the built-in English model]
+    #[arg(long, env = "GOALSUM_MODEL", value_name = "DIR|NAME", help_heading = "Model")]
     pub model: Option<PathBuf>,
+    /// The model that summarize, classify and serve give text in other languages to [default:
+    /// multilingual, unless there is a --model]
+    #[arg(long, env = "GOALSUM_FALLBACK_MODEL", value_name = "DIR|NAME", help_heading = "Model")]
+    pub fallback_model: Option<PathBuf>,
     /// The model's base encoder, as a folder or a hub name [default: the one that the model names]
     #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR|NAME", help_heading = "Model")]
     pub encoder: Option<PathBuf>,
@@ -64,6 +69,23 @@ impl ModelArgs {
         let pipeline = Pipeline::start(model, self.stride, self.device.options())?;
         tracing::info!("running on {}", pipeline.engine().info());
         Ok(pipeline)
+    }
+
+    /// As [`Self::start`], with the model for other languages behind it.
+    pub fn router(&self, downloads: Downloads) -> Result<Router> {
+        self.route(self.start()?, downloads)
+    }
+
+    /// As [`Self::router`], with the first model started already.
+    pub fn route(&self, primary: Pipeline, downloads: Downloads) -> Result<Router> {
+        let routing = Routing {
+            model: self.model.as_deref(),
+            encoder: self.encoder.as_deref(),
+            fallback: self.fallback_model.as_deref(),
+            stride: self.stride,
+            device: self.device.options(),
+        };
+        routing.route(primary, downloads)
     }
 }
 

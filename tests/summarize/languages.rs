@@ -1,12 +1,12 @@
-//! What the model cannot read: other languages, and goals that it had no example of.
+//! Other languages, which go to a second model or are left out, and goals that had no example.
 
 use std::fs::File;
 
 use goalsum::{Options, Summarizer};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::common::booklet::booklet;
-use crate::common::{Outcome, Sandbox, assert_contains, sentences};
+use crate::common::{Outcome, Sandbox, assert_contains, model, records, sentences};
 
 const GERMAN: [&str; 3] = [
     "Wir haben unsere Emissionen um ein Drittel gesenkt.",
@@ -69,6 +69,80 @@ fn a_mostly_foreign_document_fails_in_every_format_and_leaves_no_result() {
     let summarizer = Summarizer::new(&options).unwrap();
     assert_contains(&summarizer.summarize(&text).unwrap_err().to_string(), "mostly in German");
     assert_eq!(summarizer.score_text(&text).unwrap()[0].foreign_language.unwrap().code(), "de");
+}
+
+/// Beside the English `model`, an `other` that reads German too, with these fields.
+fn with_fallback(fields: Value) -> Sandbox {
+    let sandbox = Sandbox::new();
+    model::write(&sandbox.path("other"), 1);
+    let own = json!({"languages": ["en"]});
+    for (folder, fields) in
+        [("model", own), ("other", json!({"languages": ["en", "de"]})), ("other", fields)]
+    {
+        let file = format!("{folder}/model.json");
+        let mut manifest: Map<_, _> = serde_json::from_str(&sandbox.read(&file)).unwrap();
+        manifest.extend(fields.as_object().unwrap().clone());
+        sandbox.write(&file, json!(manifest).to_string());
+    }
+    sandbox
+}
+
+#[test]
+fn each_half_of_a_bilingual_file_is_selected_as_its_own_model_would() {
+    let (english, german) = (sentences(9, 1).join(" "), GERMAN.join(" "));
+    let text = format!("{english}\n\nUnsere Umwelt\n\n{german}");
+    for threshold in [model::THRESHOLD, 0.3] {
+        let sandbox = with_fallback(json!({"thresholds": vec![threshold; 17]}));
+        sandbox.write("de.txt", format!("Unsere Umwelt\n\n{german}"));
+        let alone = sandbox.goalsum("summarize de.txt --model other --format jsonl").succeeds();
+        let due = [sandbox.score(&english, ""), records(&alone)].concat();
+        let routed = sandbox.score(&text, "--fallback-model other");
+        assert_eq!(routed.len(), due.len());
+        for (index, (found, due)) in routed.iter().zip(&due).enumerate() {
+            assert_eq!(
+                (found.index, &found.goals, &found.foreign_language),
+                (index, &due.goals, &None)
+            );
+            assert_eq!(found.scores == due.scores, index < 9 || threshold == model::THRESHOLD);
+        }
+    }
+
+    let (sandbox, mut options) = (with_fallback(json!({})), Options::default());
+    (options.model, options.device) = (Some(sandbox.path("model")), goalsum::Device::Cpu);
+    options.fallback_model = Some(sandbox.path("other"));
+    let scored = Summarizer::new(&options).unwrap().score_text(&text).unwrap();
+    let codes: Vec<_> = scored.iter().map(|it| it.language.unwrap().code()).collect();
+    assert_eq!(codes, [&["en"; 9][..], &["de"; 4]].concat());
+}
+
+#[test]
+fn english_never_opens_the_fallback_and_german_says_why_it_cannot() {
+    let sandbox = with_fallback(json!({}));
+    sandbox.write("other/model.safetensors", "damaged");
+    sandbox.write("en.txt", sentences(9, 1).join(" "));
+    sandbox.write("de.txt", GERMAN.join(" "));
+    let run =
+        |file| sandbox.goalsum(&format!("summarize {file} --model model --fallback-model other"));
+    assert!(!run("en.txt").logs().contains("other"));
+    let log = run("de.txt").fails(1);
+    assert_contains(&log, "other/model.safetensors is damaged");
+    assert_contains(&log, "mostly in German, and the model for it could not be loaded");
+}
+
+#[test]
+fn a_fallback_that_is_not_cached_is_absent_offline_and_one_of_other_labels_is_refused() {
+    let labels: Vec<_> = (1..=17).map(|goal| goal.to_string()).collect();
+    let encoder = json!({"repository": "tiny/net", "revision": "main"});
+    let members = json!([{"encoder": encoder, "head": "heads.safetensors", "labels": labels}]);
+    for (fields, code, cause) in [
+        (json!({"members": members}), 1, "mostly in German, and this model reads only English"),
+        (json!({"untrained": ["3"]}), 2, "other: it was trained for other labels"),
+    ] {
+        let sandbox = with_fallback(fields);
+        sandbox.write("de.txt", GERMAN.join(" "));
+        let mut command = sandbox.goalsum("summarize de.txt --model model --fallback-model other");
+        assert_contains(&command.fails(code), cause);
+    }
 }
 
 #[test]

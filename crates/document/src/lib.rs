@@ -32,7 +32,7 @@ use std::ops::Range;
 pub use decoder::Decoder;
 #[cfg(feature = "formats")]
 pub use file::{FileType, check_size};
-pub use language::{Language, Languages, Tally};
+pub use language::{Language, Languages, Passages, Placed, Tally};
 pub use left_out::{LeftOut, Reason};
 pub use pages::Pages;
 pub use splitter::{Splitter, Splitting};

@@ -2,17 +2,18 @@
 
 use goalsum_base::Result;
 use goalsum_core::labels::Goal;
-use goalsum_core::pipeline::{Event, Input, Pipeline, Resume, ScoredSentence, Selection};
+use goalsum_core::pipeline::{Input, Router, ScoredSentence, Selection};
 use goalsum_document::Languages;
 use goalsum_train::baselines::query::{self, Embeddings, QueryScorer};
 use tokio_stream::StreamExt;
 
 use super::Args;
 use super::reading::Pieces;
+use crate::built_in::Downloads;
 use crate::service::Client;
 
 pub enum Scorer {
-    Local(Pipeline),
+    Local(Router),
     Remote(Box<Client>),
     Query(QueryScorer, Languages),
 }
@@ -22,7 +23,7 @@ impl Scorer {
         if let Some((scorer, languages)) = focus.query_scorer(model)? {
             return Ok(Self::Query(scorer, languages));
         }
-        let Some(url) = server else { return model.start().map(Self::Local) };
+        let Some(url) = server else { return model.router(Downloads::Allowed).map(Self::Local) };
         if model.model.is_some() || model.encoder.is_some() || model.stride.is_some() {
             tracing::warn!("--model, --encoder and --stride are ignored: the server has its own");
         }
@@ -32,7 +33,7 @@ impl Scorer {
     /// Selects for `goals`, or for all if there are none.
     pub fn selection(&self, goals: &[Goal]) -> Result<Selection> {
         match self {
-            Self::Local(pipeline) => pipeline.settings().selection(goals, &[]),
+            Self::Local(router) => router.settings().selection(goals, &[]),
             Self::Remote(client) => {
                 let (labels, thresholds) = client.labels()?;
                 Selection::new(&labels, &thresholds, goals, &[])?.without(&client.untrained())
@@ -46,7 +47,7 @@ impl Scorer {
 
     pub fn languages(&self) -> Languages {
         match self {
-            Self::Local(pipeline) => pipeline.settings().languages.clone(),
+            Self::Local(router) => router.languages(),
             Self::Remote(client) => client.languages(),
             Self::Query(_, languages) => languages.clone(),
         }
@@ -59,13 +60,10 @@ impl Scorer {
         mut receive: impl FnMut(Vec<ScoredSentence>) -> Result<()>,
     ) -> Result<Option<Embeddings>> {
         match self {
-            Self::Local(pipeline) => {
-                let input = pieces.map(|piece| piece.map(Input::Units));
-                let mut scoring = pipeline.score(input, Resume::default());
-                while let Some(event) = scoring.try_next().await? {
-                    if let Event::Scored(sentences, _) = event {
-                        receive(sentences)?;
-                    }
+            Self::Local(router) => {
+                let mut scoring = router.score(pieces.map(|piece| piece.map(Input::Units)));
+                while let Some(sentences) = scoring.try_next().await? {
+                    receive(sentences)?;
                 }
                 Ok(None)
             }

@@ -42,10 +42,7 @@ impl Model {
         encoder: Option<&Path>,
         mut opened: Option<(PathBuf, Encoder)>,
     ) -> Result<Self> {
-        let manifest = match location {
-            Location::Folder(folder) => Manifest::load(folder)?,
-            Location::Embedded(_) => location.json("model.json", Manifest::parse)?,
-        };
+        let manifest = location.manifest()?;
         let (home, listed) = (location.home(), manifest.members());
         if encoder.is_some() && listed.iter().any(|it| it.encoder != listed[0].encoder) {
             let cause = "its members have encoders of their own, which --encoder cannot replace";

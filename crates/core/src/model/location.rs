@@ -4,6 +4,7 @@ use std::path::Path;
 
 use goalsum_base::{Error, Result, files};
 
+use super::Manifest;
 use super::tensors::TensorFile;
 
 #[derive(Clone, Copy)]
@@ -20,6 +21,16 @@ impl<'a> Location<'a> {
             Self::Folder(folder) => folder,
             Self::Embedded(_) => Path::new("."),
         }
+    }
+
+    pub fn manifest(self) -> Result<Manifest> {
+        self.json(Manifest::FILE, Manifest::parse)
+    }
+
+    /// Whether the model here loads without a download.
+    pub fn is_cached(self) -> Result<bool> {
+        let manifest = self.manifest()?;
+        Ok(manifest.members().iter().all(|member| member.encoder.place.is_cached()))
     }
 
     /// Parses a JSON file, and names it in any error.

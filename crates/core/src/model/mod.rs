@@ -15,6 +15,7 @@ mod profile;
 mod queries;
 mod query_vectors;
 mod random;
+mod recalibration;
 mod scorer;
 pub mod tensors;
 mod tokenizer;
@@ -25,6 +26,7 @@ use sha2::{Digest, Sha256};
 
 pub use config::Config;
 pub use encoder::{BERT_BASE, Encoder, MINILM, Place, Source};
+pub use hub::is_offline;
 pub use location::Location;
 pub use manifest::Manifest;
 pub use method::Method;

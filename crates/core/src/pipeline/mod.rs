@@ -11,6 +11,7 @@
 
 mod embedder;
 mod idle;
+mod routing;
 mod scoring;
 mod selection;
 mod source;
@@ -25,6 +26,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use embedder::Embedder;
+pub use routing::{Opening, Routed, Router};
 pub use scoring::{Event, Scoring};
 pub use selection::{Extract, Selection, Summary};
 pub use source::Input;
@@ -95,6 +97,9 @@ pub struct ScoredSentence {
     pub targets: Vec<Target>,
     /// Whether it was too long for a window, and has the greatest scores of its parts.
     pub split: bool,
+    /// The language of its passage, which a heading or a row of figures takes too. `None` if
+    /// nothing tells.
+    pub language: Option<Language>,
     /// Its language, if that is one which the model does not read. Its scores then mean nothing,
     /// and it is selected for no goal.
     pub foreign_language: Option<Language>,
@@ -118,6 +123,7 @@ impl ScoredSentence {
             statement_scores: None,
             targets: Vec::new(),
             split: false,
+            language: None,
             foreign_language: None,
             kind,
             page,

@@ -1,48 +1,60 @@
-//! Tells languages in Latin letters apart by their commonest words, which works on a short
-//! sentence and is much quicker than counting trigrams.
+//! Tells languages in Latin letters apart by their commonest words and endings, which works on a
+//! short sentence and is much quicker than counting trigrams.
 
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 use whatlang::Lang;
 
-/// English's list is the longest, and has words that only keep another language from claiming them.
+/// The commoner languages come first. English's list has words that only keep another language from
+/// claiming them.
 const WORDS: [(Lang, &str); 19] = [
     (
         Lang::Eng,
         "a about across after all also an and any are as at be been being between both but by can \
-         do does during each far for from had has have he her his how i if in into is it its may \
-         men more most must new no not of on or other our out over per plus seq seqq she should son such \
-         than that the their them there these they this those through to under up us was we were \
-         what when where which while who will with within would you your",
+         children could do does during each every far few for from had has have he her his how i \
+         if in into is it its many may men more most must new no not now of on once only or other \
+         our out over per plus seq seqq she should since some son such than that the their them \
+         there these they this those three through to two under up upon us was we were what when \
+         where which while who will with within without women would you your",
     ),
     (
         Lang::Deu,
-        "aber alle als an auch auf aus bei beim bis das dass dem den der des die diese dieser durch \
-         ein eine einem einen einer eines es für gegen haben hat ihre im in ist jahr jede kein \
-         keine mehr mit nach nicht noch oder seit sich sie sind sowie über um und uns unser unsere \
-         unserem unseren unserer unter vom von vor was werden wie wir wird wurde wurden zu zum zur",
+        "aber alle allen alles als am an auch auf aus bei beim bereits bis dabei damit das dass \
+         dem den der deren des die diese diesem diesen dieser dieses drei durch eine ein einem \
+         einen einer eines es für gab gegen gibt haben hat hier ihre ihren ihrer ihr im immer in \
+         ist jahr jede jeden jeder jedes jetzt kann keine keinen kein können mehr mit müssen muss \
+         nach neue neuen nicht noch nun nur oder ohne schon sehr seinen seiner seine seit sich \
+         sie sind sollen soll sowie über um und unserem unseren unserer unsere unser uns unter \
+         viele vier vom von vor waren was werden wie wird wir wollen wurden wurde zum zur zu zwei \
+         zwischen",
     ),
     (
         Lang::Fra,
-        "a à au aux avec avons ce ces cette chez d dans de depuis des du elle en est et été il ils \
-         l la le les leur leurs ne nos notre nous on ont ou par pas plus pour qu que qui sa se ses \
-         son sont sur tous un une",
+        "a afin ainsi après au aucun aucune aussi aux avec avons à ce certains ces cette chaque \
+         chez contre dans d de depuis des deux dont du elle en entre est était et été être il ils \
+         la le les leur leurs l lors mais moins ne n nos notre nous on ont ou par pas plusieurs \
+         plus pour quatre que qui qu sans sa sera se ses son sont sous sur tous toutes toute tout \
+         très trois une un vers",
     ),
     (
         Lang::Spa,
-        "a al año como con de del desde el en entre es esta este fue ha han hemos la las lo los más \
-         no nuestra nuestras nuestro nuestros para por que se sin sobre son su sus todos un una y",
+        "a al año cada como con cuatro de del desde dos durante el en entre es esta está están \
+         estas este estos fue fueron ha han hasta hay hemos hubo la las lo los más mediante \
+         muchas muchos muy no nuestra nuestras nuestro nuestros para pero por que quienes según \
+         ser se sin sobre son sus su también tienen tiene todas toda todos todo tres una un ya y",
     ),
     (
         Lang::Ita,
-        "a abbiamo ai al alla che come con da dal dei del dell della delle di e è gli ha hanno i il \
-         in l la le nel nella nelle non nostra nostre nostri nostro per più si sono su tra un una",
+        "a abbiamo ai al alla anche che come con da dal dei del della dell delle di e è gli ha \
+         hanno i il in la le l nella nelle nel non nostra nostre nostri nostro ogni per più si \
+         sono su tra tutte tutti una un",
     ),
     (
         Lang::Por,
-        "a à ao aos as até com como da das de do dos e é em entre foi mais na não nas no nos nossa \
-         nossas nosso nossos o os para pela pelo por que são se sua um uma",
+        "a ao aos as até à cada com como da das de do dos e em entre é foi mais na não nas no nos \
+         nossa nossas nosso nossos o os para pela pelo por que são se sua também todas todos três \
+         uma um",
     ),
     (
         Lang::Nld,
@@ -83,16 +95,40 @@ const WORDS: [(Lang, &str); 19] = [
     ),
     (Lang::Vie, "các cho chúng có của đã để được không là một năm những tôi trong và về với"),
 ];
-const LONGEST_WORD: usize = 8;
+const LONGEST_WORD: usize = 9;
 
-/// Each word's languages, as a bit for each row of [`WORDS`].
-static LANGUAGES: LazyLock<FxHashMap<&str, u32>> = LazyLock::new(|| {
-    let mut languages = FxHashMap::default();
-    for (row, (_, words)) in WORDS.iter().enumerate() {
-        words.split_whitespace().for_each(|word| *languages.entry(word).or_default() |= 1 << row);
+/// Endings that English words seldom have, or that only they have. A short sentence may have none
+/// of the common words.
+const ENDINGS: [(Lang, &str); 7] = [
+    (Lang::Eng, "ed ing ings ly ty ry cy gy ay th ght ess ship ful ous ize ate ates ive tion ons"),
+    (Lang::Deu, "en ung keit heit lich liche isch ische iert ierte gt kt zt mmt"),
+    (Lang::Fra, "é és ée ées ère ères ez eux aux eur eurs ient ive tion ons"),
+    (Lang::Spa, "ón iones dad dades ado ada adas ido aron eron ó os mos"),
+    (Lang::Ita, "ione ioni iamo ato ati ità ano ono"),
+    (Lang::Por, "ão ões dade dades ado ada adas ido aram os mos"),
+    (Lang::Nld, "en lijk lijke heid"),
+];
+const SHORT_SENTENCE: usize = 10;
+const SHORTEST_STEM: usize = 3;
+const LONGEST_ENDING: usize = 5;
+
+/// For each word or ending, its languages, as a bit for each row of [`WORDS`].
+type Index = FxHashMap<&'static str, u32>;
+static BY_WORD: LazyLock<Index> = LazyLock::new(|| index(&WORDS));
+static BY_ENDING: LazyLock<Index> = LazyLock::new(|| index(&ENDINGS));
+
+fn index(lists: &[(Lang, &'static str)]) -> Index {
+    let mut index = Index::default();
+    for &(lang, list) in lists {
+        let bit = 1 << row(lang).expect("a language with endings has words");
+        list.split_whitespace().for_each(|entry| *index.entry(entry).or_default() |= bit);
     }
-    languages
-});
+    index
+}
+
+fn row(lang: Lang) -> Option<usize> {
+    WORDS.iter().position(|&(listed, _)| listed == lang)
+}
 
 /// What a sentence's words say of its language. Names say nothing, so only the first word may have
 /// a capital.
@@ -100,7 +136,7 @@ static LANGUAGES: LazyLock<FxHashMap<&str, u32>> = LazyLock::new(|| {
 pub struct Votes {
     votes: [usize; WORDS.len()],
     pub words: usize,
-    /// Whether the first word has voted.
+    /// Whether the first word is a common one.
     pub is_opened: bool,
     pub lower_case_words: usize,
     /// Those in lower case that have a letter beyond ASCII.
@@ -108,8 +144,21 @@ pub struct Votes {
 }
 
 impl Votes {
+    /// Endings count only in a short sentence whose common words leave English in doubt.
+    pub fn count(text: &str, is_sentence: bool) -> Self {
+        let mut votes = Self::count_with(text, false);
+        if votes.lead(Lang::Eng) > 0 {
+            return votes;
+        }
+        if is_sentence && votes.words <= SHORT_SENTENCE {
+            votes = Self::count_with(text, true);
+        }
+        votes.votes[0] = votes.votes[0].saturating_sub(votes.accented_words);
+        votes
+    }
+
     /// Stops once English leads by two, as it does within a few words of most English sentences.
-    pub fn count(text: &str) -> Self {
+    fn count_with(text: &str, endings: bool) -> Self {
         let mut this = Self::default();
         // A word is set off by spaces or an apostrophe: the "de" of "bmw.de" is none.
         for token in text.split([' ', '\'', '’']) {
@@ -119,26 +168,43 @@ impl Votes {
             if first.is_lowercase() {
                 this.lower_case_words += 1;
                 this.accented_words += usize::from(is_accented(word));
-                this.vote(word);
+                this.vote(word, endings);
             } else if this.words == 1 && word.chars().nth(1).is_some_and(char::is_lowercase) {
-                this.vote(&word.to_lowercase());
-                this.is_opened = this.most() > 0;
+                this.is_opened = this.vote(&word.to_lowercase(), endings);
             }
-            let [english, others @ ..] = &this.votes;
-            if *english >= 2 && others.iter().all(|other| other + 2 <= *english) {
+            if this.votes[0] >= 2 && this.lead(Lang::Eng) >= 2 {
                 break;
             }
         }
         this
     }
 
-    fn vote(&mut self, word: &str) {
-        let rows = (word.len() <= LONGEST_WORD).then(|| LANGUAGES.get(word)).flatten();
-        let mut rows = rows.copied().unwrap_or(0);
+    /// Whether it is a common word. If not, its longest known ending may vote.
+    fn vote(&mut self, word: &str, endings: bool) -> bool {
+        let common = (word.len() <= LONGEST_WORD).then(|| BY_WORD.get(word)).flatten();
+        let by_ending = || {
+            let mut starts =
+                word.len().saturating_sub(LONGEST_ENDING).max(SHORTEST_STEM)..word.len();
+            starts.find_map(|start| BY_ENDING.get(word.get(start..)?))
+        };
+        let mut rows = common.or_else(|| endings.then(by_ending).flatten()).copied().unwrap_or(0);
         while rows != 0 {
             self.votes[rows.trailing_zeros() as usize] += 1;
             rows &= rows - 1;
         }
+        common.is_some()
+    }
+
+    pub fn of(&self, lang: Lang) -> usize {
+        row(lang).map_or(0, |row| self.votes[row])
+    }
+
+    /// By how many votes English beats all others, or another language beats English.
+    pub fn lead(&self, lang: Lang) -> usize {
+        let [english, others @ ..] = self.votes;
+        let rival =
+            if lang == Lang::Eng { others.into_iter().fold(0, usize::max) } else { english };
+        self.of(lang).saturating_sub(rival)
     }
 
     /// The most votes that any language has.

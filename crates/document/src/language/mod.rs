@@ -1,25 +1,25 @@
-//! Finds the sentences that are in a language which a model does not read.
+//! The languages of sentences and passages, and those that a model reads.
 //!
-//! A sentence is judged by its own words alone, so that cutting or resuming a stream changes
-//! nothing. It is foreign only on evidence: names, figures and most headings are in no language.
+//! Whether a sentence is foreign to a model depends on its own words alone, so that cutting or
+//! resuming a stream changes nothing.
 
+mod clue;
 mod codes;
 mod function_words;
+mod passages;
 #[cfg(test)]
 mod tests;
 
 use goalsum_base::{Error, Result};
-use whatlang::{Detector, Lang, Script};
+use whatlang::Lang;
 
+use clue::{Clue, SAMPLE_BYTES, is_sentence, reliably, sample_of};
 pub use codes::Language;
-use function_words::Votes;
+pub use passages::{Passages, Placed};
 
-/// The start of a sentence tells its language.
-const SAMPLE_BYTES: usize = 400;
 const FEWEST_JOINED_BYTES: usize = 100;
-const FEWEST_WORDS: usize = 3;
-/// So many words in lower case, none of them common in a language, speak against that language.
-const MANY_WORDS: usize = 6;
+/// An error names a model's languages if it has no more.
+const MOST_NAMED: usize = 5;
 
 /// The languages that a model reads. The default is any.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -44,6 +44,23 @@ impl Languages {
 
     pub fn is_any(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn contains(&self, language: Language) -> bool {
+        self.is_any() || self.0.contains(&language.0)
+    }
+
+    /// The language of a model that reads just one.
+    pub fn only(&self) -> Option<Language> {
+        if let [lang] = self.0[..] { Some(Language(lang)) } else { None }
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        if self.is_any() || other.is_any() {
+            return Self::default();
+        }
+        let further = other.0.iter().filter(|lang| !self.0.contains(lang));
+        Self(self.0.iter().chain(further).copied().collect())
     }
 
     /// The language of a sentence that is plainly in none of these.
@@ -71,58 +88,14 @@ impl Languages {
     }
 
     fn judge(&self, sentence: &str) -> Verdict {
-        let sample = sample_of(sentence);
         if self.is_any() {
-            Verdict::Read
-        } else if !is_mostly_latin(sample) {
-            self.judge_by_script(sample)
-        } else if is_sentence(sample) && !sample.contains(char::is_lowercase) {
-            self.judge_latin(&sample.to_lowercase())
-        } else {
-            self.judge_latin(sample)
-        }
-    }
-
-    /// Common words settle nearly every sentence in a language that is read. For the rest, they
-    /// and the trigrams must agree.
-    fn judge_latin(&self, sample: &str) -> Verdict {
-        let votes = Votes::count(sample);
-        if votes.leaders().any(|leader| self.0.contains(&leader)) {
             return Verdict::Read;
         }
-        let signs = votes.most() + votes.accented_words;
-        let found = if votes.words < FEWEST_WORDS {
-            None
-        } else if votes.most() > 0 && signs > 1 || votes.is_opened && is_sentence(sample) {
-            let rivals = votes.leaders().chain(self.0.iter().copied()).collect();
-            Detector::with_allowlist(rivals).detect_lang(sample)
-        } else if votes.accented_words > 1 {
-            whatlang::detect_lang(sample)
-        } else if votes.lower_case_words >= if votes.most() > 0 { 2 } else { MANY_WORDS } {
-            // One common word is weak evidence: it may be English too, as in "targets met".
-            reliably(sample)
-        } else {
-            None
-        };
-        found.map_or(Verdict::Unknown, |found| self.verdict(found))
-    }
-
-    fn judge_by_script(&self, sample: &str) -> Verdict {
-        let letters: String = sample.chars().filter(|&it| !is_latin(it)).collect();
-        let Some(found) = whatlang::detect(&letters) else { return Verdict::Unknown };
-        let is_written_so = |lang: &Lang| {
-            found.script().langs().contains(lang)
-                || (found.script(), lang) == (Script::Mandarin, &Lang::Jpn)
-        };
-        let is_doubtful = !found.is_reliable() || found.script() == Script::Mandarin;
-        match is_doubtful && self.0.iter().any(is_written_so) {
-            true => Verdict::Read,
-            false => self.verdict(found.lang()),
+        match Clue::of(sentence, &self.0) {
+            Some(Clue { lang, .. }) if self.0.contains(&lang) => Verdict::Read,
+            Some(Clue { lang, .. }) => Verdict::Foreign(Language(lang)),
+            None => Verdict::Unknown,
         }
-    }
-
-    fn verdict(&self, found: Lang) -> Verdict {
-        if self.0.contains(&found) { Verdict::Read } else { Verdict::Foreign(Language(found)) }
     }
 }
 
@@ -180,44 +153,15 @@ impl Tally {
         let most = commonest.filter(|_| foreign > self.read).map(|(language, _)| *language);
         let Some(language) = most.or_else(of_fragments) else { return Ok(()) };
         let read: Vec<_> = self.languages.0.iter().map(|&it| Language(it).to_string()).collect();
-        Err(Error::input(format_args!(
-            "it is mostly in {language}, and this model reads only {}; \
-             translate it, or use a model that reads {language}",
-            read.join(", ")
-        )))
+        let cause = match read.len() {
+            _ if self.languages.contains(language) => "the model for it could not be loaded".into(),
+            ..=MOST_NAMED => format!(
+                "this model reads only {}; translate it, or use a model that reads {language} \
+                 (`goalsum fetch` brings the built-in multilingual one)",
+                read.join(", ")
+            ),
+            count => format!("that is not among this model's {count} languages; translate it"),
+        };
+        Err(Error::input(format_args!("it is mostly in {language}, and {cause}")))
     }
-}
-
-fn sample_of(sentence: &str) -> &str {
-    &sentence[..sentence.floor_char_boundary(SAMPLE_BYTES)]
-}
-
-fn reliably(text: &str) -> Option<Lang> {
-    whatlang::detect(text).filter(whatlang::Info::is_reliable).map(|found| found.lang())
-}
-
-/// Whether it ends as a sentence does.
-fn is_sentence(text: &str) -> bool {
-    text.trim_end_matches(['"', '”', '’', '»', ')']).ends_with(['.', '!', '?'])
-}
-
-fn is_latin(character: char) -> bool {
-    character.is_alphabetic()
-        && matches!(character, ..'\u{370}' | '\u{1e00}'..'\u{1f00}' | 'ﬀ'..='ﬆ')
-}
-
-/// By bytes, since a character of Chinese says as much as three letters. A symbol or two, as in
-/// "5 μg", is no text.
-fn is_mostly_latin(text: &str) -> bool {
-    if text.is_ascii() {
-        return true;
-    }
-    let (mut latin, mut others, mut other_bytes) = (0, 0, 0);
-    for letter in text.chars().filter(|it| it.is_alphabetic()) {
-        match is_latin(letter) {
-            true => latin += 1,
-            false => (others, other_bytes) = (others + 1, other_bytes + letter.len_utf8()),
-        }
-    }
-    others <= 2 || other_bytes <= latin
 }

@@ -1,10 +1,14 @@
 use super::*;
 
-const FOREIGN: [(&str, &str); 15] = [
+const FOREIGN: [(&str, &str); 19] = [
     ("de", "WIR HABEN DEN ANTEIL DER FRAUEN GESTEIGERT."),
     ("de", "Wir haben unsere Emissionen um zwölf Prozent gesenkt."),
     ("de", "Der Frauenanteil in Führungspositionen stieg auf 40 Prozent."),
     ("de", "Wir sparen Wasser."),
+    ("de", "Kleinbauern erhalten Saatgut."),
+    ("de", "Investitionen in Bildung stiegen deutlich."),
+    ("es", "Financiamos pozos para 40 aldeas."),
+    ("fr", "Chaque site recycle son papier."),
     ("fr", "Nous avons réduit notre consommation d'eau."),
     ("fr", "L’énergie solaire couvre la moitié des besoins du site."),
     ("es", "Redujimos las emisiones de nuestras fábricas."),
@@ -18,7 +22,7 @@ const FOREIGN: [(&str, &str); 15] = [
     ("zh", "公司减少了用水量"),
 ];
 
-const ENGLISH: [&str; 16] = [
+const ENGLISH: [&str; 19] = [
     "We cut our emissions.",
     "Emissions fell sharply.",
     "Nestlé España, Banco de Chile, Société Générale",
@@ -33,6 +37,9 @@ const ENGLISH: [&str; 16] = [
     "Renewable electricity target met.",
     "Unsafe water kills; children die daily.",
     "Fewer workers die.",
+    "Women in Tech",
+    "Green hydrogen powers kilns.",
+    "Natural gas sales averaged 410 million cubic feet a day.",
     "Scope 1 emissions: 12,000 t CO2 e.",
     "WE CUT OUR EMISSIONS.",
 ];
@@ -81,4 +88,57 @@ fn every_language_has_a_short_code_that_leads_back_to_it() {
         assert_eq!((code.len(), Language::from_code(code)), (2, Some(Language(lang))));
     }
     assert!(Languages::stated(&["en", "sw"]).is_any());
+}
+
+/// Lines of a passage's code and a sentence.
+#[track_caller]
+fn assert_passages(lines: &str) {
+    let lines: Vec<_> = lines.lines().filter_map(|line| line.trim().split_once(' ')).collect();
+    let mut passages = Passages::default();
+    lines.iter().for_each(|(_, sentence)| passages.push(*sentence));
+    passages.flush();
+    let found = std::iter::from_fn(|| passages.pop());
+    let found: Vec<_> =
+        found.map(|it| (it.language.map_or("-", Language::code), it.sentence)).collect();
+    assert_eq!(found, lines);
+}
+
+#[test]
+fn headings_and_figures_take_their_passages_language_and_a_cited_title_starts_none() {
+    assert_passages(
+        "en Highlights
+        en We cut our emissions by a third.
+        en Bundesverband der Industrie und des Handels
+        en Our plants recycle their water.
+        en Water withdrawal 2023: 41
+        de Klimaschutz und Umwelt
+        de Wir haben die Emissionen gesenkt.
+        de Code of Conduct
+        de Scope 3 in Tonnen
+        de Das Werk spart seit Mai viel Wasser.
+        ja 環境報告書
+        ja 当社は排出量を削減しました。
+        ja 水使用量
+        ja 工場では雨水を使っています。
+        zh 公司减少了用水量。",
+    );
+}
+
+#[test]
+fn a_list_without_full_stops_is_a_passage_and_figures_alone_are_in_none() {
+    assert_passages(
+        "en The list is in German.
+        de Senkung der Emissionen in den Werken
+        de Ausbau der Schulungen für die Belegschaft
+        de Prüfung von Lieferanten auf den Schutz der Wälder
+        en That is all.",
+    );
+    assert_passages("- 2023 41\n- 2024 39");
+}
+
+#[test]
+fn what_tells_no_language_is_not_held_for_ever() {
+    let mut passages = Passages::default();
+    (0..1000).for_each(|_| passages.push("41"));
+    assert!(std::iter::from_fn(|| passages.pop()).count() > 900);
 }

@@ -9,7 +9,7 @@ use goalsum_base::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::WEIGHTS;
+use super::{CONFIG, TOKENIZER, WEIGHTS};
 use crate::model::hub::{self, Snapshot};
 use crate::model::tensors::TensorFile;
 
@@ -41,6 +41,14 @@ impl Place {
         let no_folder = |error: Error| error.within(format_args!("there is no folder {path:?}"));
         let snapshot = Snapshot::of(repository, revision).map_err(no_folder)?;
         Ok(Self::Hub { repository: repository.into(), revision: snapshot.commit })
+    }
+
+    /// Whether all that an encoder needs is on this machine. It asks no hub.
+    pub fn is_cached(&self) -> bool {
+        let Self::Hub { repository, revision } = self else { return true };
+        Snapshot::cached(repository, revision).map(Checkpoint::Hub).is_some_and(|found| {
+            !found.needs_weights() && found.holds(CONFIG) && found.holds(TOKENIZER)
+        })
     }
 
     pub fn checkpoint(&self, model_folder: &Path) -> Result<Checkpoint> {

@@ -16,6 +16,7 @@ use goalsum_base::{Error, ErrorKind, Result};
 use sha2::{Digest, Sha256};
 
 use download::{Download, disk, has_format};
+pub use environment::is_offline;
 use request::{Backoff, Client, Failure, Metadata};
 
 /// The folders that note which files a commit lacks. Python believes the first for good, so a
@@ -36,35 +37,48 @@ pub struct Snapshot {
 impl Snapshot {
     /// A branch or a tag stands for the commit that it did when it was first asked for.
     pub fn of(repository: &str, revision: &str) -> Result<Self> {
+        let mut snapshot = Self::unresolved(repository, revision)?;
+        snapshot.commit = snapshot.known_commit().map_or_else(|| snapshot.resolve(), Ok)?;
+        Ok(snapshot)
+    }
+
+    /// As [`Self::of`], if that needs no question to the hub.
+    pub fn cached(repository: &str, revision: &str) -> Option<Self> {
+        let snapshot = Self::unresolved(repository, revision).ok()?;
+        Some(Self { commit: snapshot.known_commit()?, ..snapshot })
+    }
+
+    /// Its `commit` is still the revision's name.
+    fn unresolved(repository: &str, revision: &str) -> Result<Self> {
         // Names become paths, and may come from someone else's `model.json`.
         if let Some(name) = [repository, revision].into_iter().find(|name| !is_plain(name)) {
             return Err(Error::model(format_args!("{name:?} is neither a folder nor a hub name")));
         }
-        let mut snapshot = Self {
+        Ok(Self {
             repository: repository.into(),
             commit: revision.into(),
             cache: environment::cache()?,
             unreachable: Arc::default(),
-        };
-        if !is_hex(revision, 40) {
-            snapshot.commit = snapshot.resolve(revision)?;
-        }
-        Ok(snapshot)
+        })
     }
 
-    fn resolve(&self, revision: &str) -> Result<String> {
-        let noted = self.storage().join("refs").join(revision);
-        let is_commit = |text: &String| is_hex(text, 40);
-        if let Some(commit) = fs::read_to_string(&noted).ok().filter(is_commit) {
-            return Ok(commit);
-        }
+    fn known_commit(&self) -> Option<String> {
+        let noted = || fs::read_to_string(self.reference()).ok().filter(|it| is_commit(it));
+        Some(self.commit.clone()).filter(|it| is_commit(it)).or_else(noted)
+    }
+
+    fn reference(&self) -> PathBuf {
+        self.storage().join("refs").join(&self.commit)
+    }
+
+    fn resolve(&self) -> Result<String> {
         let name = super::encoder::CONFIG;
         let commit = Client::new().and_then(|client| {
-            let commit = self.metadata(&client, name, true)?.commit.filter(is_commit);
+            let commit = self.metadata(&client, name, true)?.commit.filter(|it| is_commit(it));
             commit.ok_or_else(|| Failure::permanent("no commit is named; is a proxy in the way?"))
         });
         let commit = commit.map_err(|failure| self.error(name, &failure))?;
-        write_atomically(&noted, commit.as_bytes()).map(|()| commit)
+        write_atomically(&self.reference(), commit.as_bytes()).map(|()| commit)
     }
 
     pub fn folder(&self) -> PathBuf {
@@ -185,6 +199,10 @@ pub fn is_plain(name: &str) -> bool {
         part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
             && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     })
+}
+
+fn is_commit(text: &str) -> bool {
+    is_hex(text, 40)
 }
 
 fn is_hex(text: &str, digits: usize) -> bool {
