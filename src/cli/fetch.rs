@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use goalsum_base::Result;
 use goalsum_core::meeting::Encoders;
-use goalsum_core::model::Encoder;
+use goalsum_core::model::{CrossEncoder, Encoder, RERANKER};
 
 use super::print;
 use crate::built_in::{answer_model, fallback_of, goal_model};
@@ -23,6 +23,9 @@ pub struct Args {
     /// Leave out the model for other languages, whose encoder is 480 MB
     #[arg(long)]
     no_fallback: bool,
+    /// Also the reranker that queries need, which is 90 MB more
+    #[arg(long)]
+    query: bool,
     /// Also what ask and Answer need, which is 2 GB more
     #[arg(long)]
     ask: bool,
@@ -39,6 +42,10 @@ pub fn run(args: Args) -> Result<()> {
         let model = goal_model(name, None)?;
         model.encoder().fetch_settings()?;
         print(format_args!("ready: {}", model.describe()))?;
+    }
+    if args.query {
+        CrossEncoder::named(RERANKER)?;
+        print("ready: the reranker for queries")?;
     }
     if args.ask {
         let bart = answer_model(args.answer_model.as_deref(), None)?;

@@ -3,11 +3,13 @@
 use std::io::{self, Write};
 
 use goalsum_base::Error;
+use goalsum_core::details::Statement;
 use goalsum_core::pipeline::Selection;
+use goalsum_core::ranking::RankedReport;
 use goalsum_document::Language;
 use goalsum_train::corpus::{as_text, spreadsheet_writer};
 
-use super::coverage::Coverage;
+use super::wording::listed;
 use super::{Marked, Render, Report};
 
 /// The columns that follow a sentence's scores, where they can hold anything.
@@ -15,6 +17,7 @@ use super::{Marked, Render, Report};
 pub struct Columns {
     /// Its kind and pages.
     pub places: bool,
+    pub targets: bool,
     pub foreign_language: bool,
 }
 
@@ -42,6 +45,8 @@ impl Render for BySentence {
         if self.columns.places {
             header.extend(["kind", "page", "printed_page"].map(String::from));
         }
+        header.extend(["counted", "language", "statement"].map(String::from));
+        header.extend(self.columns.targets.then(|| "targets".into()));
         header.extend(self.columns.foreign_language.then(|| "foreign_language".into()));
     }
 
@@ -51,8 +56,8 @@ impl Render for BySentence {
         report: &Report,
         sentences: Vec<Marked>,
     ) -> io::Result<()> {
-        let rows = sentences.iter().map(|Marked { sentence, shown, .. }| {
-            let goals: Vec<_> = shown.iter().map(ToString::to_string).collect();
+        let rows = sentences.iter().map(|Marked { sentence, goals, targets, is_counted }| {
+            let goals: Vec<_> = goals.iter().map(ToString::to_string).collect();
             let mut row = vec![
                 as_text(&report.name).into_owned(),
                 sentence.index.to_string(),
@@ -67,6 +72,11 @@ impl Render for BySentence {
                 let number = page.map(|page| page.number.to_string()).unwrap_or_default();
                 row.extend([sentence.kind.name().into(), number, as_text(printed).into_owned()]);
             }
+            row.push(is_counted.to_string());
+            row.push(sentence.language.map_or("", Language::code).into());
+            row.push(sentence.statement.map_or("", Statement::name).into());
+            // In brackets, or a spreadsheet would take target 8.10 for the number 8.1.
+            row.extend(self.columns.targets.then(|| format!("[{}]", listed(targets))));
             if self.columns.foreign_language {
                 row.push(sentence.foreign_language.map_or("", Language::code).into());
             }
@@ -75,7 +85,7 @@ impl Render for BySentence {
         self.table.write(out, rows)
     }
 
-    fn end(&mut self, out: &mut dyn Write, _: &Report) -> io::Result<()> {
+    fn end(&mut self, out: &mut dyn Write, _: &Report, _: RankedReport) -> io::Result<()> {
         self.table.write(out, [])
     }
 }
@@ -84,12 +94,10 @@ impl Render for BySentence {
 pub struct ByReport {
     table: Table,
     width: usize,
-    selection: Selection,
-    coverage: Coverage,
 }
 
 impl ByReport {
-    pub fn new(selection: Selection, has_bom: bool) -> Self {
+    pub fn new(selection: &Selection, has_bom: bool) -> Self {
         let mut header =
             Vec::from(["document", "pages", "sentences", "selected"].map(String::from));
         for figure in ["count", "share"] {
@@ -97,36 +105,26 @@ impl ByReport {
             header.extend(names.map(|name| format!("{figure}_{name}")));
         }
         header.extend(["foreign", "error"].map(String::from));
-        Self {
-            width: header.len(),
-            table: Table { header: Some(header), has_bom },
-            selection,
-            coverage: Coverage::default(),
-        }
+        Self { width: header.len(), table: Table { header: Some(header), has_bom } }
     }
 }
 
 impl Render for ByReport {
-    fn begin(&mut self, _: &Report) {
-        self.coverage = Coverage::default();
-    }
-
-    fn sentences(&mut self, _: &mut dyn Write, _: &Report, all: Vec<Marked>) -> io::Result<()> {
-        self.coverage.add(all);
-        Ok(())
-    }
-
-    fn end(&mut self, out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    fn end(
+        &mut self,
+        out: &mut dyn Write,
+        report: &Report,
+        ranked: RankedReport,
+    ) -> io::Result<()> {
         let mut row = vec![
             as_text(&report.name).into_owned(),
             if report.pages > 0 { report.pages_read.to_string() } else { String::new() },
-            self.coverage.sentences.to_string(),
-            self.coverage.selected.len().to_string(),
+            ranked.sentences.to_string(),
+            ranked.selected.to_string(),
         ];
-        let goals = || self.selection.wanted().map(|column| self.selection.labels().goal(column));
-        row.extend(goals().map(|goal| self.coverage.count(goal).to_string()));
-        row.extend(goals().map(|goal| format!("{:.4}", self.coverage.share(goal))));
-        row.extend([self.coverage.foreign.to_string(), String::new()]);
+        row.extend(ranked.summaries.iter().map(|it| it.count.to_string()));
+        row.extend(ranked.summaries.iter().map(|it| format!("{:.4}", it.share)));
+        row.extend([ranked.foreign_sentences.to_string(), String::new()]);
         self.table.write(out, [row])
     }
 

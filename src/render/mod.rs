@@ -1,24 +1,32 @@
-//! Scored sentences as people and programs read them. May import `pipeline` and `corpus`.
+//! Scored sentences and ranked summaries as people and programs read them. May import `pipeline`,
+//! `ranking` and `corpus`.
 
-mod coverage;
 mod csv;
 mod html;
 mod jsonl;
 mod printable;
 mod text;
+mod whole;
+mod wording;
+mod xlsx;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 pub use csv::{ByReport, BySentence, Columns};
-pub use html::Html;
+#[allow(unused_imports, reason = "for the HTTP server")]
+pub use html::page;
 pub use jsonl::Jsonl;
 pub use printable::Printable;
 pub use text::{Passages, Terminal, Text};
+pub use whole::{Form, Whole};
+pub use xlsx::workbook;
 
 use goalsum_base::Error;
+use goalsum_core::details::Target;
 use goalsum_core::labels::Goal;
 use goalsum_core::pipeline::{ScoredSentence, Selection};
+use goalsum_core::ranking::{RankedReport, counts};
 
 /// What is known of a document before its sentences are scored.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +35,8 @@ pub struct Report {
     pub name: String,
     /// Its full path, if it is a file that can be opened again.
     pub file: Option<PathBuf>,
+    pub title: Option<String>,
+    pub year: Option<u16>,
     /// The pages of a PDF, and otherwise 0.
     pub pages: u32,
     /// Those of them that were asked for.
@@ -35,36 +45,45 @@ pub struct Report {
     pub left_out: Vec<goalsum_document::LeftOut>,
 }
 
-/// A sentence and the goals that it is selected for. No renderer selects for itself.
+/// A sentence and what it is selected for. No renderer selects for itself.
 #[derive(Clone, Debug)]
 pub struct Marked {
     pub sentence: ScoredSentence,
-    /// Every count and share is of these.
     pub goals: Vec<Goal>,
-    /// Those in whose summaries it stands: all, unless they are cut to their best sentences.
-    pub shown: Vec<Goal>,
+    pub targets: Vec<Target>,
+    /// Whether it counts in coverage.
+    pub is_counted: bool,
 }
 
 impl Marked {
     pub fn new(sentence: ScoredSentence, selection: &Selection) -> Self {
-        let goals: Vec<_> = selection.goals(&sentence).collect();
-        Self { shown: goals.clone(), goals, sentence }
+        let (goals, targets) = (selection.goals(&sentence).collect(), selection.targets(&sentence));
+        Self { goals, targets, is_counted: counts(&sentence), sentence }
+    }
+
+    /// With only the goals for which a passage of `ranked` was chosen.
+    pub fn cut_to(mut self, ranked: &RankedReport) -> Self {
+        let is_chosen = |goal: &Goal| {
+            let own = ranked.summaries.iter().filter(|summary| summary.goal == *goal);
+            own.flat_map(|it| &it.passages).any(|it| it.last_index == self.sentence.index)
+        };
+        self.goals.retain(is_chosen);
+        self.targets.retain(|target| self.goals.contains(&target.goal()));
+        self
     }
 }
 
-/// Writes documents one after another, each as its sentences are scored.
+/// Writes documents one after another: either their sentences, or their summaries.
 pub trait Render {
     /// Starts a document.
     fn begin(&mut self, _report: &Report) {}
 
-    fn sentences(
-        &mut self,
-        out: &mut dyn Write,
-        report: &Report,
-        sentences: Vec<Marked>,
-    ) -> io::Result<()>;
+    fn sentences(&mut self, _out: &mut dyn Write, _: &Report, _: Vec<Marked>) -> io::Result<()> {
+        Ok(())
+    }
 
-    fn end(&mut self, _out: &mut dyn Write, _report: &Report) -> io::Result<()> {
+    /// The summaries are empty for a format that only lists sentences.
+    fn end(&mut self, _out: &mut dyn Write, _: &Report, _: RankedReport) -> io::Result<()> {
         Ok(())
     }
 

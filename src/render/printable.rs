@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use goalsum_base::{Error, printable};
+use goalsum_core::ranking::RankedReport;
 
 use super::{Marked, Render, Report};
 
@@ -30,8 +31,13 @@ impl Render for Printable {
         show(out, |out| self.0.sentences(out, report, all))
     }
 
-    fn end(&mut self, out: &mut dyn Write, report: &Report) -> io::Result<()> {
-        show(out, |out| self.0.end(out, report))
+    fn end(
+        &mut self,
+        out: &mut dyn Write,
+        report: &Report,
+        ranked: RankedReport,
+    ) -> io::Result<()> {
+        show(out, |out| self.0.end(out, report, ranked))
     }
 
     fn fail(&mut self, out: &mut dyn Write, name: &str, cause: &Error) -> io::Result<()> {

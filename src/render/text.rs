@@ -5,20 +5,18 @@ use std::str::FromStr;
 
 use anstyle::{AnsiColor, Style};
 use goalsum_base::printable;
-use goalsum_core::pipeline::Selection;
+use goalsum_core::ranking::{Passage, RankedReport, RankedSummary};
 
-use super::coverage::{Coverage, Passage, counted, title};
-use super::{Marked, Render, Report};
+use super::wording::{cite, counted, coverage, foreign_note, listed, quote, title};
+use super::{Render, Report};
 
-/// How much of a passage is shown, unless all are.
-pub(super) const QUOTE_BYTES: usize = 400;
 /// Where a passage's words start, after its score.
 const INDENT: usize = "  0.00  ".len();
 
 /// How many of a goal's passages are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Passages {
-    /// The best first, each shortened.
+    /// The best first, each at a quotation's length.
     Best(usize),
     /// Whole, and in the document's order.
     All,
@@ -58,59 +56,63 @@ const COLOURED: Styles = Styles {
 };
 
 pub struct Text {
-    selection: Selection,
     passages: Passages,
+    /// Whether the labels are queries, whose silence is an answer too.
+    is_for_queries: bool,
     styles: Styles,
     columns: usize,
-    coverage: Coverage,
     is_first: bool,
     has_left_out: bool,
 }
 
 impl Text {
-    pub fn new(selection: Selection, passages: Passages, terminal: Terminal) -> Self {
+    /// The summaries must have been ranked for as many `passages`.
+    pub fn new(passages: Passages, is_for_queries: bool, terminal: Terminal) -> Self {
         Self {
-            selection,
             passages,
+            is_for_queries,
             styles: if terminal.has_colour { COLOURED } else { Styles::default() },
             columns: terminal.columns.unwrap_or(usize::MAX),
-            coverage: Coverage::default(),
             is_first: true,
             has_left_out: false,
         }
     }
 
-    /// Returns whether passages were left out.
-    fn goal(&self, out: &mut dyn Write, column: usize) -> io::Result<bool> {
-        let (labels, Styles { goal, aside, .. }) = (self.selection.labels(), &self.styles);
-        let (passages, most, bytes) = match self.passages {
-            Passages::Best(n) => (self.coverage.best_passages(labels, column), n, QUOTE_BYTES),
-            Passages::All => (self.coverage.passages(labels, column), usize::MAX, usize::MAX),
+    fn summary(&mut self, out: &mut dyn Write, mut summary: RankedSummary) -> io::Result<()> {
+        let Styles { goal, aside, .. } = self.styles;
+        let figures = match summary.count {
+            0 if self.is_for_queries => "no match".into(),
+            0 => return Ok(()),
+            _ => coverage(&summary),
         };
-        if self.coverage.count(labels.goal(column)) == 0 {
-            return Ok(false);
+        let has_passages = self.passages != Passages::Best(0);
+        let gap = if has_passages { "\n" } else { "" };
+        writeln!(out, "{gap}{goal}{}{goal:#} ({figures})", printable(&title(&summary)))?;
+        if self.passages == Passages::All {
+            summary.passages.sort_by_key(|passage| passage.index);
         }
-        let gap = if most > 0 { "\n" } else { "" };
-        let title = printable(&title(labels, column));
-        let figures = self.coverage.describe(labels.goal(column));
-        writeln!(out, "{gap}{goal}{title}{goal:#} ({figures})")?;
-        passages.iter().take(most).try_for_each(|passage| self.passage(out, passage, bytes))?;
-        let left_out = if most > 0 { passages.len().saturating_sub(most) } else { 0 };
-        if left_out > 0 {
-            let more = counted(left_out, "more passage");
+        summary.passages.iter().try_for_each(|passage| self.passage(out, passage))?;
+        if has_passages && summary.more_passages > 0 {
+            self.has_left_out = true;
+            let more = counted(summary.more_passages, "more passage");
             writeln!(out, "{:INDENT$}{aside}and {more}{aside:#}", "")?;
         }
-        Ok(left_out > 0)
+        Ok(())
     }
 
-    fn passage(&self, out: &mut dyn Write, passage: &Passage, bytes: usize) -> io::Result<()> {
+    fn passage(&self, out: &mut dyn Write, passage: &Passage) -> io::Result<()> {
         let Styles { score, aside, .. } = self.styles;
-        let (words, pages) = passage.quote(bytes);
-        let (words, pages) = (printable(&words), pages.map(|it| format!("({})", printable(&it))));
-        let words = words.split(' ').map(|word| (word, Style::new()));
+        let words = match self.passages {
+            Passages::Best(_) => printable(&quote(passage)),
+            Passages::All => printable(&passage.text),
+        };
+        let pages = cite(passage).map(|pages| format!("({})", printable(&pages)));
+        let targets = Some(&passage.targets).filter(|it| !it.is_empty());
+        let targets = targets.map(|targets| format!("[{}]", listed(targets)));
+        let asides = pages.iter().chain(&targets).map(|it| (it.as_str(), aside));
         write!(out, "  {score}{:.2}{score:#} ", passage.score)?;
         let mut used = INDENT - 1;
-        for (word, style) in words.chain(pages.as_deref().map(|pages| (pages, aside))) {
+        for (word, style) in words.split(' ').map(|word| (word, Style::new())).chain(asides) {
             let width = 1 + word.chars().count();
             if used >= INDENT && used + width > self.columns {
                 write!(out, "\n{:1$}", "", INDENT - 1)?;
@@ -124,17 +126,13 @@ impl Text {
 }
 
 impl Render for Text {
-    fn begin(&mut self, _: &Report) {
-        self.coverage = Coverage::default();
-    }
-
-    fn sentences(&mut self, _: &mut dyn Write, _: &Report, all: Vec<Marked>) -> io::Result<()> {
-        self.coverage.add(all);
-        Ok(())
-    }
-
-    fn end(&mut self, out: &mut dyn Write, report: &Report) -> io::Result<()> {
-        let (selected, sentences) = (self.coverage.selected.len(), self.coverage.sentences);
+    fn end(
+        &mut self,
+        out: &mut dyn Write,
+        report: &Report,
+        ranked: RankedReport,
+    ) -> io::Result<()> {
+        let RankedReport { selected, sentences, .. } = ranked;
         if sentences == 0 {
             return Ok(());
         }
@@ -143,13 +141,10 @@ impl Render for Text {
         }
         let (name, style) = (printable(&report.name), self.styles.document);
         writeln!(out, "{style}{name}{style:#}: {selected} of {sentences} sentences selected")?;
-        if let Some(note) = self.coverage.foreign_note() {
+        if let Some(note) = foreign_note(&ranked) {
             writeln!(out, "{0}{note}{0:#}", self.styles.aside)?;
         }
-        for column in self.selection.wanted() {
-            self.has_left_out |= self.goal(out, column)?;
-        }
-        Ok(())
+        ranked.summaries.into_iter().try_for_each(|summary| self.summary(out, summary))
     }
 
     fn finish(&mut self, out: &mut dyn Write) -> io::Result<()> {

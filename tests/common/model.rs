@@ -59,6 +59,19 @@ pub fn write(folder: &Path, seed: u64) {
     save_random(&folder.join("heads.safetensors"), &heads, middle_and_spread, &mut random);
 }
 
+/// Gives the model in `folder` random heads for the kinds of statement and the targets too.
+pub fn add_details(folder: &Path) {
+    let path = folder.join("model.json");
+    let mut manifest: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    manifest["format_version"] = 2.into();
+    manifest["details"] = json!({"statements": true, "targets": true});
+    std::fs::write(path, manifest.to_string()).unwrap();
+    let rows = GOALS + 4 + 169;
+    let heads = [("weight".into(), vec![rows, HIDDEN]), ("bias".into(), vec![rows])];
+    let mut random = fastrand::Rng::with_seed(0);
+    save_random(&folder.join("heads.safetensors"), &heads, middle_and_spread, &mut random);
+}
+
 fn pieces() -> Vec<String> {
     let characters = ('!'..='~').flat_map(|c| [c.to_string(), format!("##{c}")]);
     MARKERS.into_iter().chain(words()).map(String::from).chain(characters).collect()

@@ -1,8 +1,7 @@
 //! `--top` and `--query`.
 
-use serde_json::Value;
-
 use crate::common::{Outcome, Record, Sandbox, assert_contains, sentences};
+use crate::{page_data, report};
 
 fn selected(records: &[Record], goal: u32) -> Vec<usize> {
     records.iter().filter(|it| it.goals.contains(&goal)).map(|it| it.index).collect()
@@ -14,12 +13,12 @@ fn top_keeps_each_goals_best_once_and_changes_no_score() {
     let text = [sentences(30, 1), sentences(30, 1)].concat().join(" ");
     let (all, top) = (sandbox.score(&text, ""), sandbox.score(&text, "--top 3"));
     assert!(all.iter().map(|it| &it.scores).eq(top.iter().map(|it| &it.scores)));
-    for goal in 1..=17 {
-        let (before, after) = (selected(&all, goal), selected(&top, goal));
-        let score = |at: &usize| all[*at].scores[goal as usize - 1];
-        let best = |indices: &[usize]| indices.iter().map(score).reduce(f32::max);
+    for summary in report(&sandbox, "input.txt").summaries {
+        let (before, after) = (selected(&all, summary.goal.0), selected(&top, summary.goal.0));
+        let mut ranked: Vec<_> = summary.passages.iter().map(|it| it.last_index).collect();
+        ranked.sort();
+        assert_eq!(after, ranked);
         assert!(after.len() <= 3 && after.iter().all(|at| before.contains(at)));
-        assert_eq!(best(&after), best(&before));
         assert!(after.iter().all(|at| !after.contains(&(at + 30))), "{after:?} repeats itself");
     }
     assert!((1..=17).any(|goal| selected(&all, goal).len() > 6 && selected(&top, goal).len() == 3));
@@ -31,7 +30,7 @@ fn top_keeps_each_goals_best_once_and_changes_no_score() {
 #[test]
 fn a_query_finds_its_own_words_in_every_format() {
     let (sandbox, mut document) = (Sandbox::new(), sentences(70, 2));
-    let queries = ["women <b> pay </s>", "solar energy"];
+    let queries = ["Women <b> pay </s> schools.", "Solar energy for schools."];
     (document[5], document[40], document[60]) =
         (queries[0].into(), queries[1].into(), queries[1].into());
     sandbox.write("input.txt", document.join("\n"));
@@ -46,19 +45,14 @@ fn a_query_finds_its_own_words_in_every_format() {
     let solar = selected(&records, 2);
     assert!(solar.len() == 10 && solar.contains(&40) && !solar.contains(&60), "{solar:?}");
 
-    let one = |format: &str| run(&format!("--encoder model --top 1 --format {format}"));
-    assert_contains(&one("text"), "%)\n  1.00  solar energy\n");
-    assert_contains(&one("csv"), "\"input.txt\",40,\"solar energy\",2,");
-    let page = one("html");
-    assert!(!page.contains("women <b>"));
-    let data = page.split_once("application/json\">").unwrap().1.split_once("</script>").unwrap().0;
-    let data: Value = serde_json::from_str(data).unwrap();
-    let hits = data["reports"][0]["hits"][0].as_array().unwrap().iter();
-    let at_usual_step: Vec<_> = hits
-        .filter(|hit| hit[2].as_u64() >= Some(4) && hit[3] == false)
-        .map(|hit| &hit[0])
-        .collect();
-    assert_eq!((&data["goals"][0]["title"], at_usual_step), (&queries[0].into(), vec![&5.into()]));
+    let some = |format: &str| run(&format!("--encoder model --format {format}"));
+    assert_contains(&some("text"), "\n  1.00  Solar energy for schools.\n");
+    assert_contains(&some("csv"), "\"input.txt\",40,\"Solar energy for schools.\",");
+    let page = some("html");
+    assert!(!page.contains("Women <b>"));
+    let summary = &page_data(&page)["reports"][0]["summaries"][0];
+    assert_eq!(summary["title"], queries[0]);
+    assert!(summary["passages"].as_array().unwrap().iter().any(|it| it["index"] == 5));
 }
 
 #[test]
@@ -69,13 +63,12 @@ fn counts_and_shares_do_not_depend_on_how_many_sentences_are_shown() {
         sandbox.goalsum(&format!("summarize input.txt --model model {flags}")).succeeds()
     };
     let figures = |flags: &str| {
-        let page = run(format!("{flags} --format html"));
-        let data = page.split_once("application/json\">").unwrap().1;
-        let data: Value = serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap();
-        let hits = data["reports"][0]["hits"].as_array().unwrap().iter();
-        let steps = hits.flat_map(|goal| goal.as_array().unwrap()).map(|hit| hit[2].clone());
+        let data = page_data(&run(format!("{flags} --format html")));
+        let summaries = data["reports"][0]["summaries"].as_array().unwrap().iter();
+        let hits: Vec<_> = summaries.map(|it| it["detail"]["hits"].as_array().cloned()).collect();
+        assert!(hits.iter().all(Option::is_some));
         let text = run(format!("{flags} --passages 0"));
-        (text, run(format!("{flags} --format csv --by report")), steps.collect::<Vec<_>>())
+        (text, run(format!("{flags} --format csv --by report")), hits)
     };
     assert_eq!(figures("--top 1"), figures(""));
     let matches = sandbox.score(&sandbox.read("input.txt"), "--query water");

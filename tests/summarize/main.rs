@@ -8,6 +8,7 @@ mod focus;
 mod formats;
 mod languages;
 mod output;
+mod summaries;
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
@@ -15,10 +16,32 @@ use std::process::Stdio;
 use common::model::{GOALS, THRESHOLD};
 use common::{Outcome, Record, Sandbox, assert_contains, records, sentences};
 use goalsum::{ErrorKind, Options, Summarizer};
+use goalsum_core::ranking::{RankedReport, Reports};
 use serde_json::Value;
 
 fn texts(records: &[Record]) -> Vec<&str> {
     records.iter().map(|record| record.text.as_str()).collect()
+}
+
+/// The first document of `--format json`.
+fn report(sandbox: &Sandbox, arguments: &str) -> RankedReport {
+    let command = format!("summarize --model model --format json {arguments}");
+    let json = sandbox.goalsum(&command).succeeds();
+    serde_json::from_str::<Reports>(&json).unwrap().documents.remove(0)
+}
+
+/// What the page's script is told.
+fn page_data(page: &str) -> Value {
+    let rest = page.split_once("application/json\">").unwrap().1;
+    serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
+}
+
+fn selecting_everything() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let mut manifest: Value = serde_json::from_str(&sandbox.read("model/model.json")).unwrap();
+    manifest["thresholds"] = vec![1e-6; GOALS].into();
+    sandbox.write("model/model.json", manifest.to_string());
+    sandbox
 }
 
 #[test]
@@ -76,7 +99,7 @@ fn text_stays_text_in_a_spreadsheet_and_a_terminal() {
     assert_eq!(&table.headers().unwrap()[5], "score_1");
     let row = table.records().next().unwrap().unwrap();
     assert_eq!(&row[2], "'=SUM(A1), \"we\" said");
-    assert!(row.iter().skip(5).map(|cell| cell.parse::<f32>().unwrap()).eq(scores));
+    assert!(row.iter().skip(5).take(GOALS).map(|cell| cell.parse::<f32>().unwrap()).eq(scores));
 
     sandbox.write("input.txt", "Costs fell;=1+1");
     let table = sandbox.goalsum("summarize input.txt --model model --format csv").succeeds();

@@ -6,5 +6,7 @@ pub mod labels;
 pub mod meeting;
 pub mod model;
 pub mod pipeline;
+pub mod query;
+pub mod ranking;
 pub mod scheduler;
 pub mod window;

@@ -1,74 +1,81 @@
 //! The flags that ask for less than every goal's every sentence: `--query` and `--top`.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
-use goalsum_base::{Error, Result};
-use goalsum_core::labels::Labels;
-use goalsum_core::model::Encoder;
-use goalsum_core::pipeline::{Embedder, ScoredSentence, Selection};
-use goalsum_document::{Languages, check_length};
-use goalsum_train::baselines::query::{Embeddings, QueryScorer};
-use goalsum_train::baselines::shortlist;
+use goalsum_base::Result;
+use goalsum_core::model::{CrossEncoder, Encoder, RERANKER};
+use goalsum_core::query::{self, Search, Searcher, USUAL_ANSWERS};
+use goalsum_document::Languages;
 
 use super::ModelArgs;
-use crate::render::Marked;
-
-const USUAL_ANSWERS: usize = 10;
 
 #[derive(clap::Args)]
 pub struct FocusArgs {
     /// Select for this topic or question in place of the goals, with no training; repeatable
-    #[arg(long = "query", env = "GOALSUM_QUERY", value_name = "TEXT", value_parser = query)]
-    #[arg(conflicts_with_all = ["goals", "server"])]
+    #[arg(long = "query", env = "GOALSUM_QUERY", value_name = "TEXT", value_parser = one_line)]
+    #[arg(conflicts_with_all = ["goals", "targets"])]
     queries: Vec<String>,
-    /// Keep each summary's N best sentences, without near-repeats [default: all; 10 with --query]
+    /// The cross-encoder that judges a query's matches [default: ms-marco-MiniLM-L6-v2, for English]
+    #[arg(long, env = "GOALSUM_RERANKER", value_name = "DIR|NAME|none")]
+    pub reranker: Option<PathBuf>,
+    /// Keep each summary's N best passages, in every format [default with --query: 10]
     #[arg(long, env = "GOALSUM_TOP", value_name = "N")]
     top: Option<NonZeroUsize>,
 }
 
 impl FocusArgs {
-    /// How many sentences a summary may have.
-    pub fn limit(&self) -> Option<usize> {
-        self.top.map(NonZeroUsize::get).or((!self.queries.is_empty()).then_some(USUAL_ANSWERS))
+    pub fn queries(&self) -> &[String] {
+        &self.queries
     }
 
-    /// `None` without a query. With it come the languages that its encoder reads.
-    pub fn query_scorer(&self, model: &ModelArgs) -> Result<Option<(QueryScorer, Languages)>> {
-        if self.queries.is_empty() {
-            return Ok(None);
+    pub fn top(&self) -> Option<usize> {
+        self.top.map(NonZeroUsize::get)
+    }
+
+    /// How many passages a summary may have, unless a format's own flag says.
+    pub fn limit(&self) -> Option<usize> {
+        self.top().or((!self.queries.is_empty()).then_some(USUAL_ANSWERS))
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if !self.queries.is_empty() {
+            query::selection(&self.queries).map_err(|error| error.within("--query"))?;
         }
-        let labels = Labels::new(self.queries.clone());
-        let labels = labels.map_err(|cause| Error::usage(cause).within("--query"))?;
+        Ok(())
+    }
+
+    pub fn search(&self, model: &ModelArgs) -> Result<Search> {
         // Nothing tuned is used, so any encoder will do.
-        let (encoder, languages) = match &model.encoder {
-            Some(name) => (Encoder::named(name)?, Languages::default()),
+        let (encoder, languages, is_reranked) = match &model.encoder {
+            Some(name) => (Encoder::named(name)?, Languages::default(), false),
             None => {
                 let model = model.load()?;
-                (model.encoder().clone(), Languages::stated(&model.manifest().languages()))
+                let languages = Languages::stated(&model.manifest().languages());
+                (model.encoder().clone(), languages, query::is_reranked(&model))
             }
         };
-        let embedder = Embedder::start(encoder, model.device.options())?;
-        tracing::info!("running on {}", embedder.info());
-        Ok(Some((QueryScorer::new(labels, embedder)?, languages)))
+        let reranker = match &self.reranker {
+            Some(name) if name == "none" => None,
+            Some(name) => Some(CrossEncoder::named(name)?),
+            None => is_reranked.then(usual_reranker).flatten(),
+        };
+        let searcher = Searcher::start(encoder, languages, reranker, model.device.options())?;
+        tracing::info!("running on {}", searcher.info());
+        searcher.search(&self.queries)
     }
 }
 
-/// A whole document, of which only each summary's `limit` best sentences are shown.
-pub fn mark_best(
-    sentences: Vec<ScoredSentence>,
-    selection: &Selection,
-    limit: usize,
-    embeddings: Option<&Embeddings>,
-) -> Vec<Marked> {
-    let goals = shortlist(&sentences, selection, limit, embeddings);
-    let mark = |(sentence, shown)| Marked { shown, ..Marked::new(sentence, selection) };
-    sentences.into_iter().zip(goals).map(mark).collect()
+/// A machine with no network, and only the encoder in its cache, can still put queries.
+fn usual_reranker() -> Option<CrossEncoder> {
+    let warn = |error: &_| {
+        tracing::warn!(
+            "matches will be looser without the reranker of goalsum fetch --query: {error}"
+        );
+    };
+    CrossEncoder::named(RERANKER).inspect_err(warn).ok()
 }
 
-fn query(text: &str) -> Result<String> {
-    check_length(text)?;
-    match text.contains(char::is_alphanumeric) {
-        true => Ok(text.split_whitespace().collect::<Vec<_>>().join(" ")),
-        false => Err(Error::usage("a query needs a word")),
-    }
+fn one_line(text: &str) -> Result<String> {
+    Ok(text.split_whitespace().collect::<Vec<_>>().join(" "))
 }

@@ -13,12 +13,13 @@ use std::path::PathBuf;
 use goalsum_base::{Error, ErrorKind, Result};
 use goalsum_core::labels::Goal;
 use goalsum_core::pipeline::{ScoredSentence, Selection};
+use goalsum_core::ranking::{RankedReport, Ranker, Source};
 use goalsum_document::{Languages, Pages, Splitting};
 
 use super::options::AccessArgs;
 use super::{ModelArgs, Output, runtime};
-use crate::render::{Columns, Marked, Render};
-use focus::{FocusArgs, mark_best};
+use crate::render::{Columns, Marked, Render, Report};
+use focus::FocusArgs;
 use formats::FormatArgs;
 use progress::Progress;
 use reading::{Opened, Opening, is_pdf_file, is_regular};
@@ -58,6 +59,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     // Before a model is loaded, or perhaps downloaded.
     args.formats.check()?;
+    args.focus.check()?;
     let paths = paths::documents(&args.paths)?;
     Output::check_apart(args.formats.file(), &paths)?;
     if let [only] = &paths[..]
@@ -121,17 +123,16 @@ impl<'a> Command<'a> {
         let scorer = Scorer::open(args).await?;
         let goals: Vec<_> = args.goals.iter().copied().map(Goal).collect();
         let selection = scorer.selection(&goals)?;
+        if args.formats.targets && !scorer.has_targets() {
+            return Err(Error::usage("--targets needs a model that was trained with targets"));
+        }
         let languages = scorer.languages();
         let columns = Columns {
             places: paths.iter().any(|path| is_pdf_file(path)),
+            targets: args.formats.targets,
             foreign_language: !languages.is_any(),
         };
-        let renderer = args.formats.renderer(
-            selection.clone(),
-            columns,
-            args.focus.limit().is_some(),
-            &output,
-        );
+        let renderer = args.formats.renderer(&selection, columns, &args.focus, &output);
         let progress = Progress::new(paths.len(), paths.iter().any(|path| is_regular(path)));
         Ok(Self { args, scorer, selection, languages, renderer, output, progress })
     }
@@ -153,26 +154,42 @@ impl<'a> Command<'a> {
         let pieces = document.checked(languages)?;
         renderer.begin(&report);
         let mut tally = languages.tally();
-        // A summary's best sentences are known only at the document's end.
-        let (limit, mut held) = (args.focus.limit(), Vec::new());
+        let is_for_queries = !args.focus.queries().is_empty();
+        let start = if is_for_queries { Ranker::for_queries } else { Ranker::new };
+        let mut ranker = args.formats.ranking(&args.focus).map(|it| start(selection, it));
+        let (lists_sentences, mut held) = (args.formats.lists_sentences(), Vec::new());
         let receive = |scored: Vec<ScoredSentence>| {
             progress.advance(scored.iter().map(|sentence| sentence.text.len()).sum(), bytes);
             scored.iter().for_each(|it| tally.add_marked(&it.text, it.foreign_language));
-            if limit.is_some() {
-                held.extend(scored);
-                return Ok(());
-            }
-            let marked = scored.into_iter().map(|it| Marked::new(it, selection)).collect();
-            progress.aside(|| output.write(|out| renderer.sentences(out, &report, marked)))
+            let Some(ranker) = &mut ranker else {
+                let marked = scored.into_iter().map(|it| Marked::new(it, selection)).collect();
+                return progress
+                    .aside(|| output.write(|out| renderer.sentences(out, &report, marked)));
+            };
+            scored.iter().for_each(|sentence| _ = ranker.add(sentence));
+            // Which of them a short summary keeps is known only at the document's end.
+            held.extend(scored.into_iter().filter(|_| lists_sentences));
+            Ok(())
         };
-        let embeddings = scorer.score(pieces, receive).await?;
+        scorer.score(pieces, receive).await?;
         // A pipe or a long text was not checked ahead.
         tally.check().map_err(|error| error.within(place))?;
-        if let Some(limit) = limit {
-            let marked = mark_best(held, selection, limit, embeddings.as_ref());
-            progress.aside(|| output.write(|out| renderer.sentences(out, &report, marked)))?;
+
+        let ranked = ranker.map_or_else(RankedReport::default, |it| it.finish(source(&report)));
+        let unmatched = ranked.summaries.iter().filter(|it| it.count == 0);
+        let unmatched = unmatched.filter(|_| is_for_queries && lists_sentences);
+        let unmatched = unmatched.map(|it| format!("no match for {:?}", it.title));
+        for warning in ranked.warnings.iter().skip(report.warnings.len()).cloned().chain(unmatched)
+        {
+            progress.aside(|| tracing::warn!("{}: {warning}", report.name));
         }
-        progress.aside(|| output.write(|out| renderer.end(out, &report)))
+        let marked =
+            held.into_iter().map(|it| Marked::new(it, selection).cut_to(&ranked)).collect();
+        let write = |out: &mut dyn Write| {
+            renderer.sentences(out, &report, marked)?;
+            renderer.end(out, &report, ranked)
+        };
+        progress.aside(|| output.write(write))
     }
 
     fn finish(mut self) -> Result<()> {
@@ -180,4 +197,9 @@ impl<'a> Command<'a> {
         self.output.write(|out| self.renderer.finish(out))?;
         self.output.finish()
     }
+}
+
+fn source(report: &Report) -> Source {
+    let Report { name, title, year, pages, warnings, .. } = report.clone();
+    Source { document: name, title, year, pages, warnings }
 }

@@ -3,8 +3,8 @@
 use goalsum_base::Result;
 use goalsum_core::labels::Goal;
 use goalsum_core::pipeline::{Input, Router, ScoredSentence, Selection};
+use goalsum_core::query::Search;
 use goalsum_document::Languages;
-use goalsum_train::baselines::query::{self, Embeddings, QueryScorer};
 use tokio_stream::StreamExt;
 
 use super::Args;
@@ -15,33 +15,26 @@ use crate::service::Client;
 pub enum Scorer {
     Local(Router),
     Remote(Box<Client>),
-    Query(QueryScorer, Languages),
+    Query(Search),
 }
 
 impl Scorer {
-    pub async fn open(Args { server, model, access, focus, .. }: &Args) -> Result<Self> {
-        if let Some((scorer, languages)) = focus.query_scorer(model)? {
-            return Ok(Self::Query(scorer, languages));
+    pub async fn open(args: &Args) -> Result<Self> {
+        match &args.server {
+            Some(url) => Ok(Self::Remote(Box::new(connect(url, args).await?))),
+            None if args.focus.queries().is_empty() => {
+                args.model.router(Downloads::Allowed).map(Self::Local)
+            }
+            None => args.focus.search(&args.model).map(Self::Query),
         }
-        let Some(url) = server else { return model.router(Downloads::Allowed).map(Self::Local) };
-        if model.model.is_some() || model.encoder.is_some() || model.stride.is_some() {
-            tracing::warn!("--model, --encoder and --stride are ignored: the server has its own");
-        }
-        Ok(Self::Remote(Box::new(Client::connect(url, &access.load()?).await?)))
     }
 
     /// Selects for `goals`, or for all if there are none.
     pub fn selection(&self, goals: &[Goal]) -> Result<Selection> {
         match self {
             Self::Local(router) => router.settings().selection(goals, &[]),
-            Self::Remote(client) => {
-                let (labels, thresholds) = client.labels()?;
-                Selection::new(&labels, &thresholds, goals, &[])?.without(&client.untrained())
-            }
-            Self::Query(scorer, _) => {
-                let thresholds = vec![query::THRESHOLD; scorer.labels().count()];
-                Selection::new(scorer.labels(), &thresholds, goals, &[])
-            }
+            Self::Remote(client) => client.selection(goals),
+            Self::Query(search) => Ok(search.selection().clone()),
         }
     }
 
@@ -49,36 +42,57 @@ impl Scorer {
         match self {
             Self::Local(router) => router.languages(),
             Self::Remote(client) => client.languages(),
-            Self::Query(_, languages) => languages.clone(),
+            Self::Query(search) => search.languages().clone(),
         }
     }
 
-    /// Returns the sentences' embeddings, if that is where their scores came from.
+    pub fn has_targets(&self) -> bool {
+        match self {
+            Self::Local(router) => router.settings().details.targets,
+            Self::Remote(client) => client.model().has_targets,
+            Self::Query(_) => false,
+        }
+    }
+
     pub async fn score(
         &self,
         mut pieces: Pieces,
         mut receive: impl FnMut(Vec<ScoredSentence>) -> Result<()>,
-    ) -> Result<Option<Embeddings>> {
+    ) -> Result<()> {
         match self {
             Self::Local(router) => {
                 let mut scoring = router.score(pieces.map(|piece| piece.map(Input::Units)));
                 while let Some(sentences) = scoring.try_next().await? {
                     receive(sentences)?;
                 }
-                Ok(None)
+                Ok(())
             }
-            Self::Remote(client) => client.score(pieces, receive).await.map(|_| None),
-            Self::Query(scorer, languages) => {
-                let mut embeddings = scorer.no_embeddings();
+            Self::Remote(client) => client.score(pieces, receive).await.map(drop),
+            Self::Query(search) => {
+                let mut index = 0;
                 while let Some(units) = pieces.try_next().await? {
-                    let mut scored = scorer.score(units, &mut embeddings)?;
-                    scored
-                        .iter_mut()
-                        .for_each(|it| it.foreign_language = languages.foreign(&it.text));
+                    let scored = search.score(index, units)?;
+                    index += scored.len();
                     receive(scored)?;
                 }
-                Ok(Some(embeddings))
+                Ok(())
             }
         }
     }
+}
+
+async fn connect(url: &str, Args { model, access, focus, formats, .. }: &Args) -> Result<Client> {
+    let access = access.load()?;
+    let mut client = Client::connect(url, &access).await?;
+    let wanted = model.model.as_deref();
+    let offered = client.model().models.iter().find(|name| wanted == Some(name.as_ref())).cloned();
+    if let Some(name) = &offered {
+        client = Client::connect_for(name, url, &access).await?;
+    } else if wanted.is_some() {
+        tracing::warn!("--model is ignored: the server has no model of that name");
+    }
+    if model.encoder.is_some() || model.stride.is_some() || focus.reranker.is_some() {
+        tracing::warn!("--encoder, --stride and --reranker are ignored: the server has its own");
+    }
+    Ok(client.asking(focus.queries(), formats.targets))
 }

@@ -1,106 +1,130 @@
 //! One page that holds its own style, script and data, and asks the network for nothing.
 
-mod data;
 mod link;
 
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
-use goalsum_base::Error;
-use goalsum_core::pipeline::Selection;
+use goalsum_core::ranking::{RankOptions, RankedReport, Reports, STEPS, USUAL_STEP};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use serde::Serialize;
 
-use super::coverage::{Coverage, title};
-use super::text::QUOTE_BYTES;
-use super::{Marked, Render, Report};
-use data::{Data, GoalData, ReportData, STEPS, USUAL_STEP};
+use super::wording::{cite, coverage, foreign_note, is_sdg, quote, title};
+pub use link::link;
 
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+const STYLE: &str = concat!(include_str!("page.css"), include_str!("compare.css"));
+/// One module, in which each part may use those before it.
+const SCRIPT: &str = concat!(
+    include_str!("common.js"),
+    include_str!("passages.js"),
+    include_str!("coverage.js"),
+    include_str!("compare.js"),
+    include_str!("changes.js"),
+    include_str!("controls.js"),
+);
 
-pub struct Html {
-    selection: Selection,
-    folder: Option<PathBuf>,
-    goals: Vec<GoalData>,
-    /// Of the document under way.
-    sentences: Vec<Marked>,
-    reports: Vec<ReportData>,
-    /// For viewers that run no scripts, such as the preview of a mail's attachment.
-    outlines: Vec<Markup>,
-    failures: Vec<Error>,
+/// What the script is told. It draws and filters; what is selected, and its order, is settled.
+#[derive(Serialize)]
+struct Data<'a> {
+    reports: &'a [RankedReport],
+    /// For each report, as far as they go.
+    links: &'a [Option<String>],
+    notes: Vec<Option<String>>,
+    /// The titles of the targets that passages name.
+    targets: BTreeMap<&'static str, &'static str>,
+    usual_top: usize,
 }
 
-impl Html {
-    /// `folder` is the full path of the one that the page is written to, if that is known.
-    pub fn new(selection: Selection, folder: Option<PathBuf>) -> Self {
-        let goals = selection.wanted().map(|column| GoalData::new(&selection, column)).collect();
-        let (sentences, reports, outlines, failures) = Default::default();
-        Self { selection, folder, goals, sentences, reports, outlines, failures }
-    }
+/// The page of reports that were ranked with [`RankOptions::page`]. Whatever they hold stays text.
+#[allow(dead_code, reason = "for the HTTP server")]
+pub fn page(reports: &Reports) -> String {
+    page_with_links(reports, &[])
+}
 
-    fn outline(&self, report: &Report, coverage: &Coverage) -> Markup {
-        let labels = self.selection.labels();
-        html! {
-            h2 { (report.name) }
-            @for column in self.selection.wanted() {
-                @if let Some(best) = coverage.best_passages(labels, column).first() {
-                    @let (words, pages) = best.quote(QUOTE_BYTES);
-                    h3 { (title(labels, column)) " (" (coverage.describe(labels.goal(column))) ")" }
-                    p { (words) @if let Some(pages) = pages { " (" (pages) ")" } }
-                }
+/// `links` lead to the documents that are PDFs.
+pub fn page_with_links(
+    Reports { documents, failures }: &Reports,
+    links: &[Option<String>],
+) -> String {
+    let summaries = || documents.iter().flat_map(|report| &report.summaries);
+    let targets = summaries().flat_map(|it| &it.passages).flat_map(|it| &it.targets);
+    let data = Data {
+        reports: documents,
+        links,
+        notes: documents.iter().map(foreign_note).collect(),
+        targets: targets.map(|target| (target.code(), target.title())).collect(),
+        usual_top: RankOptions::USUAL_TOP,
+    };
+    let data = serde_json::to_string(&data).expect("the data's keys are strings and numbers");
+    let subject = match &documents[..] {
+        [only] => only.title.clone(),
+        all => format!("{} reports", all.len()),
+    };
+    let kicker = match summaries().all(is_sdg) {
+        true => "Sustainable Development Goals",
+        false => "Summary by topic",
+    };
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="generator" content="goalsum";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                link rel="icon" href="data:,";
+                title { (subject) " · goalsum" }
+                style { (PreEscaped(STYLE)) }
             }
-        }
-    }
-
-    fn page(&self) -> io::Result<Markup> {
-        let data = serde_json::to_string(&Data { goals: &self.goals, reports: &self.reports })?;
-        let subject = match &self.reports[..] {
-            [only] => only.name.clone(),
-            all => format!("{} reports", all.len()),
-        };
-        let kicker = match self.selection.labels().are_sdgs() {
-            true => "Sustainable Development Goals",
-            false => "Summary by topic",
-        };
-        Ok(html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta http-equiv="Content-Security-Policy" content=(POLICY);
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    link rel="icon" href="data:,";
-                    title { (subject) " · goalsum" }
-                    style { (PreEscaped(include_str!("page.css"))) }
+            body {
+                header {
+                    div { p.kicker { (kicker) } h1 #subject { (subject) } }
+                    (control())
                 }
-                body {
-                    header {
-                        div { p.kicker { (kicker) } h1 { (subject) } }
-                        (control())
-                    }
-                    main {
-                        @if !self.failures.is_empty() {
-                            ul.notes aria-label="Files that could not be read" {
-                                @for failure in &self.failures { li { "Not read: " (failure) } }
+                main {
+                    @if !failures.is_empty() {
+                        ul.notes aria-label="Files that could not be read" {
+                            @for failure in failures {
+                                li {
+                                    "Not read: "
+                                    @if !failure.error.contains(&failure.document) { (failure.document) ": " }
+                                    (failure.error)
+                                }
                             }
                         }
-                        (views())
-                        noscript {
-                            p.notes { "With scripts allowed, this page has charts and all passages." }
-                            @for outline in &self.outlines { (outline) }
-                        }
                     }
-                    footer {
-                        "Made by goalsum " (env!("CARGO_PKG_VERSION")) ". A score, from 0 to 1, is a "
-                        "model’s estimate that a sentence speaks on a subject. It does not say "
-                        "that the sentence is true, or that the company does well."
+                    (comparison())
+                    (one_report())
+                    noscript {
+                        p.notes { "With scripts allowed, this page has charts and all passages." }
+                        @for report in documents { (outline(report)) }
                     }
-                    // Without a `<`, no document's text can end the element.
-                    script #data type="application/json" { (PreEscaped(data.replace('<', "\\u003c"))) }
-                    script type="module" { (PreEscaped(include_str!("page.js"))) }
                 }
+                footer {
+                    "Made by goalsum " (env!("CARGO_PKG_VERSION")) ". A score, from 0 to 1, is a "
+                    "model’s estimate that a sentence speaks on a subject. It does not say "
+                    "that the sentence is true, or that the company does well."
+                }
+                // Without a `<`, no document's text can end the element.
+                script #data type="application/json" { (PreEscaped(data.replace('<', "\\u003c"))) }
+                script type="module" { (PreEscaped(SCRIPT)) }
             }
-        })
+        }
+    };
+    page.into_string()
+}
+
+/// For viewers that run no scripts, such as the preview of a mail's attachment.
+fn outline(report: &RankedReport) -> Markup {
+    html! {
+        h2 { (report.title) " (" (report.document) ")" }
+        @for summary in &report.summaries {
+            @if let Some(best) = summary.passages.first() {
+                h3 { (title(summary)) " (" (coverage(summary)) ")" }
+                p { (quote(best)) @if let Some(pages) = cite(best) { " (" (pages) ")" } }
+            }
+        }
     }
 }
 
@@ -116,14 +140,38 @@ fn control() -> Markup {
     }
 }
 
-/// The frames that the script fills.
-fn views() -> Markup {
+/// The frames that the script fills for several reports.
+fn comparison() -> Markup {
     html! {
-        section #comparison .card hidden aria-labelledby="comparison-title" {
-            h2 #comparison-title { "Reports side by side" }
-            p.hint { "Each cell is a share of its report’s sentences, in percent. Choose one to read them." }
-            div.scrolls { table #heat-map {} }
+        div #comparison hidden {
+            section.card aria-labelledby="heat-title" {
+                h2 #heat-title { "Coverage of all reports" }
+                p.hint { "Each cell is a share of its report’s sentences, in percent. Choose one to read them." }
+                div.scrolls { table #heat-map {} }
+            }
+            section #across .card aria-labelledby="across-title" {
+                div.tools {
+                    h2 #across-title { "Side by side" }
+                    div #goal-choice role="group" aria-label="What to compare" {}
+                }
+                p.hint.advice { "Click a title or a year to correct it. Printing gives every goal." }
+                div #columns {}
+            }
+            section #years .card aria-labelledby="years-title" {
+                div.tools {
+                    h2 #years-title { "Targets from year to year" }
+                    select #earlier aria-label="The earlier report" autocomplete="off" {}
+                    select #later aria-label="The later report" autocomplete="off" {}
+                }
+                div #changes {}
+            }
         }
+    }
+}
+
+/// The frames that the script fills for the report that is open.
+fn one_report() -> Markup {
+    html! {
         div #report hidden {
             section #overview .card aria-labelledby="overview-title" {
                 h2 #overview-title tabindex="-1" {}
@@ -144,37 +192,5 @@ fn views() -> Markup {
                 div #passages {}
             }
         }
-    }
-}
-
-impl Render for Html {
-    fn begin(&mut self, _: &Report) {
-        self.sentences.clear();
-    }
-
-    fn sentences(&mut self, _: &mut dyn Write, _: &Report, all: Vec<Marked>) -> io::Result<()> {
-        self.sentences.extend(all);
-        Ok(())
-    }
-
-    fn end(&mut self, _: &mut dyn Write, report: &Report) -> io::Result<()> {
-        let pdf = report.file.as_deref().filter(|_| report.pages > 0);
-        let link = pdf.map(|file| link::link(file, self.folder.as_deref()));
-        let mut data = ReportData::new(report, link, &self.sentences, &self.goals);
-        let mut coverage = Coverage::default();
-        coverage.add(std::mem::take(&mut self.sentences));
-        data.warnings.extend(coverage.foreign_note());
-        self.reports.push(data);
-        self.outlines.push(self.outline(report, &coverage));
-        Ok(())
-    }
-
-    fn fail(&mut self, _: &mut dyn Write, _: &str, cause: &Error) -> io::Result<()> {
-        self.failures.push(cause.clone());
-        Ok(())
-    }
-
-    fn finish(&mut self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "{}", self.page()?.into_string())
     }
 }

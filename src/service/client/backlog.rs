@@ -21,6 +21,8 @@ pub type Scored = (ScoredSentence, Vec<Goal>);
 
 /// The source is read only as fast as the server's flow control allows, which keeps this small.
 pub struct Backlog<S> {
+    /// What every stream asks for.
+    pub options: Options,
     /// `None` once it has ended.
     source: Option<Pin<Box<S>>>,
     held: VecDeque<Unit>,
@@ -32,14 +34,14 @@ pub struct Backlog<S> {
 
 impl<S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Backlog<S> {
     pub fn new(source: S) -> Self {
-        let (held, sent, resume, next_index) = Default::default();
-        Self { source: Some(Box::pin(source)), held, sent, resume, next_index }
+        let (options, held, sent, resume, next_index) = Default::default();
+        Self { options, source: Some(Box::pin(source)), held, sent, resume, next_index }
     }
 
     /// The first message of a new stream.
     pub fn restart(&mut self) -> ScoreRequest {
         self.sent = 0;
-        let options = Some(Options { resume: self.resume.clone(), ..Options::default() });
+        let options = Some(Options { resume: self.resume.clone(), ..self.options.clone() });
         ScoreRequest { options, ..ScoreRequest::default() }
     }
 
@@ -80,11 +82,16 @@ impl<S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Backlog<S> 
         labels: usize,
     ) -> Option<Vec<Scored>> {
         let (start, mut scored) = (self.start(), Vec::with_capacity(scores.len()));
+        let columns = Some(self.options.queries.len()).filter(|&it| it > 0).unwrap_or(labels);
         for got in scores {
-            let fits = got.index == self.next_index && got.scores.len() == labels;
+            let fits = got.index == self.next_index && got.scores.len() == columns;
             let unit = self.held.get((self.next_index - start) as usize).filter(|_| fits)?;
             let mut sentence = ScoredSentence::new(got.index as usize, unit.clone(), got.scores);
             sentence.split = got.split;
+            sentence.language = Language::from_code(&got.language);
+            sentence.statement = got.statement.parse().ok();
+            sentence.statement_scores = got.statement_scores.try_into().ok();
+            sentence.targets = got.candidate_targets.iter().flat_map(|it| it.parse()).collect();
             if !got.foreign_language.is_empty() {
                 sentence.foreign_language = Some(Language::from_code(&got.foreign_language)?);
             }

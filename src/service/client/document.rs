@@ -15,7 +15,7 @@ use tonic::Status;
 use super::backlog::{Backlog, Scored};
 use super::failure::{Failure, MOST_UNSENT, Retry};
 use super::replicas::{Connection, Replicas};
-use crate::service::protocol::proto::{ScoreRequest, ScoreResponse, Totals};
+use crate::service::protocol::proto::{Options, ScoreRequest, ScoreResponse, Totals};
 
 pub const DEFAULT_RETRIES: u32 = 10;
 const FIRST_WAIT: Duration = Duration::from_millis(100);
@@ -57,6 +57,11 @@ impl<'a, S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Documen
         let (fingerprint, connection, stream, attempts, totals) = Default::default();
         let backlog = Backlog::new(source);
         Self { replicas, retries, backlog, fingerprint, connection, stream, attempts, totals }
+    }
+
+    pub fn asking(mut self, options: Options) -> Self {
+        self.backlog.options = options;
+        self
     }
 
     pub fn only_from(self, fingerprint: &'a str) -> Self {

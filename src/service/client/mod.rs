@@ -14,8 +14,9 @@ use std::sync::Arc;
 
 use goalsum_backend::Batch;
 use goalsum_base::{Error, Result};
-use goalsum_core::labels::Labels;
-use goalsum_core::pipeline::ScoredSentence;
+use goalsum_core::labels::{Goal, Labels};
+use goalsum_core::pipeline::{ScoredSentence, Selection};
+use goalsum_core::query;
 use goalsum_core::window::Stride;
 use goalsum_document::{Languages, Unit};
 use tokio_stream::Stream;
@@ -27,7 +28,7 @@ use failure::{Failure, Retry, until_sent};
 pub use remote::Remote;
 use replicas::{Connection, Replicas};
 
-use super::protocol::proto::{GetModelResponse, ScoreRequest, ScoreResponse, Totals};
+use super::protocol::proto::{GetModelResponse, Options, ScoreRequest, ScoreResponse, Totals};
 
 /// Servers of one model. Clones share a connection.
 #[derive(Clone)]
@@ -36,13 +37,21 @@ pub struct Client {
     /// To the server that answered first, whose model all scores must come from.
     first: Arc<Connection>,
     retries: u32,
+    /// What each document asks for.
+    options: Options,
 }
 
 impl Client {
     /// Asks for the model. `servers` is `host:port`, with `http://` or `https://` or neither, or
     /// several with commas between them. Each is tried once now; a document is more patient.
     pub async fn connect(servers: &str, access: &Access) -> Result<Self> {
-        let replicas = Replicas::new(&Vec::from_iter(servers.split(',')), 0, access)?;
+        Self::connect_for("", servers, access).await
+    }
+
+    /// As [`Self::connect`], for one of the servers' models by its name.
+    pub async fn connect_for(model: &str, servers: &str, access: &Access) -> Result<Self> {
+        let mut replicas = Replicas::new(&Vec::from_iter(servers.split(',')), 0, access)?;
+        replicas.model = model.into();
         let mut left = replicas.count();
         loop {
             left -= 1;
@@ -52,6 +61,7 @@ impl Client {
                         replicas: Arc::new(replicas),
                         first,
                         retries: DEFAULT_RETRIES,
+                        options: Options { model: model.into(), ..Options::default() },
                     });
                 }
                 Err(Failure { error, retry }) if left == 0 || retry == Retry::Never => {
@@ -60,6 +70,12 @@ impl Client {
                 Err(Failure { error, .. }) => tracing::warn!("{error}"),
             }
         }
+    }
+
+    /// Has documents scored for `queries` if there are any, and given their `targets` if so wanted.
+    pub fn asking(mut self, queries: &[String], targets: bool) -> Self {
+        (self.options.queries, self.options.targets) = (queries.into(), targets);
+        self
     }
 
     /// For measuring: a document does not wait for its servers to come back, or to have room.
@@ -89,17 +105,17 @@ impl Client {
         &self.first.model
     }
 
-    /// The model's labels and thresholds.
-    pub fn labels(&self) -> Result<(Labels, Vec<f32>)> {
-        let labels = self.model().labels.iter();
-        let (names, thresholds) = labels.map(|label| (label.name.clone(), label.threshold)).unzip();
-        Ok((Labels::new(names).map_err(|error| error.within(&self.first.url))?, thresholds))
-    }
-
-    /// The columns of the labels that the model had no example of.
-    pub fn untrained(&self) -> Vec<usize> {
-        let labels = &self.model().labels;
-        (0..labels.len()).filter(|&column| labels[column].untrained).collect()
+    /// For the queries; or else for `goals`, or for all if there are none, at the model's thresholds.
+    pub fn selection(&self, goals: &[Goal]) -> Result<Selection> {
+        if !self.options.queries.is_empty() {
+            return query::selection(&self.options.queries);
+        }
+        let all = &self.model().labels;
+        let (names, thresholds): (_, Vec<_>) =
+            all.iter().map(|label| (label.name.clone(), label.threshold)).unzip();
+        let labels = Labels::new(names).map_err(|error| error.within(&self.first.url))?;
+        let untrained: Vec<_> = (0..all.len()).filter(|&column| all[column].untrained).collect();
+        Selection::new(&labels, &thresholds, goals, &[])?.without(&untrained)
     }
 
     pub fn languages(&self) -> Languages {
@@ -124,6 +140,7 @@ impl Client {
         mut receive: impl FnMut(Vec<ScoredSentence>) -> Result<()>,
     ) -> Result<Totals> {
         let mut document = Document::new(&self.replicas, self.retries, pieces)
+            .asking(self.options.clone())
             .only_from(&self.model().fingerprint);
         while let Some(scored) = document.next().await? {
             receive(scored.into_iter().map(|(sentence, _)| sentence).collect())?;

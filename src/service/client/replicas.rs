@@ -34,6 +34,8 @@ pub struct Connection {
 }
 
 pub struct Replicas {
+    /// The name of the model that is used, or empty for the default one.
+    pub model: String,
     servers: Vec<(String, Endpoint)>,
     bearer: Bearer,
     state: Mutex<State>,
@@ -60,7 +62,7 @@ impl Replicas {
         let servers: Vec<_> = servers.collect::<Result<_>>()?;
         let next = first.checked_rem(servers.len()).ok_or(Error::usage("no server was named"))?;
         let state = Mutex::new(State { next, connection: None });
-        Ok(Self { servers, bearer: access.bearer(), state })
+        Ok(Self { model: String::new(), servers, bearer: access.bearer(), state })
     }
 
     pub fn count(&self) -> usize {
@@ -80,8 +82,8 @@ impl Replicas {
             let channel = channel.map_err(|error| Status::from_error(error.into()))?;
             let stub = SummarizerClient::with_interceptor(channel, self.bearer.clone());
             let model = until_sent(|| {
-                let mut stub = stub.clone();
-                async move { stub.get_model(GetModelRequest::default()).await }
+                let (mut stub, model) = (stub.clone(), self.model.clone());
+                async move { stub.get_model(GetModelRequest { model }).await }
             });
             let model = model.await?.into_inner();
             Ok(Arc::new(Connection { url: url.clone(), stub, model }))

@@ -7,7 +7,7 @@ use goalsum_base::Result;
 use rayon::prelude::*;
 
 use super::block_on;
-use crate::engine::Engine;
+use crate::engine::{Caller, Engine};
 use crate::model::{Encoder, Manifest, Tokenizer, normalize};
 
 /// An encoder on a device, which any number of callers may use at once.
@@ -25,6 +25,11 @@ impl Embedder {
         let width = config.hidden_size;
         let engine = Engine::start_on(device, move |device| encoder.pooler(device, max_tokens))?;
         Ok(Self { engine, tokenizer, max_tokens, width })
+    }
+
+    /// The same device, for another caller.
+    pub fn for_caller(&self, caller: Caller) -> Self {
+        Self { engine: self.engine.for_caller(caller), tokenizer: self.tokenizer.clone(), ..*self }
     }
 
     pub fn info(&self) -> &DeviceInfo {

@@ -1,16 +1,11 @@
-//! Ways to select sentences that need no training. May import `pipeline`, `corpus`, `metrics` and
-//! `document`.
+//! Ways to select sentences that need no training. May import `corpus` and `metrics`.
 //!
 //! LEAD and MMR both rank a document's sentences, and select the first L of the ranking.
 
 pub mod lead;
 pub mod mmr;
-pub mod query;
 mod ranking;
-mod shortlist;
 mod tfidf;
-
-pub use shortlist::shortlist;
 
 use crate::corpus::Corpus;
 use crate::metrics::Counts;

@@ -31,12 +31,6 @@ impl Ranking {
         pick.inspect(|&index| self.gains[index] = f32::NEG_INFINITY)
     }
 
-    /// Rules out the sentences whose similarity to one that was picked reaches `limit`.
-    pub fn exclude(&mut self, similarities: &[f32], limit: f32) {
-        let gains = self.gains.iter_mut().zip(similarities);
-        gains.filter(|it| *it.1 >= limit).for_each(|(gain, _)| *gain = f32::NEG_INFINITY);
-    }
-
     /// Takes note of every sentence's similarity to one that was picked.
     pub fn discount(&mut self, similarities: &[f32]) {
         for (redundancy, &similarity) in self.redundancy.iter_mut().zip(similarities) {

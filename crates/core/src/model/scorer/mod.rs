@@ -9,7 +9,7 @@ mod joined;
 mod network;
 mod spans;
 
-use goalsum_backend::{self as backend, Batch, DeviceInfo, DeviceOptions, on_backend};
+use goalsum_backend::{self as backend, Batch, DeviceInfo, DeviceOptions, Pooling, on_backend};
 use goalsum_base::Result;
 
 use super::network::Head;
@@ -63,8 +63,16 @@ impl Model {
 impl Encoder {
     /// A scorer whose "scores" are each sentence's vector, pooled as the encoder's own settings say.
     pub fn pooler(&self, options: DeviceOptions, max_tokens: usize) -> Result<Box<dyn Scorer>> {
-        let weights = &self.weights;
-        let plan = Plan { weights, head: Head::Vectors, labels: 0, pooling: self.pooling()? };
+        self.pooler_by(self.pooling()?, options, max_tokens)
+    }
+
+    pub fn pooler_by(
+        &self,
+        pooling: Pooling,
+        options: DeviceOptions,
+        max_tokens: usize,
+    ) -> Result<Box<dyn Scorer>> {
+        let plan = Plan { weights: &self.weights, head: Head::Vectors, labels: 0, pooling };
         open(options, &[plan], max_tokens)
     }
 }
