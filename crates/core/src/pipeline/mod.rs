@@ -9,6 +9,7 @@
 //! Every stage is bounded, and pulls from the one before only when it has room. So a document of
 //! any length takes the same memory, and a slow reader slows its own input and nothing else.
 
+mod classifying;
 mod embedder;
 mod idle;
 mod routing;

@@ -40,6 +40,10 @@ impl Fallback {
         let _ = self.observer.set(Box::new(observe));
     }
 
+    pub fn queued_windows(&self) -> usize {
+        self.loaded.get().and_then(Option::as_ref).map_or(0, |it| it.engine.queued_windows())
+    }
+
     /// Loading blocks no runtime, and goes on for the next caller if this one gives up.
     pub async fn load(self: Arc<Self>) -> Option<Pipeline> {
         if self.loaded.get().is_none() {

@@ -76,6 +76,12 @@ impl Router {
         self.primary.engine.on_batch(observe);
     }
 
+    /// Those of all callers that wait for a batch of either model.
+    pub fn queued_windows(&self) -> usize {
+        let fallback = self.fallback.as_ref().map_or(0, |it| it.queued_windows());
+        self.primary.engine.queued_windows() + fallback
+    }
+
     /// Of a text that stands alone.
     pub fn language_of(&self, text: &str) -> Option<Language> {
         self.or_own(Language::of([text]))
@@ -106,7 +112,7 @@ impl Router {
         language.or(self.settings().languages.only())
     }
 
-    fn needs_fallback(&self, language: Option<Language>) -> bool {
+    pub(super) fn needs_fallback(&self, language: Option<Language>) -> bool {
         language.zip(self.fallback.as_ref()).is_some_and(|(language, fallback)| {
             !self.settings().languages.contains(language) && fallback.languages().contains(language)
         })
