@@ -3,18 +3,19 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
-use memchr::{memchr2, memchr2_iter};
+use memchr::{memchr2, memchr2_iter, memchr3};
 use sentencex::SentenceBoundary;
 use sentencex::languages::{English, Language};
 
+use super::abbreviations::with_plain_stops;
 use super::lists::{is_marker, item_starts};
-use super::marks::{disambiguated, with_plain_stops};
+use super::marks::disambiguated;
+use super::unspaced;
 use super::wrapping::leads_on;
 
 pub const ENGLISH: English = English {};
-const PAGE_BREAK: char = '\u{c}';
-const QUOTATION_MARKS: [char; 12] =
-    ['"', '“', '”', '„', '‘', '’', '\'', '«', '»', '「', '」', '『'];
+pub const PAGE_BREAK: char = '\u{c}';
+const QUOTATION_MARKS: [char; 9] = ['"', '“', '”', '„', '‘', '’', '\'', '«', '»'];
 /// A quoted sentence of fewer words is part of a slogan, as in "Reduce. Reuse. Recycle."
 const FEWEST_QUOTED: usize = 3;
 
@@ -88,10 +89,13 @@ pub fn sentence_ends(paragraph: &str) -> Vec<usize> {
     ends
 }
 
-/// The ends that the library finds.
+/// The ends that punctuation marks.
 fn punctuated_ends(paragraph: &str) -> Vec<usize> {
-    let text = disambiguated(paragraph);
-    let mut ends = Vec::new();
+    let (mut text, mut ends) = (disambiguated(paragraph), Vec::new());
+    if !paragraph.is_ascii() && paragraph.contains(unspaced::STOPS) {
+        // A comma has as many bytes, and the library passes over it.
+        (text, ends) = (text.replace(unspaced::STOPS, "、"), unspaced::ends(paragraph));
+    }
     for found in ENGLISH.get_sentence_boundaries(&text) {
         ends.extend(quoted_ends(found.text).into_iter().map(|end| found.start_byte + end));
         match after_list_marker(found.text) {
@@ -112,8 +116,8 @@ fn punctuated_ends(paragraph: &str) -> Vec<usize> {
 
 /// The ends within quotations, which the library keeps whole however many sentences they hold.
 fn quoted_ends(text: &str) -> Vec<usize> {
-    let stops = text.trim_end().split_inclusive(['.', '!', '?', '。']);
-    if stops.count() < 2 || !text.contains(QUOTATION_MARKS) {
+    let inner = text.trim_end().trim_end_matches(['.', '!', '?']);
+    if memchr3(b'.', b'!', b'?', inner.as_bytes()).is_none() || !text.contains(QUOTATION_MARKS) {
         return Vec::new();
     }
     let mut unquoted = text.to_owned();
@@ -126,8 +130,8 @@ fn quoted_ends(text: &str) -> Vec<usize> {
         let next = rest.trim_start_matches(QUOTATION_MARKS);
         let is_long = words(sentence.rsplit(['"', '“', '‘', '«']).next()) >= FEWEST_QUOTED
             || words(next.split(['.', '"', '”', '»']).next()) > FEWEST_QUOTED;
-        (sentence.ends_with(is_blank) && next.starts_with(char::is_uppercase) && is_long)
-            || (sentence.ends_with('。') && rest.starts_with(char::is_alphanumeric))
+        let opens = |c: char| (c.is_alphanumeric() && !c.is_lowercase()) || matches!(c, '¿' | '¡');
+        sentence.ends_with(is_blank) && next.starts_with(opens) && is_long
     };
     ENGLISH
         .get_sentence_boundaries(&unquoted)
@@ -149,3 +153,6 @@ fn after_list_marker(text: &str) -> Option<&str> {
     let is_marker = marker.ends_with(['.', ')']) || !marker.contains(char::is_alphanumeric);
     (is_marker && marker.len() <= 6 && !item.is_empty()).then_some(item)
 }
+
+#[cfg(test)]
+mod tests;

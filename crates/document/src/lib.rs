@@ -1,5 +1,6 @@
 //! Bytes into sentences that know their kind and place, or into a meeting's turns.
 
+mod abbreviations;
 mod boundaries;
 mod decoder;
 #[cfg(feature = "formats")]
@@ -24,6 +25,7 @@ mod tests;
 #[cfg(feature = "formats")]
 mod title;
 mod unit;
+mod unspaced;
 mod wrapping;
 
 use std::io::Read;

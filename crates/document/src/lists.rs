@@ -18,6 +18,7 @@ pub fn is_symbol_font(character: char) -> bool {
 /// Whether a character that leads a line can only be a list's mark.
 pub fn is_bullet(character: char) -> bool {
     matches!(character, '•' | '·' | '∙' | '‣' | '⁃' | '→' | '⇒' | '√' | '■'..='◿' | '★'..='➿' | '⬀'..='⯿')
+        || matches!(character, '・' | '※' | '①'..='⑳')
         || is_symbol_font(character)
 }
 

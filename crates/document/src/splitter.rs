@@ -20,7 +20,7 @@ pub(super) const FORCED_CUT: usize = 64 << 10;
 /// What ends a sentence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Splitting {
-    /// English punctuation, a list item, or a blank line.
+    /// Punctuation, a list item, or a blank line.
     Prose,
     /// The end of a line.
     Lines,

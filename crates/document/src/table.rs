@@ -1,5 +1,6 @@
 //! A table's cells into units, in any format: rows that read with their headings, and prose apart.
 
+use super::unspaced::word_count;
 use super::{Kind, Unit, sentences, title};
 
 /// What parts the cells of a row.
@@ -57,14 +58,17 @@ fn units(cells: &[String], headings: &[String]) -> Vec<Unit> {
 
 /// Whether a cell is read as sentences, after the rest of its row.
 pub fn is_prose(cell: &str) -> bool {
-    let words = cell.split_whitespace().count();
-    words > LONGEST_CELL || (words > LONGEST_SENTENCES && sentences(cell).len() > 1)
+    let words = word_count(cell);
+    let has_several =
+        || sentences(cell).iter().rev().skip(1).any(|it| it.text.ends_with(['.', '。']));
+    words > LONGEST_CELL || (words > LONGEST_SENTENCES && has_several())
 }
 
 /// Whether these cells are short, and hold no amounts.
 pub fn could_head(cells: &[String]) -> bool {
     let is_heading = |cell: &String| {
-        let is_amount = cell.contains(char::is_numeric) && !cell.contains(char::is_alphabetic);
+        let first = cell.split_whitespace().next().unwrap_or_default();
+        let is_amount = first.contains(char::is_numeric) && !first.contains(char::is_alphabetic);
         cell.split_whitespace().count() <= LONGEST_HEADING
             && (!is_amount || title::year_in(cell).is_some())
     };
@@ -77,12 +81,15 @@ pub fn names_years(cells: &[String]) -> bool {
     years.windows(2).any(|pair| pair[0].abs_diff(pair[1]) == 1)
 }
 
-/// A row as "Site: Kenya; Turbines: 44", if each cell after its label has a heading.
+/// A row as "Site: Kenya; Turbines: 44", if it has a label and each other cell a heading.
 pub fn headed(cells: &[(Option<&str>, &str)]) -> Option<String> {
     let read = |(heading, cell): &(Option<&str>, &str)| match heading {
         Some(heading) => format!("{}: {cell}", heading.trim_end_matches(':')),
         None => cell.to_string(),
     };
-    (cells.len() >= 2 && cells[1..].iter().all(|(heading, _)| heading.is_some()))
+    let is_labelled = cells.first().is_some_and(|(_, label)| {
+        label.contains(char::is_alphabetic) || title::year_in(label).is_some()
+    });
+    (is_labelled && cells.len() >= 2 && cells[1..].iter().all(|(heading, _)| heading.is_some()))
         .then(|| cells.iter().map(read).collect::<Vec<_>>().join("; "))
 }

@@ -1,6 +1,7 @@
 use std::cell::Cell;
 
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 use super::splitter::FORCED_CUT;
 use super::*;
@@ -255,8 +256,38 @@ fn files_are_decoded_or_refused() {
 fn prose() -> impl Strategy<Value = String> {
     let common = vec!["We ", "cut ", "waste. ", "Dr. ", "CO₂ 🌍", "3.5", "? ", "\n", " "];
     let rare = vec![
-        "\"", "(", ")", "”", "“", "\r", "\n• ", "\n1. ", " 2. ", "\n  – ", "May. ", "...", ".¹",
-        "-\n", "\u{feff}",
+        "\"",
+        "(",
+        ")",
+        "”",
+        "“",
+        "\r",
+        "\n• ",
+        "\n1. ",
+        " 2. ",
+        "\n  – ",
+        "May. ",
+        "...",
+        ".¹",
+        "-\n",
+        "\u{feff}",
+        "\n\n\u{c}",
+        "\u{c}",
+        "水。",
+        "．",
+        "「",
+        "」",
+        "（",
+        "）",
+        "3 Mio. ",
+        "é. É",
+        "г. ",
+        "<",
+        ".”3 We",
+        "etc. ",
+        "‘",
+        "«",
+        "»",
     ];
     let piece = prop_oneof![
         200 => prop::sample::select(common).prop_map(String::from),
@@ -268,7 +299,7 @@ fn prose() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(48))]
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
     fn sentences_cover_the_text_however_it_is_cut(text in prose(), size in 1..3000usize) {

@@ -1,7 +1,7 @@
 //! Takes down what a page draws, as the library interprets it.
 
 use hayro_interpret::font::{self, GlyphRun};
-use hayro_interpret::kurbo::{Affine, BezPath, Point, Rect};
+use hayro_interpret::kurbo::{Affine, BezPath, Point, Rect, Shape};
 use hayro_interpret::{
     BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps,
     InterpreterCache, InterpreterSettings, Paint, RenderContent, SoftMask, TransformExt, interpret,
@@ -116,9 +116,12 @@ impl Canvas<'_> {
             text.filter(|&c| c != ' ').flat_map(char::to_lowercase).collect()
         };
         let said = letters(&mut text.chars());
+        let drawn = letters(&mut glyphs[start..].iter().map(|glyph| glyph.character));
+        // A blank stays one: layout programs repeat a list's mark as the text of its tab.
         if said.is_empty()
+            || drawn.is_empty()
             || said.contains(UNKNOWN)
-            || said == letters(&mut glyphs[start..].iter().map(|glyph| glyph.character))
+            || said == drawn
             || (first.baseline - last.baseline).abs() > first.size / 2.0
         {
             return;
@@ -202,17 +205,19 @@ impl<'a> Device<'a> for Canvas<'_> {
         }
         let fill = color.filter(|_| matches!(mode, DrawMode::Fill(_)));
         self.traces.shapes.add_path(&path, clip, fill);
-        let reach = match mode {
-            DrawMode::Stroke(stroke) => {
-                f64::from(stroke.line_width) * props.transform.determinant().abs().sqrt() / 2.0
+        let flat = fill.filter(|color| color[3] == u8::MAX && fills_clip && self.is_plain(&props));
+        let backdrop = &mut self.traces.backdrop;
+        match (mode, flat) {
+            (DrawMode::Stroke(stroke), _) => {
+                let scale = props.transform.determinant().abs().sqrt();
+                let reach = f64::from(stroke.line_width) * scale / 2.0;
+                // A thin line is no ground for text.
+                for part in path.segments().filter(|_| reach > 1.0) {
+                    backdrop.paint(part.bounding_box().inflate(reach, reach).intersect(clip));
+                }
             }
-            _ => 0.0,
-        };
-        // A thin line is no ground for text.
-        if reach > 1.0 || !matches!(mode, DrawMode::Stroke(_)) {
-            let is_flat = fills_clip && is_box(&path) && self.is_plain(&props);
-            let flat = fill.filter(|color| is_flat && color[3] == u8::MAX);
-            self.traces.backdrop.paint(bounds.inflate(reach, reach).intersect(clip), flat);
+            (_, Some(color)) => backdrop.fill(&path, bounds.intersect(clip), color),
+            _ => backdrop.paint(bounds.intersect(clip)),
         }
     }
 
@@ -220,7 +225,7 @@ impl<'a> Device<'a> for Canvas<'_> {
         let pixels = Rect::new(0.0, 0.0, image.width().into(), image.height().into());
         let (bounds, (clip, _)) = (props.transform.transform_rect_bbox(pixels), self.clip());
         self.traces.shapes.add_image(bounds, clip);
-        self.traces.backdrop.paint(bounds.intersect(clip), None);
+        self.traces.backdrop.paint(bounds.intersect(clip));
     }
 
     fn push_clip_path(&mut self, clip: &ClipPath) {

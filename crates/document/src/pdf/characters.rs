@@ -7,9 +7,12 @@ use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::glyphs::UNKNOWN;
+use crate::unspaced::is_unspaced;
 
 /// hayro's glyph space has this many units to the em.
 pub const EM: f64 = 1000.0;
+/// The strokes of usual type, in ems.
+const REGULAR: f32 = 0.065;
 pub const SOFT_HYPHEN: char = '\u{ad}';
 
 /// What a glyph's outline and font say of it.
@@ -40,7 +43,8 @@ impl Faces {
             Some(BfString::String(characters)) => characters.chars().for_each(push),
             None => push(UNKNOWN),
         }
-        weight
+        // A Chinese or Japanese font is often left out of its file, and has no stand-in.
+        if weight == 0.0 && text.starts_with(is_unspaced) { REGULAR } else { weight }
     }
 
     fn face(&mut self, glyph: &font::Glyph) -> Face {
@@ -61,7 +65,8 @@ impl Faces {
 pub fn push_plain(character: char, text: &mut String) {
     match character {
         ' '..='~' => text.push(character),
-        '\u{fb00}'..='\u{fb06}' => text.extend(character.nfkc()),
+        // Fonts have one glyph for a Chinese character and for the radical that looks like it.
+        '\u{fb00}'..='\u{fb06}' | '\u{2f00}'..='\u{2fd5}' => text.extend(character.nfkc()),
         '\u{f001}' => text.push_str("fi"),
         '\u{f002}' => text.push_str("fl"),
         SOFT_HYPHEN | '\u{2010}' | '\u{2011}' => text.push('-'),

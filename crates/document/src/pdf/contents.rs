@@ -2,7 +2,7 @@
 
 use super::numbering::page_number;
 use super::paragraphs::Block;
-use super::wording::{ends_sentence, has_letters, has_stop, is_figure, word_count};
+use super::wording::{ends_sentence, has_letters, has_stop, is_figure, starts_lower, word_count};
 use super::words::LEADER;
 use crate::Kind;
 use crate::table::BAR;
@@ -31,6 +31,8 @@ const LONGEST_ENTRY: usize = 25;
 #[derive(Default)]
 pub struct Marker {
     in_index: bool,
+    /// The size of the last index's title.
+    title: Option<f32>,
 }
 
 impl Marker {
@@ -46,9 +48,17 @@ impl Marker {
         let has_codes = blocks.iter().filter(is_coded).count() >= 3;
         let tabled = blocks.iter().filter(|block| block.in_table).count();
         self.in_index = has_codes || (self.in_index && 2 * tabled >= blocks.len());
-        for mut block in std::mem::take(blocks) {
-            self.in_index |=
-                block.kind == Kind::Heading && !block.in_table && names_an_index(&block.text);
+        let last_coded = blocks.iter().rposition(|block| is_coded(&block));
+        for (at, mut block) in std::mem::take(blocks).into_iter().enumerate() {
+            if block.kind == Kind::Heading && !block.in_table {
+                if names_an_index(&block.text) {
+                    (self.in_index, self.title) = (true, Some(block.style.size));
+                } else if last_coded < Some(at)
+                    && self.title.is_some_and(|it| block.style.size > 0.95 * it)
+                {
+                    self.in_index = false;
+                }
+            }
             let is_entry = match block.kind {
                 Kind::TableRow => !has_data(&block),
                 _ if block.in_table => !is_disclosure(&block.text),
@@ -76,18 +86,39 @@ fn is_disclosure(text: &str) -> bool {
     let only_points =
         POINTERS.iter().any(|start| lower.starts_with(start)) && words <= LONGEST_ENTRY;
     let is_said = ends_sentence(text) || (words >= 12 && has_stop(text)) || is_own_voice();
-    words > LONGEST_ENTRY
-        || (words >= 5 && is_said && !only_points && !starts_with_disclosure(text))
+    let is_long = words > LONGEST_ENTRY && (has_stop(text) || starts_lower(text));
+    is_long || (words >= 5 && is_said && !only_points && !starts_with_disclosure(text))
+}
+
+/// Whether it reads as one clause, unlike a list of chapters or a pointer to one.
+fn is_clause(text: &str) -> bool {
+    let (words, lower) = (word_count(text), text.to_lowercase());
+    words >= 7
+        && 4 * text.split_whitespace().filter(|word| word.starts_with(char::is_uppercase)).count()
+            < words
+        && text.lines().skip(1).all(|line| !line.starts_with(char::is_uppercase))
+        && !POINTERS.iter().any(|start| lower.starts_with(start))
 }
 
 /// An index's row, and after it as prose those of its cells that disclose something.
 fn with_disclosures_apart(row: Block) -> Vec<Block> {
-    let cells = row.text.split(BAR).enumerate();
+    let cells: Vec<&str> = row.text.split(BAR).collect();
+    // The cell after a disclosure's title answers it, with or without a full stop.
+    let answers = |at: usize| at + 1 == cells.len() && word_count(&cells[..at].join(" ")) > 2;
     let (prose, entry): (Vec<_>, Vec<_>) =
-        cells.partition(|&(at, cell)| at > 0 && is_disclosure(cell));
+        (cells.iter().copied().enumerate()).partition(|&(at, cell)| {
+            at > 0 && (is_disclosure(cell) || (answers(at) && is_clause(cell)))
+        });
     let entry = entry.into_iter().map(|(_, cell)| cell).collect::<Vec<_>>().join(BAR);
     let prose = prose.into_iter().map(|(_, cell)| (Kind::Prose, cell.to_owned()));
-    let block = |(kind, text)| Block { kind, text, headed: None, ends_full: false, ..row.clone() };
+    let block = |(kind, text)| Block {
+        kind,
+        text,
+        left: None,
+        headed: None,
+        ends_full: false,
+        ..row.clone()
+    };
     [(Kind::Contents, entry)].into_iter().chain(prose).map(block).collect()
 }
 
@@ -188,7 +219,10 @@ fn starts_with_disclosure(text: &str) -> bool {
 
 /// Whether a row reports figures, which an index does not: it has at most a page's number.
 fn has_data(block: &Block) -> bool {
-    let cells = block.text.split(BAR).skip(1).filter(|cell| is_figure(cell));
+    let cells =
+        block.text.split(BAR).skip(1).filter(|cell| {
+            is_figure(cell) && (cell.contains(char::is_numeric) || !has_letters(cell))
+        });
     let figures: Vec<&str> = cells.filter(|cell| !starts_with_disclosure(cell)).collect();
     let is_amount = |cell: &&str| {
         cell.contains(['%', '$', '€', '£'])

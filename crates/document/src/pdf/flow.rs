@@ -10,6 +10,10 @@ use crate::Kind;
 const LOOKAHEAD: usize = 12;
 /// Pages of pictures or tables may come between the parts.
 const FURTHEST_PAGE: u32 = 2;
+/// More words that start with a capital are a sentence of their own.
+const LONGEST_CAPTION: usize = 9;
+/// A key figure with its caption is a label if it has fewer words, as "43% Ontario" is.
+const SHORTEST_STATEMENT: usize = 5;
 
 /// A block and the page that it is on.
 pub type Placed = (u32, Block);
@@ -35,7 +39,11 @@ pub fn passages(blocks: &[Placed]) -> Vec<Passage> {
         let chain = std::iter::successors(Some(first), |&at| next[at]).map(|at| &blocks[at]);
         let parts: Vec<_> = chain.map(|(page, block)| (*page, block.text.clone())).collect();
         let kind = match blocks[first].1.kind {
-            Kind::Label | Kind::Heading if parts.len() > 1 => Kind::Prose,
+            Kind::Label | Kind::Heading if parts.len() > 1 => {
+                let words: usize = parts.iter().map(|(_, text)| word_count(text)).sum();
+                let is_short = words < SHORTEST_STATEMENT && !starts_lower(&parts[1].1);
+                if is_short { Kind::Label } else { Kind::Prose }
+            }
             kind => kind,
         };
         Passage { kind, parts, headed: blocks[first].1.headed.clone() }
@@ -56,7 +64,19 @@ fn sequel(blocks: &[Placed], at: usize, is_taken: &[bool]) -> Option<usize> {
         let other = &blocks[to].1;
         let is_text = other.kind == Kind::Prose
             || (other.kind == Kind::Label && starts_lower(&other.text) && to == at + 1);
-        is_text && other.in_table == block.in_table && other.style.is_like(block.style)
+        let is_placed = match block.in_table && blocks[to].0 > *page {
+            // A cell goes on in its own column, where it may have the row to itself.
+            true => {
+                (is_text || (other.kind != Kind::TableRow && starts_lower(&other.text)))
+                    && (other.in_table || starts_lower(&other.text))
+                    && other
+                        .left
+                        .zip(block.left)
+                        .is_none_or(|(a, b)| (a - b).abs() < 3.0 * block.style.size)
+            }
+            false => is_text && other.in_table == block.in_table,
+        };
+        is_placed && other.style.is_like(block.style)
     };
     let ahead = (at + 1..blocks.len()).take_while(|&to| blocks[to].0 <= page + FURTHEST_PAGE);
     let mut candidates = ahead.filter(is_alike).take(LOOKAHEAD).peekable();
@@ -69,7 +89,9 @@ fn sequel(blocks: &[Placed], at: usize, is_taken: &[bool]) -> Option<usize> {
     let is_full = block.ends_full && block.kind != Kind::Heading;
     if is_closed(&block.text) || !(is_full || leads_on(&block.text)) {
         // The full stop may be an abbreviation's, and a line may be short beside a picture.
-        let may_go_on = is_full || (block.kind == Kind::Prose && !is_closed(&block.text));
+        let is_text = block.kind == Kind::Prose
+            || (block.kind == Kind::Label && block.wraps() && has_stop(&next.text));
+        let may_go_on = is_full || (is_text && !is_closed(&block.text));
         let is_open = !is_closed(&block.text) && block.wraps() && has_stop(&block.text);
         let is_next = is_open || (nearest == at + 1 && !block.text.ends_with(':'));
         return Some(nearest).filter(|to| may_go_on && is_next && is_orphan(to));
@@ -130,10 +152,26 @@ fn completes_figure(figure: &Block, words: &Block) -> bool {
     let is_key_figure = word_count(&figure.text) <= 4
         && figure.text.contains(|c: char| c.is_ascii_digit())
         && figure.style.size > 1.2 * words.style.size;
+    // A year or a chapter's number is no amount, and what stands under it is no caption.
+    let is_amount = || {
+        is_figure(&figure.text)
+            && figure.text.contains(|c: char| !c.is_ascii_digit() && !".–-/ ".contains(c))
+            && figure.style.size > 1.4 * words.style.size
+    };
+    let is_caption = match words.kind {
+        Kind::Prose | Kind::Label if starts_lower(&words.text) => true,
+        Kind::Prose | Kind::Label | Kind::Heading => {
+            is_amount()
+                && words.text.starts_with(char::is_alphabetic)
+                && !has_stop(&words.text)
+                && word_count(&words.text) <= LONGEST_CAPTION
+        }
+        _ => false,
+    };
     is_key_figure
-        && matches!(words.kind, Kind::Prose | Kind::Label)
+        && is_caption
         && !is_figure(&words.text)
-        && starts_lower(&words.text)
+        && words.area.bottom > figure.area.top
         && figure.area.shared_width(words.area) > -2.0 * words.style.size
         && words.area.top - figure.area.bottom < figure.style.size
 }

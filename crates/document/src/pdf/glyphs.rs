@@ -42,6 +42,8 @@ pub struct Layer {
     pub glyphs: Vec<Glyph>,
     /// Level strokes, and the upper and lower edges of boxes.
     pub rules: Vec<Area>,
+    /// Upright strokes and edges, from the left.
+    pub walls: Vec<Area>,
     /// Shapes small enough to be bullets.
     pub dots: Vec<Area>,
 }

@@ -29,11 +29,34 @@ impl Headings {
         let is_header = could_head(&texts)
             && !texts.iter().any(|text| ends_sentence(text) && text.len() > 12)
             && (names_years(&texts) || (stands_out && !self.has_data));
-        self.has_data = !is_header;
         if is_header {
-            self.columns = cells.iter().map(|cell| area(cell)).zip(texts).collect();
+            let columns = cells.iter().map(|cell| area(cell)).zip(texts).collect();
+            let upper = std::mem::replace(&mut self.columns, columns);
+            if !self.has_data {
+                self.group_under(upper);
+            }
         }
+        self.has_data = !is_header;
         is_header
+    }
+
+    /// Where each of the headings above stands over as many of these, puts it before them.
+    fn group_under(&mut self, mut upper: Vec<(Area, String)>) {
+        let left = self.columns[0].0.left;
+        upper.retain(|(area, _)| area.right > left);
+        let Some(width) = self.columns.len().checked_div(upper.len()).filter(|&it| it > 1) else {
+            return;
+        };
+        let labels = self.columns.len() % upper.len();
+        let groups = || self.columns[labels..].chunks(width);
+        let is_over = |(group, (above, _)): (&[(Area, String)], &(Area, String))| {
+            Area::around(group.iter().map(|(area, _)| *area)).shared_width(*above) > 0.0
+        };
+        if groups().zip(&upper).all(is_over) {
+            for (at, (_, heading)) in self.columns[labels..].iter_mut().enumerate() {
+                *heading = format!("{}\n{heading}", upper[at / width].1);
+            }
+        }
     }
 
     /// These cells with their headings, if each has one of its own.
@@ -44,7 +67,13 @@ impl Headings {
             nearest.filter(|at| shared(at) > -cell[0].size)
         };
         let columns: Vec<Option<usize>> = cells.iter().map(over).collect();
-        if columns.windows(2).any(|pair| pair[0] == pair[1]) {
+        // Two cells that stand close may have been taken for one.
+        let straddles = |cell: &Vec<&Line>| {
+            self.columns.iter().filter(|(column, _)| column.shared_width(area(cell)) > 0.0).count()
+                > 1
+        };
+        if columns.windows(2).any(|pair| pair[0] == pair[1]) || cells.iter().skip(1).any(straddles)
+        {
             return None;
         }
         let texts: Vec<String> = cells.iter().map(|cell| cell_text(cell)).collect();

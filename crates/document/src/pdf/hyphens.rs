@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::wrapping::{is_suspended, unwrap_lines};
+use crate::wrapping::{is_suspended, is_tight, unwrap_lines};
 
 /// A document of fewer different words may just not have used a broken word elsewhere.
 const FEWEST_WORDS: usize = 500;
@@ -93,11 +93,12 @@ impl Spelling {
     }
 }
 
-/// Lines also break after the slash of "and/or" and the dash of "2020–2030".
+/// Lines also break after the slash of "and/or" and the dash of "2020–2030", and anywhere in Chinese.
 fn is_unspaced_break(text: &str, line: &str) -> bool {
     let word = text.rsplit(' ').next().unwrap_or_default();
     let ends_link = word.contains("://") && line.starts_with(char::is_uppercase);
-    word.ends_with(['/', '–', '—']) && word.chars().count() > 1 && !ends_link
+    (word.ends_with(['/', '–', '—']) && word.chars().count() > 1 && !ends_link)
+        || is_tight(word, line)
 }
 
 fn last_word(text: &str) -> &str {

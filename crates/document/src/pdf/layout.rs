@@ -9,7 +9,7 @@ use super::lines::lines;
 use super::margins::{self, Sheet};
 use super::paragraphs::{Block, Style, paragraphs};
 use super::placed::PlacedPage;
-use super::wording::has_letters;
+use super::wording::{has_letters, word_count};
 use super::{contents, order, tables};
 use crate::{Document, Kind, LeftOut, Page, Pages, Reason, Unit, sentences, title};
 
@@ -39,7 +39,7 @@ impl Layout {
         for layer in layers {
             let (width, height, rules) = (layer.width, layer.height, layer.rules);
             let (printed, asides, mut dropped) = Default::default();
-            let lines = lines(layer.glyphs, &layer.dots, &mut dropped);
+            let lines = lines(layer.glyphs, &layer.walls, &layer.dots, &mut dropped);
             self.sheets.push(Sheet { page, width, height, lines, rules, printed, asides, dropped });
         }
     }
@@ -98,9 +98,10 @@ impl Layout {
     }
 }
 
-/// Whether slanted text is a watermark or part of a curve, and no label of a chart or a column.
+/// Whether slanted text is a watermark or part of a curve, and no slogan or chart's label.
 fn is_stamp(text: &str, size: f32, body: Style) -> bool {
-    size > 1.5 * body.size || text.chars().filter(|c| c.is_lowercase()).count() < 2
+    word_count(text) <= 3
+        && (size > 1.5 * body.size || text.chars().filter(|c| c.is_lowercase()).count() < 2)
 }
 
 /// The words in a first page's largest type, if that stands out, and the year in its largest.
@@ -108,10 +109,16 @@ fn read_cover(sheet: &Sheet, body: Style) -> (Option<String>, Option<u16>) {
     let mut blocks: Vec<Block> = paragraphs(sheet.lines.clone(), body);
     blocks.retain(|block| block.style.size > 1.25 * body.size);
     blocks.sort_by(|a, b| b.style.size.total_cmp(&a.style.size));
-    let worded = || blocks.iter().filter(|block| has_letters(&block.text));
-    let largest = worded()
-        .take_while(|it| worded().next().is_some_and(|top| it.style.size > 0.9 * top.style.size));
-    let title = title::stated(&largest.map(|block| &*block.text).collect::<Vec<_>>().join(" "));
+    let mut worded = blocks.iter().filter(|block| has_letters(&block.text));
+    let title = worded.next().and_then(|first| {
+        let (mut text, mut last) = (first.text.clone(), first);
+        for next in worded.take_while(|next| next.style.size > 0.9 * first.style.size) {
+            if (0.0..next.style.size).contains(&(next.area.top - last.area.bottom)) {
+                (text, last) = (format!("{text} {}", next.text), next);
+            }
+        }
+        title::stated(&text)
+    });
     (title, blocks.iter().find_map(|block| title::year_in(&block.text)))
 }
 

@@ -5,8 +5,9 @@ use unicode_normalization::UnicodeNormalization;
 use super::area::Area;
 use super::characters::with_ligatures_mended;
 use super::glyphs::{Glyph, UNKNOWN, is_same_size};
+use super::gutters::{is_walled, parted};
 use super::list_marks::{find_mark, restore_bullets};
-use super::wording::{has_letters, is_bullet, is_figure, may_be_mark};
+use super::wording::{has_letters, is_bullet, is_figure, is_unspaced, may_be_mark};
 use super::words::{LEADER, WIDEST_GAP, WORD_GAP, stretches, without_leaders};
 use super::{Dropped, ornaments, overprints, raised};
 use crate::Reason;
@@ -57,19 +58,25 @@ impl Line {
 }
 
 /// The lines of a layer's glyphs, from the top down.
-pub fn lines(mut glyphs: Vec<Glyph>, dots: &[Area], dropped: &mut Dropped) -> Vec<Line> {
+pub fn lines(
+    mut glyphs: Vec<Glyph>,
+    walls: &[Area],
+    dots: &[Area],
+    dropped: &mut Dropped,
+) -> Vec<Line> {
     overprints::remove_doubles(&mut glyphs, dropped);
     overprints::join_accents(&mut glyphs);
     raised::gather_exponents(&mut glyphs);
     let glyphs = without_leaders(&glyphs);
+    let stretches = stretches(&glyphs);
     let mut pieces: Vec<Line> =
-        stretches(&glyphs).iter().filter_map(|words| line(words, dropped)).collect();
+        parted(&stretches, walls).iter().filter_map(|words| line(words, dropped)).collect();
     pieces.iter_mut().enumerate().for_each(|(drawn, piece)| piece.drawn = drawn);
     pieces.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
     ornaments::attach_drop_caps(&mut pieces);
     ornaments::attach_units(&mut pieces);
     restore_bullets(&mut pieces, dropped);
-    let mut lines = joined(pieces);
+    let mut lines = joined(pieces, walls);
     lines.retain_mut(|line| {
         find_mark(line, dots);
         if !line.text.is_ascii() {
@@ -84,6 +91,7 @@ pub fn lines(mut glyphs: Vec<Glyph>, dots: &[Area], dropped: &mut Dropped) -> Ve
         line.text.truncate(line.text.trim_end().len());
         !line.text.is_empty()
     });
+    raised::unmark_tens(&mut lines, dropped);
     let mut drawn: Vec<&mut Line> = lines.iter_mut().collect();
     drawn.sort_by_key(|line| line.drawn);
     drawn.into_iter().enumerate().for_each(|(rank, line)| line.drawn = rank);
@@ -102,11 +110,19 @@ fn line(words: &[&[Glyph]], dropped: &mut Dropped) -> Option<Line> {
     let mut by_size: Vec<&Glyph> = glyphs().collect();
     // The upper quartile, since "m³" and small capitals are as much small type as large.
     let quartile = by_size.len() * 3 / 4;
-    let main = **by_size.select_nth_unstable_by(quartile, |a, b| a.size.total_cmp(&b.size)).1;
+    let order =
+        |a: &&Glyph, b: &&Glyph| a.size.total_cmp(&b.size).then(a.baseline.total_cmp(&b.baseline));
+    let main = **by_size.select_nth_unstable_by(quartile, order).1;
     let is_raised = |glyph: &Glyph| raised::is_raised(glyph, &main);
     let (mut text, mut mark) = (String::new(), None);
-    for word in words {
-        if !text.is_empty() && !text.ends_with(' ') {
+    for (at, word) in words.iter().enumerate() {
+        // Word processors set Latin letters a little apart from Chinese or Japanese.
+        let is_set_apart = || {
+            let (end, start) = (words[at - 1][words[at - 1].len() - 1], word[0]);
+            (is_unspaced(end.character) || is_unspaced(start.character))
+                && start.left - end.right < 0.4 * start.size
+        };
+        if !text.is_empty() && !text.ends_with(' ') && !is_set_apart() {
             text.push(' ');
         }
         let mut parts = word.chunk_by(|a, b| is_raised(a) == is_raised(b)).peekable();
@@ -136,7 +152,7 @@ fn line(words: &[&[Glyph]], dropped: &mut Dropped) -> Option<Line> {
 }
 
 /// Joins the pieces of a line that were drawn apart, or that a wide space or an indent parted.
-fn joined(pieces: Vec<Line>) -> Vec<Line> {
+fn joined(pieces: Vec<Line>, walls: &[Area]) -> Vec<Line> {
     let mut lines: Vec<Line> = Vec::with_capacity(pieces.len());
     let mut rest = &pieces[..];
     while let Some(first) = rest.first() {
@@ -145,7 +161,7 @@ fn joined(pieces: Vec<Line>) -> Vec<Line> {
         level.sort_by(|a, b| a.area.left.total_cmp(&b.area.left));
         for piece in level {
             match lines[start..].last_mut() {
-                Some(line) if goes_on(line, &piece, &pieces) => line.append(piece),
+                Some(line) if goes_on(line, &piece, &pieces, walls) => line.append(piece),
                 _ => lines.push(piece),
             }
         }
@@ -154,7 +170,7 @@ fn joined(pieces: Vec<Line>) -> Vec<Line> {
     lines
 }
 
-fn goes_on(line: &Line, next: &Line, all: &[Line]) -> bool {
+fn goes_on(line: &Line, next: &Line, all: &[Line], walls: &[Area]) -> bool {
     let gap = (next.area.left - line.area.right) / line.size.max(next.size);
     if !(-0.5..WIDEST_GAP * 2.0).contains(&gap) {
         return false;
@@ -165,6 +181,9 @@ fn goes_on(line: &Line, next: &Line, all: &[Line]) -> bool {
     let is_note = line.size < 1.05 * next.size && line.text.len() <= 2 && !has_letters(&line.text);
     if is_bullet(&line.text) || may_be_mark(&line.text) || (is_note && gap < 1.5) {
         return gap < WIDEST_GAP && has_letters(&next.text) && !is_figure(&next.text);
+    }
+    if gap >= 0.5 && is_walled(walls, line.area.right, next.area.left, next.baseline) {
+        return false;
     }
     // A gutter runs on above and below; a wide space has words over it and under it.
     let spans = |(_, other): (usize, &Line)| {

@@ -6,8 +6,8 @@ use super::area::Area;
 use super::glyphs::is_same_size;
 use super::lines::{Line, between};
 use super::numbering::page_number;
-use super::paragraphs::Style;
-use super::running::{self, Evidence, is_sentence};
+use super::paragraphs::{BOLDER, Style};
+use super::running::{self, Evidence, in_rim, is_sentence};
 use super::wording::{has_letters, is_figure};
 
 /// A page is compared with this many on either side.
@@ -83,7 +83,7 @@ pub fn strip(sheets: &mut [Sheet], body: Style) {
         // A short chapter's header stands where the other chapters' do, but so may a page's title.
         let stands_so = || {
             let peers = near(one).filter(|&at| repeats[at].is_some() && one.stands_like(&all[at]));
-            !one.is_title(body) && count_pages(peers.map(|other| &all[other])) >= 4
+            !one.stands_out(body) && count_pages(peers.map(|other| &all[other])) >= 4
         };
         let (sheet, line) = one.place;
         let evidence = repeats[at].or_else(|| stands_so().then_some(Evidence::Place));
@@ -154,6 +154,14 @@ impl<'a> Candidate<'a> {
         self.line.size > 1.25 * body.size
     }
 
+    /// Whether it is at the top in larger or bolder type, as a modest title or a bold header is.
+    fn stands_out(&self, body: Style) -> bool {
+        let Line { size, weight, .. } = *self.line;
+        let is_stressed =
+            size > 1.12 * body.size || (size > 0.95 * body.size && weight > BOLDER * body.weight);
+        self.is_title(body) || (is_stressed && self.depth > 0.0)
+    }
+
     fn stands_like(&self, other: &Self) -> bool {
         self.is_level
             && !is_sentence(self.line)
@@ -188,7 +196,9 @@ impl<'a> Candidate<'a> {
             !has_letters(&self.line.text) || self.line.text.to_lowercase().starts_with("page ");
         let is_lone = || pages <= 2 && is_bare && self.is_outermost();
         // "Goal 6" and "Goal 7" at the top of two pages are their titles.
-        if !self.numbers.is_empty() && !is_bare && self.is_title(body) {
+        let is_title =
+            self.is_title(body) || (self.stands_out(body) && !in_rim(self.line, self.sheet));
+        if !is_bare && is_title {
             return None;
         }
         self.numbers.iter().copied().find(|&(value, _)| {
@@ -218,19 +228,20 @@ impl<'a> Candidate<'a> {
         };
         // A heading that recurs in every chapter does not recur on the next page, and a title is
         // the page's own where it first stands.
+        let count = count_pages(near.iter().filter(is_same));
+        let is_everywhere = 5 * count >= 4 * count_pages(near.iter());
+        let is_title = self.is_title(body) || (self.stands_out(body) && !is_everywhere);
         let is_close = |other: &Self| {
             (1..=2).contains(&other.sheet.page.abs_diff(self.sheet.page))
-                && (other.sheet.page < self.sheet.page || !self.is_title(body))
+                && (other.sheet.page < self.sheet.page || !is_title)
         };
         if !has_letters(&self.line.text) || !near.iter().filter(is_same).any(is_close) {
             return None;
         }
-        let count = count_pages(near.iter().filter(is_same));
         let is_enough = match self.is_level {
             true => count >= 3 || (!is_sentence(self.line) && self.is_outermost()),
             false => count >= pages.clamp(3, NEIGHBOURS as usize),
         };
-        let is_everywhere = 5 * count >= 4 * count_pages(near.iter());
         is_enough.then_some(if is_everywhere { Evidence::Everywhere } else { Evidence::Repeated })
     }
 }

@@ -56,7 +56,9 @@ pub fn describe(pdf: &Pdf, document: &mut Document) {
         .or(document.year)
         .or_else(|| title::commonest_year(&document.units, made?))
         .or(made);
-    document.title = stated.or(document.title.take());
+    // One word, such as "Report", says less than a cover does.
+    let (phrase, word) = (stated.clone().filter(|title| title.contains(' ')), stated);
+    document.title = phrase.or(document.title.take()).or(word);
 }
 
 /// A portfolio's files by name, each with its bytes unless it is damaged. Other PDFs have none.

@@ -17,6 +17,7 @@ mod contents;
 mod file;
 mod flow;
 mod glyphs;
+mod gutters;
 mod headings;
 mod hyphens;
 mod layout;

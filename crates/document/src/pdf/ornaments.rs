@@ -19,6 +19,10 @@ const A_WORDS: [&str; 36] = [
 /// The same for the words that are no more than this.
 const A_ENDINGS: [&str; 7] = ["ge", "like", "lone", "re", "rea", "reas", "way"];
 
+/// What stands before a key figure in smaller type.
+const QUALIFIERS: [&str; 8] =
+    ["about", "almost", "approx.", "around", "more than", "nearly", "over", "up to"];
+
 /// Moves each large initial to the start of the first of the lines that are set beside it.
 pub fn attach_drop_caps(pieces: &mut Vec<Line>) {
     for at in 0..pieces.len() {
@@ -86,7 +90,13 @@ pub fn attach_units(pieces: &mut Vec<Line>) {
         let is_attached = |(_, unit): &(usize, &Line)| {
             size > 1.4 * unit.size
                 && (-0.5 * size..0.2 * size).contains(&unit.area.shared_width(area))
-                && is_unit(&unit.text)
+                && match unit.area.left < area.left {
+                    true => is_unit(&unit.text) || QUALIFIERS.contains(&&*unit.text.to_lowercase()),
+                    false => {
+                        word_count(&unit.text) <= 2
+                            && unit.text.split(' ').next().is_some_and(is_unit)
+                    }
+                }
         };
         let units = between(pieces, area.top, area.bottom).filter(is_attached);
         for unit in units.map(|(unit, _)| unit).collect::<Vec<_>>() {

@@ -6,8 +6,8 @@ use super::area::Area;
 use super::glyphs::is_same_size;
 use super::lines::{Line, Mark, between};
 use super::wording::{
-    ends_sentence, has_letters, is_capitals, is_closed, is_figure, leads_on, starts_lower,
-    word_count,
+    ends_sentence, has_letters, is_capitals, is_closed, is_figure, is_unspaced, leads_on,
+    starts_lower, word_count, wraps_on,
 };
 use crate::Kind;
 
@@ -29,6 +29,8 @@ pub struct Block {
     /// Whether its last line is as long as the others, as when it runs on in another column.
     pub ends_full: bool,
     pub in_table: bool,
+    /// Where its own text starts, if that is known. In a table, `area` is its whole row's.
+    pub left: Option<f32>,
     /// The number or dash that was taken from its start.
     pub list_mark: Option<String>,
     /// As [`crate::Unit::headed`], with line feeds.
@@ -84,6 +86,7 @@ impl Block {
             drawn,
             ends_full,
             in_table: false,
+            left: Some(area.left),
             list_mark: None,
             headed: None,
         }
@@ -118,13 +121,14 @@ fn stacks(lines: &[Line]) -> Vec<Vec<Line>> {
     // Where a sentence plainly wraps, the pitch is the page's leading, however loose.
     let wraps = (0..lines.len()).filter(|&at| {
         word_count(&lines[at].text) >= 5
-            && below[at].is_some_and(|to| starts_lower(&lines[to].text))
+            && below[at].is_some_and(|to| wraps_on(&lines[at].text, &lines[to].text))
     });
     let loosest = (1.15 * median(wraps.filter_map(|at| Some((pitch(at)?, 1))))).max(1.7);
     let mut above: Vec<Option<usize>> = vec![None; lines.len()];
     for (at, line) in lines.iter().enumerate() {
         let Some((to, pitch)) = below[at].zip(pitch(at)) else { continue };
-        let runs_on = starts_lower(&lines[to].text) && !is_closed(&line.text) && pitch < 2.1;
+        let runs_on =
+            wraps_on(&line.text, &lines[to].text) && !is_closed(&line.text) && pitch < 2.1;
         let distance = |from: usize| lines[from].drawn.abs_diff(lines[to].drawn);
         if (pitch <= loosest || runs_on)
             && above[to].is_none_or(|rival| distance(at) < distance(rival))
@@ -171,7 +175,8 @@ fn starts_paragraph(stack: &[Line], start: usize, at: usize) -> bool {
     let reach = if word_count(&last.text) >= 5 && at > start + 1 { 1 } else { 3 };
     let nearby = &stack[at.saturating_sub(reach + 1)..stack.len().min(at + reach)];
     let column = Area::around(nearby.iter().map(|line| line.area));
-    let word = line.text.split(' ').next().unwrap_or_default().chars().count();
+    let word =
+        line.text.split(|c| c == ' ' || is_unspaced(c)).next().unwrap_or_default().chars().count();
     // The ems that were left unused, after room for the next word.
     let room = (column.right - last.area.right) / line.size - 0.55 * (word + 1) as f32;
     let is_short = room > 3.0_f32.max(0.25 * column.width() / line.size);
@@ -184,7 +189,8 @@ fn starts_paragraph(stack: &[Line], start: usize, at: usize) -> bool {
         Some(Mark::Possible) => return is_closed(&last.text) || is_spaced || is_short,
         None => {}
     }
-    if starts_lower(&line.text) || (leads_on(&last.text) && !is_spaced) {
+    let is_wrapped = leads_on(&last.text) || (room < 1.0 && wraps_on(&last.text, &line.text));
+    if starts_lower(&line.text) || (is_wrapped && !is_spaced) {
         return is_spaced && is_closed(&last.text);
     }
     let is_heavier = |a: &Line, b: &Line| a.weight > BOLDER * b.weight;
@@ -211,7 +217,8 @@ fn block(lines: &[Line], body: Style) -> Block {
     let is_small = style.size < 0.88 * body.size;
     let stands_out = style.size > 1.12 * body.size
         || (!is_small && (style.weight > BOLDER * body.weight || is_capitals(text)));
-    let is_phrase = word_count(text) <= LONGEST_HEADING && !text.ends_with(['.', ',', ';']);
+    let is_phrase =
+        word_count(text) <= LONGEST_HEADING && !text.ends_with(['.', ',', ';', '。', '，']);
     let (first_word, rest) = text.split_once(' ').unwrap_or_default();
     let is_numbered =
         first_word.len() <= 3 && first_word.starts_with(char::is_numeric) && !starts_lower(rest);

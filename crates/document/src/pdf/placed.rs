@@ -59,7 +59,7 @@ impl PlacedPage {
         };
         let glyphs = self.pieces.iter().filter(is_placed).flat_map(Piece::glyphs).collect();
         let Self { width, height, .. } = *self;
-        let layer = Layer { width, height, glyphs, rules: self.rules.clone(), dots: Vec::new() };
+        let layer = Layer { width, height, glyphs, rules: self.rules.clone(), ..Layer::default() };
         Drawing { layers: vec![layer], ..Drawing::default() }
     }
 }

@@ -1,15 +1,21 @@
 //! Raised type, which is either part of a figure or a unit, or else points to a footnote.
 
+use super::Dropped;
 use super::glyphs::Glyph;
+use super::lines::Line;
 use super::wording::has_letters;
 use super::words::runs;
+use crate::Reason;
 
-const LENGTHS: [&str; 12] =
-    ["Mm", "Nm", "Sm", "cm", "dam", "dm", "ft", "hm", "km", "m", "mm", "yd"];
+const LENGTHS: [&str; 14] =
+    ["Mm", "Nm", "Sm", "cm", "dam", "dm", "ft", "hm", "in", "km", "m", "mi", "mm", "yd"];
+const SUPERSCRIPTS: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
 const MINUS: [char; 3] = ['-', '−', '–'];
 
 pub fn is_raised(glyph: &Glyph, over: &Glyph) -> bool {
-    glyph.size < 0.9 * over.size && over.baseline - glyph.baseline > 0.15 * over.size
+    let rise = (over.baseline - glyph.baseline) / over.size;
+    (glyph.size < 0.9 * over.size && rise > 0.15)
+        || (glyph.size <= over.size && rise > 0.25 && glyph.character.is_ascii_digit())
 }
 
 /// What raised `text` reads as, given the line `before` it and the character `after` it. A
@@ -23,11 +29,13 @@ pub fn reading(before: &str, text: &str, after: Option<char>) -> Option<String> 
     let is_ten = word.strip_suffix("10").is_some_and(|factor| {
         factor.is_empty() || factor.ends_with(['x', '×', '·', '*', '∙', '⋅'])
     });
-    let is_power = is_ten
+    let is_rank = ["top 10", "Top 10"].iter().any(|rank| before.ends_with(rank));
+    let is_charge = text.strip_suffix(['+', '-', '−']).is_some_and(|it| matches!(it, "2" | "3"));
+    let is_power = (is_ten && !is_rank)
         || (digits != text && !word.is_empty())
         || (matches!(text, "2" | "3") && !is_money && (LENGTHS.contains(&unit) || word == "R"));
     match text {
-        _ if is_number && is_power => Some(text.chars().map(superscript).collect()),
+        _ if is_charge || (is_number && is_power) => Some(text.chars().map(superscript).collect()),
         _ if is_number && matches!(after, Some('/' | '⁄')) && !has_letters(word) => {
             Some(if word.is_empty() { text.into() } else { format!(" {text}") })
         }
@@ -40,8 +48,27 @@ pub fn reading(before: &str, text: &str, after: Option<char>) -> Option<String> 
 }
 
 fn superscript(character: char) -> char {
-    let digit = character.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize));
-    digit.unwrap_or('⁻')
+    let sign = if character == '+' { '⁺' } else { '⁻' };
+    character.to_digit(10).map_or(sign, |digit| SUPERSCRIPTS[digit as usize])
+}
+
+/// Takes the exponent from each cell that is only "10⁵", if the page has a note of that number.
+pub fn unmark_tens(lines: &mut [Line], dropped: &mut Dropped) {
+    for at in 0..lines.len() {
+        let Some(exponent) = lines[at].text.strip_prefix("10") else { continue };
+        let digit = |c| Some(SUPERSCRIPTS.iter().position(|&it| it == c)?.to_string());
+        let mark: Option<String> = exponent.chars().map(digit).collect();
+        let Some(mark) = mark.filter(|mark| !mark.is_empty()) else { continue };
+        let is_note = |line: &Line| {
+            line.size < lines[at].size
+                && line.text.split(' ').next() == Some(&mark)
+                && has_letters(&line.text)
+        };
+        if dropped.contains(&(Reason::NoteMark, mark.clone())) || lines.iter().any(is_note) {
+            lines[at].text.truncate(2);
+            dropped.push((Reason::NoteMark, mark));
+        }
+    }
 }
 
 /// Moves each exponent that was drawn apart from its line to the "10" or "m" that it follows.

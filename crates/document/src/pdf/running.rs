@@ -2,7 +2,7 @@
 //! in none of its tables or paragraphs, and with none of it between them and the edge.
 
 use super::area::Area;
-use super::lines::Line;
+use super::lines::{Line, Mark};
 use super::margins::Sheet;
 use super::paragraphs::Style;
 use super::tables;
@@ -33,8 +33,16 @@ pub fn is_sentence(line: &Line) -> bool {
     ends_sentence(&line.text) && word_count(&line.text) >= 3
 }
 
+pub fn in_rim(line: &Line, sheet: &Sheet) -> bool {
+    !(RIM..1.0 - RIM).contains(&(line.baseline / sheet.height))
+}
+
+fn is_small(line: &Line, body: Style) -> bool {
+    line.size < 0.95 * body.size
+}
+
 /// Takes out those suspects, given by their places in order, that are not the page's own text, and
-/// gives their places.
+/// gives their places. What is set like the page's own is in doubt, and is kept aside.
 pub fn remove(sheet: &mut Sheet, mut suspects: Vec<(usize, Evidence)>, body: Style) -> Vec<usize> {
     let mut is_own = vec![true; sheet.lines.len()];
     suspects.iter().for_each(|&(at, _)| is_own[at] = false);
@@ -62,11 +70,26 @@ pub fn remove(sheet: &mut Sheet, mut suspects: Vec<(usize, Evidence)>, body: Sty
         }
         kept.into_iter().for_each(|(at, _)| is_own[at] = true);
     }
+    let is_doubtful = |&(at, evidence): &(usize, Evidence)| {
+        let line = &sheet.lines[at];
+        let is_outer = |&(other, _): &(usize, Evidence)| {
+            let below = (sheet.lines[other].baseline - line.baseline) / line.size;
+            let outward = if line.baseline > sheet.height / 2.0 { below } else { -below };
+            outward > 2.5 && in_rim(&sheet.lines[other], sheet)
+        };
+        let is_second = || {
+            !in_rim(line, sheet)
+                && word_count(&line.text) >= PROSE_WORDS
+                && suspects.iter().any(is_outer)
+        };
+        evidence == Evidence::Place || (!is_small(line, body) && (is_sentence(line) || is_second()))
+    };
+    let doubts: Vec<bool> = suspects.iter().map(is_doubtful).collect();
     let mut places = 0..;
     let removed = sheet.lines.extract_if(.., |_| places.next().is_some_and(|at| !is_own[at]));
-    for (line, (_, evidence)) in removed.zip(&suspects) {
+    for ((line, (_, evidence)), is_doubtful) in removed.zip(&suspects).zip(doubts) {
         match evidence {
-            Evidence::Place => sheet.asides.push(line),
+            _ if is_doubtful => sheet.asides.push(line),
             Evidence::Number => sheet.dropped.push((Reason::PageNumber, line.text)),
             _ => sheet.dropped.push((Reason::RunningText, line.text)),
         }
@@ -90,10 +113,10 @@ impl Page<'_> {
     /// Whether a suspect is part of it.
     fn holds(&self, line: &Line, evidence: Evidence) -> bool {
         let height = line.baseline / self.sheet.height;
-        let in_rim = !(RIM..1.0 - RIM).contains(&height);
-        let is_small = line.size < 0.95 * self.body.size;
+        let (in_rim, is_small) = (in_rim(line, self.sheet), is_small(line, self.body));
         let is_prose = is_sentence(line) || starts_lower(&line.text);
-        let is_notice = evidence != Evidence::Repeated && (in_rim || is_small);
+        let is_notice = evidence != Evidence::Repeated && in_rim;
+        let is_note = line.mark == Some(Mark::Note) || line.text.starts_with(['*', '†']);
         let holds_on = |own: &&Line| {
             let below = (own.baseline - line.baseline) / line.size;
             let is_wrapped =
@@ -114,6 +137,7 @@ impl Page<'_> {
         has_letters(&line.text)
             && evidence != Evidence::Number
             && (is_inside
+                || is_note
                 || (is_sentence(line) && !is_notice)
                 || (is_prose && self.own.is_empty())
                 || self.own.iter().any(holds_on))
@@ -138,9 +162,8 @@ fn tabled(sheet: &Sheet, is_own: &[bool]) -> Vec<bool> {
         let pitches: Vec<f32> = rows.windows(2).map(pitch).collect();
         let is_apart = |gap: f32, others: &[f32], row: &[usize]| {
             let line = &lines[row[0]];
-            let in_rim = !(RIM..1.0 - RIM).contains(&(line.baseline / sheet.height));
             let usual = others.iter().copied().fold(0.0, f32::max).max(1.5 * line.size);
-            (in_rim || !is_ruled) && gap > 1.4 * usual
+            (in_rim(line, sheet) || !is_ruled) && gap > 1.4 * usual
         };
         if let [others @ .., last] = &pitches[..]
             && is_apart(*last, others, rows[pitches.len()])

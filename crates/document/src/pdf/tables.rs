@@ -37,7 +37,7 @@ pub fn take_rows(lines: &mut Vec<Line>, rules: &[Area], body: Style) -> Vec<Bloc
         read(lines, table);
     }
     for table in figure_tables(lines) {
-        read(lines, vec![table]);
+        read(lines, with_worded_rows(table, lines));
     }
     for table in drawn_tables(lines) {
         read(lines, table);
@@ -160,6 +160,33 @@ fn figure_tables(lines: &[Line]) -> Vec<Area> {
     tables.into_iter().filter(|(_, count)| *count >= 2).map(|(area, _)| area).collect()
 }
 
+/// A table of figures, and the rows under it that have words in their place: "Audited | Partly".
+fn with_worded_rows(table: Area, lines: &[Line]) -> Vec<Area> {
+    let (inside, mut bands) = (within(lines, table), vec![table]);
+    let Some(last) = levels(&inside).pop() else { return bands };
+    let is_under = |(cell, above): (&&Line, &&Line)| {
+        cell.area.is_aligned_with(above.area, 2.0)
+            && word_count(&cell.text) < PROSE_WORDS
+            && !ends_sentence(&cell.text)
+    };
+    let mut below =
+        Vec::from_iter(between(lines, table.bottom, f32::MAX).map(|(_, it)| it.clone()));
+    below.retain(|line| table.shared_width(line.area) > 0.0);
+    for level in levels(&below) {
+        let (area, above) =
+            (Area::around(level.iter().map(|line| line.area)), bands[bands.len() - 1]);
+        let is_row = level.len() == last.len().max(2)
+            && area.top - above.bottom < 1.3 * level[0].size
+            && !starts_lower(&level[0].text)
+            && level.iter().zip(&last).all(is_under);
+        if !is_row {
+            break;
+        }
+        bands.push(area);
+    }
+    bands
+}
+
 /// For each table of words with no rules, its rows. They show in the order of drawing, which goes
 /// across a table cell by cell, but down a column of text to its end.
 fn drawn_tables(lines: &[Line]) -> Vec<Vec<Area>> {
@@ -240,7 +267,15 @@ fn with_wrapped_label(mut area: Area, label: &Line, lines: &[Line]) -> Area {
 }
 
 /// The area of the column headings that stand over a table.
-fn header(lines: &[Line], table: Area) -> Option<Area> {
+fn header(lines: &[Line], mut table: Area) -> Option<Area> {
+    // The last column's heading may be wider than its figures.
+    let overhangs = |line: &&Line| {
+        (table.center()..table.right).contains(&line.area.left)
+            && word_count(&line.text) <= PROSE_WORDS
+    };
+    let nearest = between(lines, table.top - 15.0, table.top).map(|(_, line)| line);
+    table.right =
+        nearest.filter(overhangs).fold(table.right, |right, line| right.max(line.area.right));
     let mut above = within(lines, Area { top: table.top - 60.0, bottom: table.top, ..table });
     above.retain(|line| table.shared_width(line.area) > line.area.width() - 2.0 * line.size);
     let mut area = Area { bottom: table.top, ..table };

@@ -94,10 +94,11 @@ impl Traces {
             let Rect { x0, y0, x1, y1 } = turn.transform_rect_bbox(*shape);
             Area { left: x0 as f32, top: y0 as f32, right: x1 as f32, bottom: y1 as f32 }
         };
-        let rules =
-            self.shapes.strokes.iter().map(area).filter(|rule| rule.width() > rule.height());
+        let (rules, mut walls): (Vec<_>, Vec<_>) =
+            self.shapes.strokes.iter().map(area).partition(|rule| rule.width() > rule.height());
+        walls.sort_by(|a, b| a.left.total_cmp(&b.left));
         let (page, dots) = (area(&self.bounds), self.shapes.dots.iter().map(area).collect());
-        Layer { width: page.right, height: page.bottom, glyphs, rules: rules.collect(), dots }
+        Layer { width: page.right, height: page.bottom, glyphs, rules, walls, dots }
     }
 }
 

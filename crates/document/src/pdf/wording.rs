@@ -1,5 +1,7 @@
 //! What a line's words say of its part in the layout.
 
+pub use crate::unspaced::{is_unspaced, word_count};
+use crate::wrapping::is_tight;
 pub use crate::wrapping::leads_on;
 
 /// Words whose capital letter shows that they start a sentence.
@@ -12,21 +14,18 @@ const UNITS: [&str; 20] = [
     "mwh", "p", "pp", "t", "twh", "usd", "x",
 ];
 
-pub fn word_count(text: &str) -> usize {
-    text.split_whitespace().count()
-}
-
 pub fn has_letters(text: &str) -> bool {
     text.contains(char::is_alphabetic)
 }
 
 pub fn ends_sentence(text: &str) -> bool {
-    text.trim_end_matches([')', ']', '"', '”', '’', '\'', '»', '*', ' ']).ends_with(['.', '!', '?'])
+    text.trim_end_matches([')', ']', '"', '”', '’', '\'', '»', '*', ' ', '」', '）'])
+        .ends_with(['.', '!', '?', '。', '！', '？'])
 }
 
 /// Whether nothing needs to follow: it ends a sentence, or announces a list or a table.
 pub fn is_closed(text: &str) -> bool {
-    ends_sentence(text) || text.ends_with(':')
+    ends_sentence(text) || text.ends_with([':', '：'])
 }
 
 /// Whether it starts in the middle of a sentence. "eVoice" and "www.x.org" may start one.
@@ -39,13 +38,18 @@ pub fn starts_lower(text: &str) -> bool {
         && !word.starts_with("http")
 }
 
+/// Whether a line plainly wraps on to the next, which in Chinese and Japanese no capital shows.
+pub fn wraps_on(line: &str, next: &str) -> bool {
+    starts_lower(next) || (is_tight(line, next) && !is_closed(line) && word_count(line) >= 8)
+}
+
 pub fn opens_sentence(text: &str) -> bool {
     text.split_whitespace().next().is_some_and(|word| OPENING.contains(&word))
 }
 
 /// Whether a sentence ends anywhere in it.
 pub fn has_stop(text: &str) -> bool {
-    ends_sentence(text) || text.contains(". ") || text.contains(".\n")
+    ends_sentence(text) || text.contains(". ") || text.contains(".\n") || text.contains('。')
 }
 
 pub fn is_capitals(text: &str) -> bool {
@@ -57,7 +61,22 @@ pub fn is_figure(text: &str) -> bool {
     let mut words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
     match text.contains(|c: char| c.is_ascii_digit()) {
         true => words.all(|word| UNITS.iter().any(|unit| unit.eq_ignore_ascii_case(word))),
-        false => matches!(text, "-" | "–" | "—" | "x" | "X" | "✓" | "✔" | "n/a" | "N/A" | "n.a."),
+        false => matches!(
+            text,
+            "-" | "–"
+                | "—"
+                | "x"
+                | "X"
+                | "✓"
+                | "✔"
+                | "n/a"
+                | "N/A"
+                | "n.a."
+                | "Yes"
+                | "No"
+                | "None"
+                | "Nil"
+        ),
     }
 }
 

@@ -1,7 +1,12 @@
 //! Layouts, drawn with our own text, and what is read from them.
 
-#[path = "../../../../tests/pdf/drawing.rs"]
+#[path = "../../../../../tests/pdf/drawing.rs"]
 mod drawing;
+mod margins;
+mod objects;
+mod properties;
+mod tables;
+mod typography;
 
 use goalsum_base::ErrorKind;
 
@@ -15,14 +20,18 @@ fn read(pages: impl IntoIterator<Item = Page>) -> Document {
     extract(file(pages), &Pages::default(), || {}).unwrap()
 }
 
-/// Compares the units, as "kind: text" or for prose the text alone.
-#[track_caller]
-fn assert_reads(pages: impl IntoIterator<Item = Page>, expected: &[&str]) {
+/// The units, as "kind: text" or for prose the text alone.
+fn shown(document: &Document) -> Vec<String> {
     let show = |unit: &Unit| match unit.kind {
         Kind::Prose => unit.text.clone(),
         kind => format!("{}: {}", kind.name(), unit.text),
     };
-    assert_eq!(read(pages).units.iter().map(show).collect::<Vec<_>>(), expected);
+    document.units.iter().map(show).collect()
+}
+
+#[track_caller]
+fn assert_reads(pages: impl IntoIterator<Item = Page>, expected: &[&str]) {
+    assert_eq!(shown(&read(pages)), expected);
 }
 
 fn places(document: &Document) -> Vec<(u32, Option<&str>)> {
@@ -198,45 +207,6 @@ fn a_spread_is_read_page_by_page_and_has_both_numbers() {
 }
 
 #[test]
-fn navigation_is_dropped_but_titles_and_years_that_rise_with_the_pages_stay() {
-    let page = |number: u32| {
-        Page::new()
-            .grid(&[50.0, 150.0, 250.0], 30.0, 0.0, &["Home|People|Planet"])
-            .text(10.0, 400.0, "Menu")
-            .sized(150.0, 80.0, 18.0, &format!("Goal {number}"))
-            .text(150.0, 200.0, FILLER)
-            .grid(
-                &[150.0, 300.0, 400.0],
-                690.0,
-                0.0,
-                &[&format!("Target year|{}|5%", 2020 + number)],
-            )
-            .text(250.0, 770.0, &format!("Page {number} of 4"))
-    };
-    let units = |number| {
-        [
-            format!("heading: Goal {number}"),
-            FILLER.into(),
-            format!("table_row: Target year | 202{number} | 5%"),
-        ]
-    };
-    let expected: Vec<String> = (1..=4).flat_map(units).collect();
-    assert_reads((1..=4).map(page), &expected.iter().map(String::as_str).collect::<Vec<_>>());
-}
-
-#[test]
-fn the_documents_own_spelling_decides_on_hyphens() {
-    let text = "Our climate-related aims cut emis-\nsions. We ﬁnance other climate-\nrelated work, both pre-\nand post-harvest, since COVID-\n19 ﬂared.";
-    assert_reads(
-        [Page::new().text(50.0, 200.0, text)],
-        &[
-            "Our climate-related aims cut emissions.",
-            "We finance other climate-related work, both pre- and post-harvest, since COVID-19 flared.",
-        ],
-    );
-}
-
-#[test]
 fn headings_and_list_items_stand_apart_from_the_prose() {
     let page = Page::new()
         .bold(50.0, 200.0, "What we did")
@@ -259,145 +229,6 @@ fn headings_and_list_items_stand_apart_from_the_prose() {
             "bullet: Rain is stored",
         ],
     );
-}
-
-#[test]
-fn ornamented_type_reads_as_plain_words() {
-    let page = Page::new()
-        .with(|content| content.set_char_spacing(4.0))
-        .text(50.0, 150.0, "OUR PLANET")
-        .with(|content| content.set_char_spacing(0.0))
-        .sized(50.0, 213.0, 30.0, "W")
-        .text(70.0, 200.0, "ater is scarce where\nwe work, so we store")
-        .text(50.0, 226.0, "rain in tanks of 90 m")
-        .sized(176.0, 222.0, 6.0, "3")
-        .text(180.0, 226.0, ".")
-        .text(50.0, 300.0, "This has a shadow.")
-        .text(50.6, 300.6, "This has a shadow.")
-        .sized(50.0, 400.0, 24.0, "38%")
-        .text(50.0, 416.0, "less water was drawn");
-    assert_reads(
-        [page],
-        &[
-            "heading: OUR PLANET",
-            "Water is scarce where we work, so we store rain in tanks of 90 m³.",
-            "This has a shadow.",
-            "38% less water was drawn",
-        ],
-    );
-}
-
-#[test]
-fn only_what_a_reader_sees_is_read() {
-    let page = Page::new()
-        .text(50.0, 200.0, "This is on the page.")
-        .text(700.0, 200.0, "This is beside it.")
-        .turned(100.0, 500.0, 45.0, "DRAFT COPY")
-        .turned(500.0, 600.0, 90.0, "This runs up")
-        .turned(513.0, 600.0, 90.0, "the side.")
-        .invisible()
-        .text(50.0, 300.0, "This is hidden.");
-    let recognised = Page::new().scan().invisible().text(50.0, 300.0, "This was scanned.");
-    assert_reads(
-        [page, recognised],
-        &["This is on the page.", "This runs up the side.", "This was scanned."],
-    );
-}
-
-#[test]
-fn a_row_keeps_its_label_and_figures_beside_a_column_of_prose() {
-    let prose = "Our use of water fell in each\nof the last two years, while\nour use of power rose with the\nopening of two new plants.";
-    let page = Page::new()
-        .text(370.0, 200.0, prose)
-        .grid(
-            &[50.0, 220.0, 290.0],
-            200.0,
-            13.0,
-            &["Measure|2022|2023", "Water drawn from|1,204|980"],
-        )
-        .text(50.0, 226.0, "rivers")
-        .grid(&[50.0, 220.0, 290.0], 239.0, 13.0, &["Power ...........|31.5%|n/a"]);
-    assert_reads(
-        [page],
-        &[
-            "table_row: Measure | 2022 | 2023",
-            "table_row: Water drawn from rivers | 1,204 | 980",
-            "table_row: Power… | 31.5% | n/a",
-            &prose.replace('\n', " "),
-        ],
-    );
-}
-
-#[test]
-fn tables_of_words_are_read_across_with_rules_shading_or_neither() {
-    let rows =
-        ["Topic|Aim", "Clean\nWater|Reuse half of\nwhat we draw", "Waste|Send none to\nlandfill"];
-    let tops = [188.0, 224.0, 260.0, 296.0];
-    let ruled = tops.iter().fold(Page::new(), |page, &y| page.rule(45.0, 400.0, y));
-    // Each line of the shaded row is shaded again.
-    let shaded = Page::new().rule(45.0, 400.0, 188.0).rule(45.0, 400.0, 296.0);
-    let shaded = shaded.shade(45.0, 224.0, 355.0, 36.0).shade(45.0, 226.0, 355.0, 13.0);
-    for page in [ruled, shaded, Page::new()] {
-        assert_reads(
-            [page.grid(&[50.0, 200.0], 200.0, 36.0, &rows)],
-            &[
-                "table_row: Topic | Aim",
-                "table_row: Clean Water | Reuse half of what we draw",
-                "table_row: Waste | Send none to landfill",
-            ],
-        );
-    }
-}
-
-#[test]
-fn contents_and_indexes_are_told_from_tables_of_data() {
-    let table = |rows: &[&str]| Page::new().grid(&[50.0, 150.0, 400.0], 200.0, 20.0, rows);
-    let kinds = |page: Page| {
-        let mut kinds: Vec<Kind> = read([page]).units.iter().map(|unit| unit.kind).collect();
-        kinds.dedup();
-        kinds
-    };
-    for listing in [
-        table(&["Letter||2", "Water||5", "Energy||6", "People||14", "Outlook||21"]),
-        table(&["Water||9", "Energy||4", "People||7"]).sized(50.0, 160.0, 18.0, "Contents"),
-        table(&["Water ..........||9", "Energy .........||4"]),
-        table(&["303-3|Water withdrawal|12", "305-1|Direct emissions|9", "2-7|Employees|30"]),
-        Page::new().text(50.0, 200.0, "air, 4\ncoal, 2, 9\noil, 7-8\nrain, 12\nwind, 3"),
-    ] {
-        assert_eq!(kinds(listing), [Kind::Contents]);
-    }
-    for data in [
-        table(&["Austria||40", "Brazil||12", "Chile||31", "Denmark||8", "Egypt||9"]),
-        table(&["303-3|Water|1,200", "305-1|Emissions|9.5", "2-7|Women|30%"]),
-    ] {
-        assert_eq!(kinds(data), [Kind::TableRow]);
-    }
-}
-
-#[test]
-fn no_word_is_lost_or_doubled_however_the_page_is_strewn() {
-    for seed in 0..40 {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let mut page = Page::new();
-        for row in 0..60 {
-            let (x, y) = (random.f32() * 450.0, 200.0 + 6.0 * row as f32);
-            let around = ["", "• ", "2. ", "The ", "and "][random.usize(..5)];
-            let end = ["", ".", " of", " 12", ":"][random.usize(..5)];
-            page = page.sized(
-                x,
-                y,
-                [6.0, 10.0, 10.0, 16.0][random.usize(..4)],
-                &format!("{around}well{end}"),
-            );
-            page = page.text(500.0 + random.f32() * 50.0, y, &random.u32(..999).to_string());
-            if random.u8(..6) == 0 {
-                page = page.rule(0.0, 600.0, y + 2.0);
-            }
-        }
-        let found: usize =
-            read([page]).units.iter().map(|unit| unit.text.matches("well").count()).sum();
-        assert_eq!(found, 60, "seed {seed}");
-    }
 }
 
 #[test]
