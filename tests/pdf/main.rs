@@ -1,5 +1,6 @@
 //! PDFs through the real binary, and so through its child process.
 
+mod cases;
 #[path = "../common/mod.rs"]
 mod common;
 mod drawing;
@@ -74,4 +75,26 @@ fn each_faulty_file_is_named_with_its_cause_and_the_good_one_is_scored() {
     let about = |name: &str| log.lines().find(|line| line.contains(name)).unwrap_or(&log);
     faults.iter().for_each(|(name, _, cause)| assert_contains(about(name), cause));
     assert_contains(about("good.pdf"), "no text layer on page 2");
+}
+
+#[test]
+fn what_is_left_out_is_listed_on_request() {
+    let page = |number: u32| {
+        let page = Page::new().sized(50.0, 30.0, 8.0, "Annual report");
+        page.text(50.0, 200.0, "We dug wells.").text(290.0, 780.0, &number.to_string())
+    };
+    let sandbox = Sandbox::new();
+    let last = page(9).invisible().text(50.0, 300.0, "An old draft");
+    sandbox.write("report.pdf", file([page(7), page(8), last]));
+    let call = "summarize report.pdf --model model --pages 3";
+    assert!(!sandbox.goalsum(call).logs().contains("Annual report"));
+    let log = sandbox.goalsum(call).arg("--left-out").logs();
+    assert_eq!(
+        Vec::from_iter(log.lines().filter(|line| line.starts_with("report.pdf: page"))),
+        [
+            "report.pdf: page 3: invisible: An old draft",
+            "report.pdf: page 3: running text: Annual report",
+            "report.pdf: page 3: page number: 9",
+        ]
+    );
 }

@@ -104,7 +104,7 @@ async fn open(path: &Path, place: String, splitting: Splitting, pages: &Pages) -
     document::check_size(size.unwrap_or(0))?;
     let whole = file_type.read_whole(blocking(|| read_to_end(input)).await?, pages).await?;
     (report.pages, report.pages_read) = (whole.pages, pages.count_of(whole.pages));
-    report.warnings = whole.warnings;
+    (report.warnings, report.left_out) = (whole.warnings, whole.left_out);
     (report.title, report.year) = (whole.title, whole.year);
     let bytes = Some(whole.units.iter().map(|unit| unit.text.len() as u64).sum());
     Ok(Opened { report, place, bytes, contents: Contents::Whole(whole.units) })
