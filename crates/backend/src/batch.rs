@@ -1,5 +1,7 @@
 //! The flat, unpadded batch of windows that crosses from the host to a device.
 
+use std::ops::Range;
+
 /// Windows laid end to end. Offsets count tokens, start with 0 and end with the total.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Batch {
@@ -8,6 +10,8 @@ pub struct Batch {
     pub segments: Vec<u32>,
     pub window_offsets: Vec<u32>,
     pub sentence_offsets: Vec<u32>,
+    /// Each window's tokens whose results will be read. The others are only their context.
+    pub wanted: Vec<Range<u32>>,
 }
 
 impl Default for Batch {
@@ -18,6 +22,7 @@ impl Default for Batch {
             segments: Vec::new(),
             window_offsets: vec![0],
             sentence_offsets: vec![0],
+            wanted: Vec::new(),
         }
     }
 }
@@ -36,6 +41,15 @@ impl Batch {
         }
         self.positions.extend(0..(self.ids.len() - start) as u32);
         self.window_offsets.push(self.tokens() as u32);
+        self.wanted.push(start as u32..self.tokens() as u32);
+    }
+
+    /// Says that only these of the last window's sentences will have their results read.
+    pub fn want_only(&mut self, sentences: Range<usize>) {
+        let start = self.window_offsets[self.windows() - 1];
+        let own = &self.sentence_offsets[self.sentence_offsets.partition_point(|&at| at < start)..];
+        *self.wanted.last_mut().expect("there is a window") =
+            own[sentences.start]..own[sentences.end];
     }
 
     /// Empties the batch and keeps its memory.
@@ -45,6 +59,7 @@ impl Batch {
         self.segments.clear();
         self.window_offsets.truncate(1);
         self.sentence_offsets.truncate(1);
+        self.wanted.clear();
     }
 
     pub fn tokens(&self) -> usize {
@@ -80,5 +95,7 @@ mod tests {
         assert_eq!(batch.window_offsets, [0, 7, 12]);
         assert_eq!(batch.sentence_offsets, [0, 3, 5, 7, 9, 12]);
         assert!(batch.window_sentence_offsets().eq([0, 3, 5]));
+        batch.want_only(1..2);
+        assert_eq!(batch.wanted, [0..7, 9..12]);
     }
 }

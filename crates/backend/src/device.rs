@@ -94,7 +94,7 @@ pub enum Precision {
     F16,
     /// Brain floats with f32 sums and master weights: training on a GPU.
     Bf16,
-    /// GEMMs in 8-bit integers and the rest in f32: inference on the CPU.
+    /// GEMMs in 8-bit integers, attention's in 16, and the rest in f32: inference on the CPU.
     Int8,
 }
 

@@ -25,8 +25,8 @@ pub use batch::Batch;
 pub use device::{Device, DeviceInfo, DeviceOptions, Ordinals, Precision};
 pub use generation::{Generation, LOGITS_TAIL};
 pub use operands::{
-    Activation, Attention, Columns, Dropout, Embeddings, Epilogue, Heads, Norm, OperandPair,
-    Pooled, Pooling, RelativeBias, Shape,
+    Activation, Attention, Columns, Dense, Dropout, Embeddings, Epilogue, Heads, LayerTail, Norm,
+    OperandPair, Pooled, Pooling, RelativeBias, Shape,
 };
 pub use select::{Opened, Purpose, open_for, open_with};
 pub use training::{
@@ -74,6 +74,11 @@ pub trait Backend: Sized + Send + Sync + 'static {
     fn load(&self, batch: &Batch, slot: &mut Self::Slot) -> Result<()>;
     /// The loaded batch's tokens, window by window.
     fn windows(slot: &Self::Slot) -> &Self::Sequences;
+    /// [`Self::windows`], for the last layer: an operation may leave out the rows of its output
+    /// that are not [`Batch::wanted`].
+    fn wanted(slot: &Self::Slot) -> &Self::Sequences {
+        Self::windows(slot)
+    }
     /// The loaded batch's sentences, a row each, window by window.
     fn sentences(slot: &Self::Slot) -> &Self::Sequences;
     /// Runs `operations`, or replays what they did for an earlier batch of like size in this
@@ -126,6 +131,17 @@ pub trait Backend: Sized + Send + Sync + 'static {
         norm: Norm<'_, Self>,
         out: &mut Self::Tensor,
     ) -> Result<()>;
+
+    /// A layer's tail as one operation, with the result of its GEMMs and norms to the bit. Where
+    /// it would gain nothing by that, a device returns `None`, and the caller runs those.
+    fn layer_tail(
+        &self,
+        _rows: &Self::Sequences,
+        _tail: LayerTail<'_, Self>,
+        _out: &mut Self::Tensor,
+    ) -> Option<Result<()>> {
+        None
+    }
 
     /// `out = dropout(gelu(input))`, with the tanh approximation of GELU. It is no GEMM's
     /// epilogue, so that the encoder's GEMMs do not pay for it.

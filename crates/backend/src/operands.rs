@@ -88,6 +88,24 @@ pub struct Norm<'a, B: Backend> {
     pub epsilon: f32,
 }
 
+/// A linear layer without an adapter.
+pub struct Dense<'a, B: Backend> {
+    pub weight: &'a B::Matrix,
+    pub bias: &'a B::Floats,
+}
+
+/// What follows attention in a post-norm layer: with `x = attention_norm(input + output(context))`,
+/// `out = output_norm(x + ffn_down(gelu(ffn_up(x))))`.
+pub struct LayerTail<'a, B: Backend> {
+    pub input: &'a B::Tensor,
+    pub context: &'a B::Tensor,
+    pub output: Dense<'a, B>,
+    pub attention_norm: Norm<'a, B>,
+    pub ffn_up: Dense<'a, B>,
+    pub ffn_down: Dense<'a, B>,
+    pub output_norm: Norm<'a, B>,
+}
+
 /// An encoder's tables, each `[entries, hidden]`, and the norm of their sum.
 pub struct Embeddings<'a, B: Backend> {
     pub words: &'a B::Floats,

@@ -3,15 +3,14 @@
 use multiversion::multiversion;
 
 use super::blocks::{Blocks, Place};
-use super::matrix::Format;
-use super::memory::{Tensor, View, ViewMut, chunks_of};
-use super::microkernel::{Start, multiply};
+use super::memory::{Tensor, View, ViewMut, chunks_of, with_scratch};
+use super::microkernel::{Start, multiply, tile_width};
 use super::rows::drop_out;
 use super::{Cpu, math};
 use crate::{Activation, Epilogue, GradientEpilogue, OperandPair};
 
 /// The rows of activations that a weight gradient sums in one pass.
-const GRADIENT_PASS: usize = 128;
+const GRADIENT_PASS: usize = 256;
 
 impl Cpu {
     pub(super) fn forward_gemm(
@@ -24,13 +23,14 @@ impl Cpu {
         let width = out.columns;
         assert_eq!(pair.weight.shape.outputs, width);
         let kept = epilogue.pre_activation.take().map(Tensor::shared);
-        let is_int8 = matches!(self.format, Format::Int8(_));
+        let is_int8 = self.format.is_int8();
         let block = |place: Place, mut out: ViewMut| {
             for (nth, OperandPair { input, weight }) in
                 [&pair].into_iter().chain(&epilogue.adapter).enumerate()
             {
                 let input = input.view().rows(place.rows.clone());
-                weight.multiply(input, place.columns.clone(), Start::at(nth), &mut out);
+                assert_eq!(input.shape()[1], weight.shape.inputs);
+                weight.multiply(input, 0, place.columns.clone(), Start::at(nth), &mut out);
             }
             let (rows, columns) = (place.rows.clone(), place.columns.clone());
             // SAFETY: it lies where `out` does, and those blocks are disjoint.
@@ -54,7 +54,9 @@ impl Cpu {
                 [&pair].into_iter().chain(&epilogue.adapter).enumerate()
             {
                 let input = input.view().rows(place.rows.clone());
-                weight.backward().multiply(input, place.columns.clone(), Start::at(nth), &mut out);
+                assert_eq!(input.shape()[1], weight.shape.outputs);
+                let panels = weight.backward();
+                panels.multiply(input, 0, place.columns.clone(), Start::at(nth), &mut out);
             }
             finish_gradient(&epilogue, &place, out);
         };
@@ -80,14 +82,18 @@ pub fn add_gemm(a: &[f32], b: &[f32], k: usize, out: &mut [f32]) {
 }
 
 fn add_views(left: View, right: View, out: &mut [f32]) {
-    let ([rows, k], [_, columns]) = (left.shape(), right.shape());
-    Blocks::F32.each([rows, columns], out, |place, mut out| {
-        for pass in chunks_of(0..k, GRADIENT_PASS) {
-            let left = left.block(place.rows.clone(), pass.clone());
-            let right = right.block(pass, place.columns.clone());
-            let out = out.block(0..place.rows.len(), 0..place.columns.len());
-            multiply(left, right, Start::Output, out);
-        }
+    let ([rows, k], [_, columns], width) = (left.shape(), right.shape(), tile_width());
+    Blocks::WEIGHT_GRADIENT.each([rows, columns], out, |place, mut out| {
+        with_scratch([GRADIENT_PASS * width], |[panel]| {
+            for pass in chunks_of(0..k, GRADIENT_PASS) {
+                let left = left.block(place.rows.clone(), pass.clone());
+                let right = right.block(pass, place.columns.clone());
+                for columns in chunks_of(0..place.columns.len(), width) {
+                    let panel = right.columns(columns.clone()).gather(panel);
+                    multiply(left, panel, Start::Output, out.block(0..place.rows.len(), columns));
+                }
+            }
+        });
     });
 }
 

@@ -33,12 +33,24 @@ pub fn smaller(first: f32, second: f32) -> f32 {
 /// subnormal numbers that some processors take a hundred cycles over.
 #[inline(always)]
 pub fn exp2(x: f32) -> f32 {
+    exp2_by(
+        x,
+        [1.535_336_2e-4, 1.339_887_4e-3, 9.618_437e-3, 5.550_332_5e-2, 0.240_226_48, LN_2, 1.0],
+    )
+}
+
+/// [`exp2`] within 0.2%, which is finer than int8 keeps.
+#[inline(always)]
+pub fn rough_exp2(x: f32) -> f32 {
+    exp2_by(x, [0.238_428_94, 0.703_448, 1.000_443_1])
+}
+
+/// `fit` is a polynomial for powers from -0.5 to 0.5.
+#[inline(always)]
+fn exp2_by<const N: usize>(x: f32, fit: [f32; N]) -> f32 {
     let x = larger(-64.0, x);
     let rounded = x + ROUNDER;
-    let power = polynomial(
-        x - (rounded - ROUNDER),
-        [1.535_336_2e-4, 1.339_887_4e-3, 9.618_437e-3, 5.550_332_5e-2, 0.240_226_48, LN_2, 1.0],
-    );
+    let power = polynomial(x - (rounded - ROUNDER), fit);
     f32::from_bits(power.to_bits().wrapping_add(rounded.to_bits() << 23))
 }
 
@@ -120,6 +132,8 @@ pub fn sum_pairs(first: &[f32], second: &[f32], term: impl Fn(f32, f32) -> f32) 
             sums[lane] += term(first[lane], second[lane]);
         }
     }
+    // Else the compiler makes the loop above as narrow as the last steps below.
+    let mut sums = std::hint::black_box(sums);
     for width in [16, 8, 4, 2, 1] {
         for lane in 0..width {
             sums[lane] += sums[lane + width];
@@ -156,6 +170,13 @@ pub fn add_scaled(factor: f32, values: &[f32], out: &mut [f32]) {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn the_rough_power_keeps_its_bound() {
+        for x in (-4000..4000).map(|nth| nth as f32 / 200.0) {
+            assert!((super::rough_exp2(x) / x.exp2() - 1.0).abs() < 2e-3, "at {x}");
+        }
+    }
+
     #[test]
     fn the_rough_gelu_keeps_its_bound() {
         for x in (-4000..4000).map(|nth| f64::from(nth) / 100.0) {

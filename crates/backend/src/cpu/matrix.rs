@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::int8::{Kernel, Quantized};
+use super::int8::{Kernel, Quantized, Rounded};
 use super::memory::{View, ViewMut};
 use super::microkernel::Start;
 use super::panels::Panels;
@@ -17,6 +17,12 @@ pub enum Format {
     Int8(Kernel),
 }
 
+impl Format {
+    pub fn is_int8(self) -> bool {
+        matches!(self, Self::Int8(_))
+    }
+}
+
 pub struct Matrix {
     pub(super) shape: Shape,
     weights: Weights,
@@ -25,6 +31,22 @@ pub struct Matrix {
 enum Weights {
     F32 { forward: Panels, backward: Option<Panels> },
     Int8(Quantized),
+}
+
+/// Activations that are ready to meet any of a matrix's outputs.
+pub enum Operand<'a> {
+    F32 { panels: &'a Panels, left: View<'a>, first: usize },
+    Int8(Rounded<'a>),
+}
+
+impl Operand<'_> {
+    /// `out = start + self * matrix[outputs]^T`.
+    pub fn multiply(&self, outputs: Range<usize>, start: Start, out: &mut ViewMut) {
+        match *self {
+            Self::F32 { panels, left, first } => panels.multiply(left, first, outputs, start, out),
+            Self::Int8(ref rounded) => rounded.multiply(outputs, start, out),
+        }
+    }
 }
 
 impl Matrix {
@@ -44,25 +66,29 @@ impl Matrix {
         let Weights::F32 { forward, backward } = &mut self.weights else {
             panic!("int8 weights are not trained");
         };
-        let inputs = self.shape.inputs;
-        forward.fill(|input, output| weights[output * inputs + input]);
-        if let Some(backward) = backward {
-            backward.fill(|output, input| weights[output * inputs + input]);
+        forward.set_transposed(weights);
+        backward.iter_mut().for_each(|backward| backward.set(weights));
+    }
+
+    /// `left` holds whole passes of the inputs, from `first` on.
+    pub(super) fn with_operand(&self, left: View, first: usize, work: impl FnOnce(Operand)) {
+        assert!(first + left.shape()[1] <= self.shape.inputs);
+        match &self.weights {
+            Weights::F32 { forward, .. } => work(Operand::F32 { panels: forward, left, first }),
+            Weights::Int8(weights) => weights.round(left, first, |left| work(Operand::Int8(left))),
         }
     }
 
-    /// `out = start + left * self[outputs]^T`.
+    /// `out = start + left * self[outputs, first..]^T`.
     pub(super) fn multiply(
         &self,
         left: View,
+        first: usize,
         outputs: Range<usize>,
         start: Start,
         out: &mut ViewMut,
     ) {
-        match &self.weights {
-            Weights::F32 { forward, .. } => forward.multiply(left, outputs, start, out),
-            Weights::Int8(quantized) => quantized.multiply(left, outputs, start, out),
-        }
+        self.with_operand(left, first, |left| left.multiply(outputs, start, out));
     }
 
     pub(super) fn backward(&self) -> &Panels {

@@ -8,7 +8,7 @@ use std::ops::{Deref, DerefMut, Range};
 use memmap2::MmapMut;
 
 /// The floats in a cache line.
-const LINE: usize = 16;
+pub const LINE: usize = 16;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Floats on pages of their own. So no vector straddles two cache lines, what is never touched
@@ -50,24 +50,23 @@ impl DerefMut for Aligned {
 }
 
 /// Lends `work` this thread's scratch memory, cut into aligned pieces of unspecified contents.
-/// The memory is kept, so only the first calls allocate. `work` must not start parallel work.
+/// The memory is kept, so only the first calls allocate. Calls may nest.
 pub fn with_scratch<const N: usize, R>(
     lens: [usize; N],
     work: impl FnOnce([&mut [f32]; N]) -> R,
 ) -> R {
-    thread_local!(static SCRATCH: RefCell<Aligned> = RefCell::new(Aligned::zeros(LINE)));
-    SCRATCH.with_borrow_mut(|scratch| {
-        let needed = lens.iter().map(|len| len.next_multiple_of(LINE)).sum();
-        if scratch.len() < needed {
-            *scratch = Aligned::zeros(needed);
-        }
-        let mut rest = &mut scratch[..];
-        work(lens.map(|len| {
-            let piece;
-            (piece, rest) = std::mem::take(&mut rest).split_at_mut(len.next_multiple_of(LINE));
-            &mut piece[..len]
-        }))
-    })
+    thread_local!(static IDLE: RefCell<Vec<Aligned>> = const { RefCell::new(Vec::new()) });
+    let needed = lens.iter().map(|len| len.next_multiple_of(LINE)).sum();
+    let kept = IDLE.with_borrow_mut(Vec::pop).filter(|scratch| scratch.len() >= needed);
+    let mut scratch = kept.unwrap_or_else(|| Aligned::zeros(needed.max(LINE)));
+    let mut rest = &mut scratch[..];
+    let result = work(lens.map(|len| {
+        let piece;
+        (piece, rest) = std::mem::take(&mut rest).split_at_mut(len.next_multiple_of(LINE));
+        &mut piece[..len]
+    }));
+    IDLE.with_borrow_mut(|idle| idle.push(scratch));
+    result
 }
 
 /// Asks for the cache line at any address. x86 needs the hint for rows that lie a page apart.
@@ -166,6 +165,22 @@ impl<'a> View<'a> {
     #[inline]
     pub fn prefetch(self) {
         prefetch_block(self.as_ptr(), self.shape, self.strides[0]);
+    }
+
+    /// Asks for the block that lies `columns` to the right, wherever that is.
+    #[inline]
+    pub fn prefetch_beside(self, columns: usize) {
+        prefetch_block(self.as_ptr().wrapping_add(columns), self.shape, self.strides[0]);
+    }
+
+    /// Copies its rows together. Where they lie, a tensor's row apart, they evict each other.
+    pub fn gather(self, room: &mut [f32]) -> View<'_> {
+        let [rows, columns] = self.shape;
+        let room = &mut room[..rows * columns];
+        for (row, copy) in room.chunks_exact_mut(columns).enumerate() {
+            copy.copy_from_slice(self.row(row));
+        }
+        View::new(room, columns)
     }
 
     pub fn transposed(self) -> Self {

@@ -8,6 +8,8 @@ use rten_simd::{Isa, SimdOp};
 
 use super::memory::{View, ViewMut, prefetch};
 
+/// The K summed in one pass, so that the inputs and weights of a pass stay in cache.
+pub const PASS_K: usize = 384;
 /// The steps of K in one turn of the inner loop.
 const UNROLLED: usize = 4;
 /// The tiles down a block, which each prefetch their share of the next panel.

@@ -5,7 +5,6 @@
 
 mod adamw;
 mod attention;
-mod bias;
 mod blocks;
 mod cosine;
 mod embedding;
@@ -21,6 +20,7 @@ mod norm;
 mod panels;
 mod pooling;
 mod rows;
+mod tail;
 mod training;
 
 use std::num::NonZeroUsize;
@@ -32,8 +32,8 @@ use memory::{Aligned, Tensor};
 use rows::Sequences;
 
 use super::{
-    Attention, Backend, Batch, DeviceInfo, Dropout, Embeddings, Epilogue, Heads, Norm, OperandPair,
-    Pooled, Precision, Shape,
+    Attention, Backend, Batch, DeviceInfo, Dropout, Embeddings, Epilogue, Heads, LayerTail, Norm,
+    OperandPair, Pooled, Precision, Shape,
 };
 use goalsum_base::{Error, Result};
 
@@ -57,6 +57,8 @@ pub struct Slot {
     positions: Vec<u32>,
     segments: Vec<u32>,
     windows: Sequences,
+    /// The windows again, with only some of their rows wanted.
+    wanted: Sequences,
     sentences: Sequences,
     /// The windows again, with a row for each sentence.
     sentence_rows: Sequences,
@@ -138,16 +140,13 @@ impl Backend for Cpu {
     }
 
     fn slot(&self, tokens: usize, results: usize) -> Result<Slot> {
-        let sequences = || {
-            let mut offsets = Vec::with_capacity(tokens + 1);
-            offsets.push(0);
-            Sequences { offsets }
-        };
+        let sequences = || Sequences::with_capacity(tokens);
         Ok(Slot {
             ids: Vec::with_capacity(tokens),
             positions: Vec::with_capacity(tokens),
             segments: Vec::with_capacity(tokens),
             windows: sequences(),
+            wanted: sequences(),
             sentences: sequences(),
             sentence_rows: sequences(),
             results: Vec::with_capacity(results),
@@ -172,6 +171,8 @@ impl Backend for Cpu {
         slot.positions.clone_from(&batch.positions);
         slot.segments.clone_from(&batch.segments);
         slot.windows.offsets.clone_from(&batch.window_offsets);
+        slot.wanted.offsets.clone_from(&batch.window_offsets);
+        slot.wanted.wanted.clone_from(&batch.wanted);
         slot.sentences.offsets.clone_from(&batch.sentence_offsets);
         slot.sentence_rows.offsets.clear();
         slot.sentence_rows.offsets.extend(batch.window_sentence_offsets());
@@ -180,6 +181,10 @@ impl Backend for Cpu {
 
     fn windows(slot: &Slot) -> &Sequences {
         &slot.windows
+    }
+
+    fn wanted(slot: &Slot) -> &Sequences {
+        &slot.wanted
     }
 
     fn sentences(slot: &Slot) -> &Sequences {
@@ -241,6 +246,15 @@ impl Backend for Cpu {
     ) -> Result<()> {
         self.each_row(rows.rows(), out, |row, out| norm::normalize(input.row(row), &norm, out));
         Ok(())
+    }
+
+    fn layer_tail(
+        &self,
+        rows: &Sequences,
+        tail: LayerTail<'_, Self>,
+        out: &mut Tensor,
+    ) -> Option<Result<()>> {
+        self.gains_by_fusing(rows).then(|| self.run_tail(rows, &tail, out)).map(Ok)
     }
 
     fn tanh_gelu(

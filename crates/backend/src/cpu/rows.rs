@@ -15,9 +15,17 @@ const TASK_ROWS: usize = 32;
 /// Sequences of rows, end to end from row 0.
 pub struct Sequences {
     pub(super) offsets: Vec<u32>,
+    /// Each sequence's rows whose results will be read. Empty if all will.
+    pub(super) wanted: Vec<Range<u32>>,
 }
 
 impl Sequences {
+    pub(super) fn with_capacity(sequences: usize) -> Self {
+        let mut offsets = Vec::with_capacity(sequences + 1);
+        offsets.push(0);
+        Self { offsets, wanted: Vec::new() }
+    }
+
     pub(super) fn count(&self) -> usize {
         self.offsets.len() - 1
     }
@@ -28,6 +36,15 @@ impl Sequences {
 
     pub(super) fn iter(&self) -> impl Iterator<Item = Range<usize>> {
         (0..self.count()).map(|index| self.sequence(index))
+    }
+
+    pub(super) fn wanted(&self, index: usize) -> Range<usize> {
+        let wanted = self.wanted.get(index).map(|rows| rows.start as usize..rows.end as usize);
+        wanted.unwrap_or_else(|| self.sequence(index))
+    }
+
+    pub(super) fn wanted_rows(&self) -> impl Iterator<Item = usize> {
+        (0..self.count()).flat_map(|index| self.wanted(index))
     }
 
     pub(super) fn rows(&self) -> usize {

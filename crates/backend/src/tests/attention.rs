@@ -201,6 +201,18 @@ pub fn general_attention<B: Backend>(case: &Case<B>) {
     general_trials(case, |trial| trial.check_forward(case));
 }
 
+/// Every operand at its greatest, and every key with the greatest weight.
+pub fn the_largest_sums<B: Backend>(case: &Case<B>) {
+    for (length, size, value) in [(128, 32, 3.0), (256, 64, -3.0), (1024, 32, 3.0), (5, 32, 0.0)] {
+        let loaded = case.load(&[length]);
+        let qkv = case.tensor(&vec![value; length * 3 * size], 3 * size);
+        let mut out = case.poisoned_tensor(length, size);
+        case.backend.attention(packed(1, size, loaded.sequences(), &qkv), None, &mut out).unwrap();
+        let out = case.backend.read_tensor(&out).unwrap();
+        assert!(out[..length * size].iter().all(|out| (out - value).abs() < 1e-4), "{length} keys");
+    }
+}
+
 pub fn attention_backward<B: Training>(case: &Case<B>) {
     plain_trials(case, |mut trial| {
         // One row's plain gradient is exact, which sets no bound. Another batch has such a window.

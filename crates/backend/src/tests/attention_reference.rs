@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::reference::{
-    Plain, Real, add, assert_slopes, dot, gemm, gemm_nn, map, real, softmax, transpose, zip,
+    Plain, Real, add, assert_slopes, dot, gemm, gemm_nn, map, real, rounded, softmax, transpose,
+    zip,
 };
 use crate::{Dropout, RelativeBias};
 
@@ -89,6 +90,12 @@ impl Head<'_> {
 
 impl<R: Real> Plain<R> {
     pub fn attention(self, layout: &Layout, inputs: &Inputs<R>) -> Vec<R> {
+        // In int8, the coarsest of attention's operands has ten bits on each side of zero.
+        let round = |input: &Vec<R>| match self.levels {
+            Some(_) if input.iter().any(|x| !x.is_zero()) => rounded(input, real(1000)),
+            _ => input.clone(),
+        };
+        let inputs = &inputs.each_ref().map(round);
         let mut out = vec![R::nan(); inputs[0].len()];
         for head in layout.each_head() {
             let weights = zip(&head.probabilities(inputs), &head.factors(), |a, b| a * b);

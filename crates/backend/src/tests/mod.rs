@@ -15,6 +15,7 @@ mod heads;
 mod invariance;
 mod optimizer;
 mod reference;
+mod tail;
 
 use std::num::NonZeroUsize;
 
@@ -68,6 +69,7 @@ const THREADS: Option<NonZeroUsize> = NonZeroUsize::new(3);
 suite!(cpu, inference, Size::Full, Some(Cpu::new(THREADS).unwrap()));
 suite!(@tests cpu_int8, Size::Full, Some(Cpu::int8(THREADS).unwrap()),
     forward: gemm;
+    attention: attention general_attention the_largest_sums;
     invariance: neighbours_do_not_matter;
 );
 suite!(cpu_training, training, Size::Full, Some(Cpu::for_training(THREADS).unwrap()));

@@ -1,7 +1,8 @@
 //! The optimiser's step.
 
-use super::case::{Case, expected};
+use super::case::{Case, Size, expected};
 use super::reference::{self, Real, map, real, zip};
+use crate::cpu::Cpu;
 use crate::{AdamW, Epilogue, GradientEpilogue, OperandPair, Optimized, Shape, Training};
 
 const STEP: AdamW = AdamW { beta1: 0.9, beta2: 0.98, epsilon: 1e-3, max_norm: 1.0, step: 3 };
@@ -97,6 +98,25 @@ pub fn adamw_skips_a_step_that_is_not_finite<B: Training>(case: &Case<B>) {
         }
         check_matrix(case, &matrix, &states[0][0]);
     }
+}
+
+#[test]
+fn a_parameter_that_threads_share_out_takes_the_same_step() {
+    let results = |threads| {
+        let cpu = Cpu::for_training(std::num::NonZeroUsize::new(threads)).unwrap();
+        let case = Case::new(cpu, Size::Full);
+        let mut states = states(&case, 1.0);
+        states[2] = states[2].each_ref().map(|part| part.repeat(41));
+        let ([.., long], norm, _) = step(&case, &states);
+        let (_, rate, decay) = PARAMETERS[2];
+        let state = states[2].each_ref().map(|part| part.iter().map(|&x| x.into()).collect());
+        let exact: State<Vec<f64>> = plain_step(state, plain_norm(&states), rate, decay);
+        assert!((f64::from(norm[0]) / plain_norm::<f64>(&states) - 1.0).abs() < 1e-6);
+        let mut pairs = long.iter().flatten().zip(exact.iter().flatten());
+        assert!(pairs.all(|(&ours, exact)| (f64::from(ours) - exact).abs() < 1e-6));
+        long
+    };
+    assert!(results(1) == results(3));
 }
 
 /// Both GEMMs with `matrix` must be those with a matrix made afresh from `values`.

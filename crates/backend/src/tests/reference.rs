@@ -40,6 +40,12 @@ pub fn map<R: Real>(values: &[R], function: impl Fn(R) -> R) -> Vec<R> {
     values.iter().map(|&x| function(x)).collect()
 }
 
+/// To this many levels on each side of zero.
+pub fn rounded<R: Real>(values: &[R], levels: R) -> Vec<R> {
+    let step = values.iter().fold(R::zero(), |reach, x| reach.max(x.abs())) / levels;
+    map(values, |x| (x / step).round() * step)
+}
+
 pub fn dot<R: Real>(first: &[R], second: &[R]) -> R {
     first.iter().zip(second).map(|(&a, &b)| a * b).sum()
 }
@@ -166,11 +172,7 @@ pub fn pool<R: Real>(hidden: &[R], sentences: &[Range<usize>], pooling: Pooling)
 impl<R: Real> Plain<R> {
     /// `left * right^T`, as a layer's GEMM is taken.
     pub fn gemm(self, left: &[f32], right: &[f32], k: usize) -> Vec<R> {
-        let round = |row: &[R]| {
-            let Some(levels) = self.levels else { return row.to_vec() };
-            let step = row.iter().fold(R::zero(), |reach, x| reach.max(x.abs())) / levels;
-            map(row, |x| (x / step).round() * step)
-        };
+        let round = |row: &[R]| self.levels.map_or(row.to_vec(), |levels| rounded(row, levels));
         let factor = |values| self.of(values).chunks(k).flat_map(round).collect::<Vec<_>>();
         gemm(&factor(left), &factor(right), k)
     }

@@ -14,7 +14,7 @@ pub fn kernel() -> Option<Kernel> {
 #[target_feature(enable = "dotprod")]
 fn with_dot_products(job: Job) {
     // SAFETY: this function has the instruction.
-    unsafe { multiply::<Neon, 4, 4>(job) }
+    unsafe { multiply::<Neon, 4, 4, 16>(job) }
 }
 
 struct Neon;
@@ -30,22 +30,16 @@ impl Dot for Neon {
 
     #[inline]
     #[target_feature(enable = "dotprod")]
-    unsafe fn add_step(
-        mut sums: int32x4_t,
-        levels: [int32x4_t; 2],
-        weights: [int32x4_t; 2],
-    ) -> int32x4_t {
-        for quad in 0..2 {
-            // SAFETY: it touches only these registers. Its intrinsic is not stable yet.
-            unsafe {
-                asm!(
-                    "sdot {sums:v}.4s, {levels:v}.16b, {weights:v}.16b",
-                    sums = inout(vreg) sums,
-                    levels = in(vreg) levels[quad],
-                    weights = in(vreg) weights[quad],
-                    options(pure, nomem, nostack),
-                );
-            }
+    unsafe fn add_quads(mut sums: int32x4_t, levels: int32x4_t, weights: int32x4_t) -> int32x4_t {
+        // SAFETY: it touches only these registers. Its intrinsic is not stable yet.
+        unsafe {
+            asm!(
+                "sdot {sums:v}.4s, {levels:v}.16b, {weights:v}.16b",
+                sums = inout(vreg) sums,
+                levels = in(vreg) levels,
+                weights = in(vreg) weights,
+                options(pure, nomem, nostack),
+            );
         }
         sums
     }

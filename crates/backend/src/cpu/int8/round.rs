@@ -4,7 +4,8 @@ use bytemuck::{Pod, Zeroable};
 use multiversion::multiversion;
 
 use super::kernel::{Level, STEP};
-use crate::cpu::math::{ROUNDER, larger, smaller};
+use crate::cpu::math::ROUNDER;
+use crate::cpu::memory::{View, chunks_of};
 
 /// Keeps a row of zeros from dividing by zero.
 const LEAST_REACH: f32 = 1e-30;
@@ -17,34 +18,41 @@ pub struct RowScale {
     pub zero: f32,
 }
 
-/// Spreads a row over all levels. Zero stays exact, since most outputs of a GELU are close to it.
+/// Spreads each row over all levels, in whole steps. Zero stays exact, since most outputs of a GELU
+/// are close to it.
 #[multiversion(targets = "simd")]
-pub fn round_activations(row: &[f32], levels: &mut [Level]) -> RowScale {
-    const LANES: usize = 32;
-    let (mut lows, mut highs) = ([0.0; LANES], [LEAST_REACH; LANES]);
-    let (chunks, rest) = row.as_chunks::<LANES>();
-    for chunk in chunks {
-        for lane in 0..LANES {
-            lows[lane] = smaller(lows[lane], chunk[lane]);
-            highs[lane] = larger(highs[lane], chunk[lane]);
+pub fn round_activations(rows: View, levels: &mut [Level], scales: &mut [RowScale]) {
+    // A row's scale ends a long chain of latencies, so several rows' are worked out side by side.
+    const TOGETHER: usize = 8;
+    let k = rows.shape()[1].next_multiple_of(STEP);
+    for together in chunks_of(0..rows.shape()[0], TOGETHER) {
+        let mut densities = [0.0; TOGETHER];
+        for (row, density) in together.clone().zip(&mut densities) {
+            let (low, high) = range(rows.row(row));
+            // One level is spare, for moving zero onto a whole one.
+            *density = 254.0 / (high - low);
+            let zero = (-low * *density).ceil() + f32::from(Level::MIN);
+            scales[row] = RowScale { step: 1.0 / *density, zero };
+        }
+        for (row, density) in together.zip(densities) {
+            let zero = ROUNDER + scales[row].zero;
+            for (level, value) in levels[row * k..].iter_mut().zip(rows.row(row)) {
+                *level = value.mul_add(density, zero).to_bits() as Level;
+            }
         }
     }
-    for width in [16, 8, 4, 2, 1] {
-        for lane in 0..width {
-            lows[lane] = smaller(lows[lane], lows[lane + width]);
-            highs[lane] = larger(highs[lane], highs[lane + width]);
-        }
-    }
-    let low = rest.iter().copied().fold(lows[0], smaller);
-    let high = rest.iter().copied().fold(highs[0], larger);
+}
 
-    // One level is spare, for moving zero onto a whole one.
-    let density = 254.0 / (high - low);
-    let zero = (-low * density).ceil() + f32::from(Level::MIN);
-    for (level, value) in levels.iter_mut().zip(row) {
-        *level = value.mul_add(density, ROUNDER + zero).to_bits() as Level;
+/// The least and the greatest of a row's numbers and zero.
+#[inline(always)]
+fn range(row: &[f32]) -> (f32, f32) {
+    // Of floats' bits, the greatest with a sign are the highest float's, and the greatest without
+    // are the lowest's. Unlike floats, integers may be compared in any order, and so vectorise.
+    let (mut low, mut high) = ((-0f32).to_bits(), LEAST_REACH.to_bits() as i32);
+    for value in row {
+        (low, high) = (low.max(value.to_bits()), high.max(value.to_bits() as i32));
     }
-    RowScale { step: 1.0 / density, zero }
+    (f32::from_bits(low), f32::from_bits(high as u32))
 }
 
 /// Rounds one output's weights, which are whole steps. Returns the weight of one level, and the

@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use multiversion::multiversion;
 
-use super::math;
-use super::memory::{View, ViewMut};
 use crate::RelativeBias;
+use crate::cpu::math;
+use crate::cpu::memory::{View, ViewMut};
 
 pub struct Diagonals<'a> {
     pub values: &'a mut [f32],
