@@ -4,11 +4,12 @@
 //! This is exact because BERT's normaliser maps a character at a time, and its pre-tokenizer ends a
 //! word at every space and punctuation mark, so nothing reaches across one.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use tokenizers::models::ModelWrapper;
-use tokenizers::{Model, NormalizerWrapper, PreTokenizerWrapper, Tokenizer};
+use tokenizers::{NormalizerWrapper, PreTokenizerWrapper, Tokenizer};
 
 /// A piece's bytes, padded with zeros, so that a look-up follows no pointer.
 type Key = [u64; 2];
@@ -22,7 +23,7 @@ pub struct AsciiWords {
 
 impl AsciiWords {
     /// `None` for any tokenizer but BERT's, and for one with added words, which are found first.
-    pub fn of(tokenizer: &Tokenizer) -> Option<Self> {
+    pub fn of(tokenizer: &Tokenizer, vocabulary: &HashMap<String, u32>) -> Option<Self> {
         let is_uncased = match tokenizer.get_normalizer() {
             Some(NormalizerWrapper::BertNormalizer(normalizer)) => normalizer.lowercase,
             Some(_) => return None,
@@ -36,13 +37,17 @@ impl AsciiWords {
         if tokenizer.get_added_tokens_decoder().values().any(|added| !added.special) {
             return None;
         }
-        let vocabulary = model.get_vocab();
         let pieces = ["", &model.continuing_subword_prefix].map(|prefix| {
             let pieces =
                 vocabulary.iter().filter_map(|(it, id)| Some((it.strip_prefix(prefix)?, *id)));
             let fits = |piece: &str| (1..=size_of::<Key>()).contains(&piece.len());
             let plain = pieces.filter(|(piece, _)| fits(piece) && !piece.contains('\0'));
-            plain.map(|(it, id)| (key(&[it.as_bytes(), &[0; 16]].concat(), it.len()), id)).collect()
+            let entry = |(piece, id): (&str, u32)| {
+                let mut padded = [0; size_of::<Key>()];
+                padded[..piece.len()].copy_from_slice(piece.as_bytes());
+                (key(&padded, piece.len()), id)
+            };
+            plain.map(entry).collect()
         });
         let longest_word = model.max_input_chars_per_word.min(size_of::<Key>());
         Some(Self { is_uncased, longest_word, pieces })

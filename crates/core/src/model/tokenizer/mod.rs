@@ -7,7 +7,12 @@ use std::sync::Arc;
 use goalsum_backend::Batch;
 use goalsum_base::{Error, Result};
 use tokenizers::models::ModelWrapper;
+use tokenizers::models::unigram::Unigram;
+use tokenizers::models::wordpiece::WordPiece;
 use tokenizers::processors::bert::BertProcessing;
+use tokenizers::{
+    DecoderWrapper, NormalizerWrapper, PostProcessorWrapper, PreTokenizerWrapper, TokenizerImpl,
+};
 
 use ascii::AsciiWords;
 
@@ -26,13 +31,14 @@ impl Tokenizer {
     /// Reads a `tokenizer.json` whose ids must index a table of `vocabulary` words. Its
     /// markers are the first of these pairs that it has.
     pub fn parse(json: &[u8], vocabulary: usize, markers: &[[&'static str; 2]]) -> Result<Self> {
-        let mut inner = tokenizers::Tokenizer::from_bytes(json).map_err(Error::model)?;
+        let mut inner = read(json).map_err(Error::model)?;
         // Some files, MiniLM's among them, pad and cut every input to 128 tokens.
         inner.with_padding(None).with_truncation(None).map_err(Error::model)?;
         // So that a "[SEP]" in the text is text.
         inner.set_encode_special_tokens(true);
+        let (pieces, added) = (inner.get_vocab(false), inner.get_added_tokens_decoder());
         if let Some(id) =
-            inner.get_vocab(true).into_values().max().filter(|&id| id as usize >= vocabulary)
+            pieces.values().chain(added.keys()).max().filter(|&&id| id as usize >= vocabulary)
         {
             return Err(Error::model(format_args!(
                 "it has id {id}, and the encoder only {vocabulary} words"
@@ -50,7 +56,7 @@ impl Tokenizer {
             inner.with_post_processor(Some(BertProcessing::new((last, sep), (first, cls))));
         }
         let (ascii_words, spelled_out) =
-            (AsciiWords::of(&inner).map(Arc::new), spelled_out(&inner));
+            (AsciiWords::of(&inner, &pieces).map(Arc::new), spelled_out(&inner));
         Ok(Self { inner: Arc::new(inner), ascii_words, spelled_out, markers, cls, sep })
     }
 
@@ -102,6 +108,21 @@ impl Tokenizer {
     pub fn to_json(&self) -> Result<String> {
         self.inner.to_string(false).map_err(Error::model)
     }
+}
+
+/// The library's own reader, which takes any model, builds the vocabulary three times over. The
+/// reader of one model builds it once, and stops at another's `type`.
+fn read(json: &[u8]) -> tokenizers::Result<tokenizers::Tokenizer> {
+    type Of<M> = TokenizerImpl<
+        M,
+        NormalizerWrapper,
+        PreTokenizerWrapper,
+        PostProcessorWrapper,
+        DecoderWrapper,
+    >;
+    (serde_json::from_slice::<Of<WordPiece>>(json).map(Into::into))
+        .or_else(|_| serde_json::from_slice::<Of<Unigram>>(json).map(Into::into))
+        .or_else(|_| tokenizers::Tokenizer::from_bytes(json))
 }
 
 /// A Unigram model has its special tokens among its pieces, and at the best score.
