@@ -19,14 +19,14 @@ impl Lane {
         self.0.is_empty()
     }
 
-    pub fn submit(&mut self, window: Window) {
-        let (window, tokens) = with_tokens(window);
+    pub fn submit(&mut self, window: impl Into<Window>) {
+        let (window, tokens) = with_tokens(window.into());
         self.0.submit(window, tokens);
     }
 
     /// Submits what `next` gives while there is room, for less than one by one would cost.
-    pub fn fill(&mut self, mut next: impl FnMut() -> Option<Window>) {
-        self.0.fill(|| next().map(with_tokens));
+    pub fn fill<W: Into<Window>>(&mut self, mut next: impl FnMut() -> Option<W>) {
+        self.0.fill(|| next().map(|window| with_tokens(window.into())));
     }
 
     /// The oldest window's scores, or `None` if every window has been read.
@@ -36,6 +36,6 @@ impl Lane {
 }
 
 fn with_tokens(window: Window) -> (Window, usize) {
-    let tokens = window.iter().map(|sentence| sentence.len()).sum();
+    let tokens = window.sentences.iter().map(|sentence| sentence.len()).sum();
     (window, tokens)
 }

@@ -11,6 +11,7 @@ pub mod testing;
 mod tests;
 mod worker;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -26,9 +27,21 @@ use crate::scheduler::{Pool, Scheduler};
 
 /// A sentence as `[CLS] pieces [SEP]`, shared by all the windows that hold it.
 pub type Tokens = Arc<[u32]>;
-pub type Window = Vec<Tokens>;
 /// A window's, as `[sentence][label]`.
 pub type Scores = Vec<f32>;
+
+/// Sentences that are encoded together.
+pub struct Window {
+    pub sentences: Vec<Tokens>,
+    /// Those whose scores will be read. The others' come back as zeros.
+    pub wanted: Range<usize>,
+}
+
+impl From<Vec<Tokens>> for Window {
+    fn from(sentences: Vec<Tokens>) -> Self {
+        Self { wanted: 0..sentences.len(), sentences }
+    }
+}
 
 /// Running devices, as one caller sees them. They stop when the last is dropped.
 pub struct Engine {

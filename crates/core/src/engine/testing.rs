@@ -65,7 +65,9 @@ impl<F: FnMut(&Batch) -> Result<()>> Scorer for Arithmetic<F> {
         let ids = |bounds: &[u32]| &batch.ids[bounds[0] as usize..bounds[1] as usize];
         let rows = batch.sentence_offsets.windows(2).flat_map(|sentence| {
             let window = batch.window_offsets.windows(2).find(|window| window[1] > sentence[0]);
-            (0..self.labels).map(move |label| score(ids(window.unwrap()), ids(sentence), label))
+            let is_wanted = batch.wanted.iter().any(|tokens| tokens.contains(&sentence[0]));
+            let score = move |label| score(ids(window.unwrap()), ids(sentence), label);
+            (0..self.labels).map(move |label| if is_wanted { score(label) } else { f32::NAN })
         });
         self.in_flight.push_back(rows.collect());
         Ok(())

@@ -70,7 +70,8 @@ impl Batcher {
             batch.clear();
             for job in claims.jobs().range(first..) {
                 job.caller().tell(Step::Queue, job.queued);
-                batch.push_window(&job.work);
+                batch.push_window(&job.work.sentences);
+                batch.want_only(job.work.wanted.clone());
             }
             let (sentences, tokens) = (batch.sentences(), batch.tokens());
             in_flight.push_back(Flight { windows, sentences, tokens, submitted: Instant::now() });
@@ -97,11 +98,15 @@ impl Batcher {
         for _ in 0..windows {
             let job = &claims.jobs()[0];
             job.caller().tell(Step::Device { tokens: job.cost }, submitted);
-            let (own, rest) = scores.split_at(job.work.len() * labels);
+            let (own, rest) = scores.split_at(job.work.sentences.len() * labels);
             scores = rest;
+            // The other rows may hold what an earlier batch left behind.
+            let wanted = job.work.wanted.start * labels..job.work.wanted.end * labels;
+            let mut kept = vec![0.0; own.len()];
+            kept[wanted.clone()].copy_from_slice(&own[wanted]);
             // Comparisons would quietly read these as "not selected".
-            let result = match own.iter().all(|score| score.is_finite()) {
-                true => Ok(own.to_vec()),
+            let result = match kept.iter().all(|score| score.is_finite()) {
+                true => Ok(kept),
                 false => Err(Error::model("the model gave a score that is not a number")),
             };
             claims.finish(0, result);

@@ -1,4 +1,5 @@
-//! Where a forward pass spends its time: each operation run by itself on one batch.
+//! Where a forward pass spends its time: each operation run by itself on one batch. A real pass
+//! may fuse some of them, and so take less than their sum.
 
 use std::time::{Duration, Instant};
 
@@ -97,7 +98,8 @@ fn operations<B: Backend>(backend: &B, model: &Model, batch: &Batch) -> Result<V
         ffn_down.forward(pass, &intermediate, residual(), &mut sum)
     })?;
 
-    let (labels, pooling) = (model.manifest.labels.count(), model.manifest.pooling);
+    let labels = model.manifest.labels.count() + model.manifest.details().count();
+    let pooling = model.manifest.pooling;
     // Linear heads stand in for any method's; their time does not depend on their values.
     let (weight, bias) = (&builder.zeros(labels * hidden)?, &builder.zeros(labels)?);
     let mut scores = builder.zeros(builder.sentences() * labels)?;

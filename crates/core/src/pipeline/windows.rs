@@ -2,13 +2,14 @@
 //! sentences. Pure bookkeeping. The planner and the merger count parts; callers count sentences.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use serde::Serialize;
 
 use super::source::Sentence;
 use super::tokenizing::Prepared;
 use super::{ScoredSentence, Settings};
-use crate::engine::Tokens;
+use crate::engine::{self, Tokens};
 use crate::window::{Alignment, Merger, Planner, Window, keep_maximum};
 
 /// Enough ordinary sentences for a GPU's batches in flight.
@@ -57,6 +58,8 @@ pub struct Windows {
     to_skip: usize,
     /// The parts that a window still to come will hold, each with the way back to it.
     open: VecDeque<(Tokens, Resume)>,
+    /// The latest window's parts.
+    latest: Range<usize>,
     /// Windows whose scores are awaited.
     awaited: VecDeque<Window>,
     /// The end of each window that may hold a sentence still owed, and the way back to its start.
@@ -81,6 +84,7 @@ impl Windows {
             way_back: Resume { skip: 0, ..from },
             to_skip: from.skip,
             open: VecDeque::new(),
+            latest: 0..0,
             awaited: VecDeque::new(),
             recent: VecDeque::new(),
             owed: VecDeque::new(),
@@ -131,8 +135,12 @@ impl Windows {
     }
 
     /// The next window to score, if one is complete.
-    pub fn pop(&mut self) -> Option<Vec<Tokens>> {
+    pub fn pop(&mut self) -> Option<engine::Window> {
         let window = self.planner.pop()?;
+        let before = std::mem::replace(&mut self.latest, window.sentences.clone());
+        // Nothing waits for the next window: without it, more scores are worked out than are kept.
+        let after = self.planner.peek().map_or(0..0, |after| after.sentences);
+        let wanted = self.merger.wanted([&before, &window.sentences, &after]);
         let parts = self.open.range(..window.sentences.len());
         let parts: Vec<Tokens> = parts.map(|(tokens, _)| tokens.clone()).collect();
         self.recent.push_back((window.sentences.end, self.open[0].1));
@@ -140,7 +148,7 @@ impl Windows {
         self.awaited.push_back(window);
         self.totals.windows += 1;
         self.totals.tokens += parts.iter().map(|part| part.len()).sum::<usize>();
-        Some(parts)
+        Some(engine::Window { sentences: parts, wanted })
     }
 
     /// Takes the oldest window's `[part][label]` scores, and adds what they make final to `done`.

@@ -58,7 +58,10 @@ impl Alignment {
 /// Merges windows as they are scored, holding only sentences that a later window may improve.
 #[derive(Clone, Debug)]
 pub struct Merger {
-    /// One for each column.
+    /// The columns, in runs of one alignment.
+    runs: Vec<(Alignment, Range<usize>)>,
+    columns: usize,
+    /// Those that some column has.
     alignments: Vec<Alignment>,
     /// For each held sentence, its least distance so far under each alignment.
     distances: VecDeque<[usize; 3]>,
@@ -67,15 +70,40 @@ pub struct Merger {
 }
 
 impl Merger {
+    /// There is one alignment for each column.
     pub fn new(alignments: &[Alignment]) -> Self {
-        Self { alignments: alignments.to_vec(), distances: VecDeque::new(), scores: Vec::new() }
+        let mut columns = 0;
+        let run = |run: &[Alignment]| {
+            columns += run.len();
+            (run[0], columns - run.len()..columns)
+        };
+        Self {
+            runs: alignments.chunk_by(Alignment::eq).map(run).collect(),
+            columns,
+            alignments: Alignment::ALL.into_iter().filter(|it| alignments.contains(it)).collect(),
+            distances: VecDeque::new(),
+            scores: Vec::new(),
+        }
+    }
+
+    /// The places in a window whose scores may be kept: from the first to the last at which neither
+    /// of its neighbours is better for every column. Either neighbour may be empty, if unknown.
+    pub fn wanted(&self, [before, own, after]: [&Range<usize>; 3]) -> Range<usize> {
+        let may_keep = |at: usize, alignment: &Alignment| {
+            let distance = |window| alignment.distance(at, window);
+            !(before.contains(&at) && distance(before) <= distance(own)
+                || after.contains(&at) && distance(after) < distance(own))
+        };
+        let is_wanted = |at| self.alignments.iter().any(|alignment| may_keep(at, alignment));
+        let first = own.clone().position(is_wanted);
+        first.zip(own.clone().rposition(is_wanted)).map_or(0..0, |(first, last)| first..last + 1)
     }
 
     /// Takes the next window's scores and yields the final ones, of the sentences from its start
     /// to the next window's. Both are `[sentence][column]`.
     pub fn push(&mut self, window: &Window, scores: &[f32]) -> std::vec::Drain<'_, f32> {
         let Window { sentences, next } = window;
-        let columns = self.alignments.len();
+        let columns = self.columns;
         assert_eq!(scores.len(), sentences.len() * columns, "one row for each sentence");
         // What is held starts where this window does, and windows never end earlier than before.
         self.distances.resize(sentences.len(), [usize::MAX; 3]);
@@ -85,10 +113,10 @@ impl Merger {
         for ((sentence, least), (best, new)) in sentences.clone().zip(&mut self.distances).zip(rows)
         {
             let distances = Alignment::ALL.map(|alignment| alignment.distance(sentence, sentences));
-            for ((best, new), &alignment) in best.iter_mut().zip(new).zip(&self.alignments) {
+            for &(alignment, ref run) in &self.runs {
                 // Strictly less, so that a tie goes to the earlier window.
                 if distances[alignment as usize] < least[alignment as usize] {
-                    *best = *new;
+                    best[run.clone()].copy_from_slice(&new[run.clone()]);
                 }
             }
             *least = std::array::from_fn(|nth| least[nth].min(distances[nth]));

@@ -44,6 +44,14 @@ impl Planner {
 
     /// The next window that later sentences cannot change, if there is one yet.
     pub fn pop(&mut self) -> Option<Window> {
+        let window = self.peek()?;
+        self.lengths.drain(..window.next - self.start);
+        self.start = window.next;
+        Some(window)
+    }
+
+    /// What [`Self::pop`] would give.
+    pub fn peek(&self) -> Option<Window> {
         let mut tokens = 0;
         let overflow = self.lengths.iter().position(|length| {
             tokens += length;
@@ -56,10 +64,7 @@ impl Planner {
             }
             None => return None,
         };
-        let window = Window { sentences: self.start..self.start + count, next: self.start + step };
-        self.lengths.drain(..step);
-        self.start = window.next;
-        Some(window)
+        Some(Window { sentences: self.start..self.start + count, next: self.start + step })
     }
 
     /// The sentences that a window still to come will hold.

@@ -77,6 +77,22 @@ proptest! {
     }
 
     #[test]
+    fn every_score_that_is_kept_was_wanted(
+        chunks in chunked_lengths(),
+        stride in strides(),
+        alignments in prop::array::uniform3(prop::sample::select(&Alignment::ALL[..])),
+    ) {
+        let windows = plan(&chunks.concat(), MAX_TOKENS, stride);
+        let (merger, none) = (Merger::new(&alignments), 0..0);
+        let merged = merge(&windows, &document_scores(&windows), &alignments);
+        for (at, &score) in merged.iter().enumerate() {
+            let nth = score as usize / 10_000;
+            let near = [nth.wrapping_sub(1), nth, nth + 1].map(|nth| windows.get(nth).unwrap_or(&none));
+            prop_assert!(merger.wanted(near).contains(&(at / 3 - near[1].start)));
+        }
+    }
+
+    #[test]
     fn a_stream_gives_each_sentence_once_in_order_and_holds_one_window(
         chunks in chunked_lengths(),
         stride in strides(),
@@ -117,6 +133,16 @@ fn the_thesis_figure_takes_the_middle_of_each_window() {
     assert_eq!(sources(0), runs([10, 5, 10]));
     assert_eq!(sources(1), runs([5, 5, 15]));
     assert_eq!(sources(2), runs([15, 5, 5]));
+}
+
+#[test]
+fn only_the_middle_of_a_window_between_two_others_is_wanted() {
+    let wanted = |alignments: &[Alignment], after| {
+        Merger::new(alignments).wanted([&(0..15), &(5..20), &after])
+    };
+    assert_eq!(wanted(&[Alignment::Center], 10..25), 5..10);
+    assert_eq!(wanted(&[Alignment::Center], 0..0), 5..15);
+    assert_eq!(wanted(&[Alignment::Center, Alignment::Top], 10..25), 0..10);
 }
 
 #[test]

@@ -60,16 +60,19 @@ impl<B: Backend> Bert<B> {
         })
     }
 
-    /// Each token's final hidden state.
+    /// The final hidden state of each token that is `wanted`. The last layer needs only the others'
+    /// keys and values.
     pub fn forward<'a>(
         &self,
         pass: &Pass<'_, B>,
+        wanted: &B::Sequences,
         a: &'a mut Activations<B>,
     ) -> Result<&'a B::Tensor> {
-        self.forward_each(pass, a, |_, _| Ok(()))
+        self.embed(pass, a.embedding_sum.as_mut(), &mut a.hidden[0])?;
+        self.encode(pass, wanted, a, |_, _| Ok(()))
     }
 
-    /// [`Self::forward`], which shows `observe` each layer's number and output.
+    /// [`Self::forward`] for all tokens, which shows `observe` each layer's number and output.
     pub fn forward_each<'a>(
         &self,
         pass: &Pass<'_, B>,
@@ -77,7 +80,7 @@ impl<B: Backend> Bert<B> {
         observe: impl FnMut(usize, &B::Tensor) -> Result<()>,
     ) -> Result<&'a B::Tensor> {
         self.embed(pass, a.embedding_sum.as_mut(), &mut a.hidden[0])?;
-        self.encode(pass, a, observe)
+        self.encode(pass, pass.rows, a, observe)
     }
 
     pub fn embed(
@@ -99,6 +102,7 @@ impl<B: Backend> Bert<B> {
     fn encode<'a>(
         &self,
         pass: &Pass<'_, B>,
+        wanted: &B::Sequences,
         a: &'a mut Activations<B>,
         mut observe: impl FnMut(usize, &B::Tensor) -> Result<()>,
     ) -> Result<&'a B::Tensor> {
@@ -106,7 +110,15 @@ impl<B: Backend> Bert<B> {
         for (nth, layer) in self.layers.iter().enumerate() {
             let pair = a.hidden.get_disjoint_mut([nth % turns, (nth + 1) % turns]);
             let [input, out] = pair.expect("there are at least two hidden states");
-            layer.forward(&pass.in_layer(nth), input, bias, &mut a.layers[nth % kept], out)?;
+            let rows = if nth + 1 == self.layers.len() { wanted } else { pass.rows };
+            layer.forward_for(
+                &pass.in_layer(nth),
+                rows,
+                input,
+                bias,
+                &mut a.layers[nth % kept],
+                out,
+            )?;
             observe(nth, out)?;
         }
         Ok(&a.hidden[self.layers.len() % turns])
@@ -120,7 +132,7 @@ impl<B: Backend> Bert<B> {
 }
 
 impl<B: Training> Bert<B> {
-    /// [`Self::forward`], with the pass's dropout on the embeddings too.
+    /// [`Self::forward`] for all tokens, with the pass's dropout on the embeddings too.
     pub fn forward_training<'a>(
         &self,
         pass: &Pass<'_, B>,
@@ -128,7 +140,7 @@ impl<B: Training> Bert<B> {
     ) -> Result<&'a B::Tensor> {
         self.embed(pass, a.embedding_sum.as_mut(), &mut a.hidden[0])?;
         Self::drop_embeddings(pass, &mut a.hidden[0])?;
-        self.encode(pass, a, |_, _| Ok(()))
+        self.encode(pass, pass.rows, a, |_, _| Ok(()))
     }
 
     /// Adds to the gradient of every trained parameter.

@@ -149,9 +149,21 @@ impl<B: Backend> SelfAttention<B> {
         pass: &Pass<'_, B>,
         input: &B::Tensor,
         bias: Option<&Vector<B>>,
-        AttentionBuffers { normed, qkv, context, logsumexp }: &mut AttentionBuffers<B>,
+        buffers: &mut AttentionBuffers<B>,
         out: &mut B::Tensor,
     ) -> Result<()> {
+        self.project(pass, input, self.attend(pass, pass.rows, input, bias, buffers)?, out)
+    }
+
+    /// The heads' outputs for `queries`, which are the pass's rows or those of them that are wanted.
+    pub fn attend<'a>(
+        &self,
+        pass: &Pass<'_, B>,
+        queries: &B::Sequences,
+        input: &B::Tensor,
+        bias: Option<&Vector<B>>,
+        AttentionBuffers { normed, qkv, context, logsumexp }: &'a mut AttentionBuffers<B>,
+    ) -> Result<&'a B::Tensor> {
         let source = match &self.pre_norm {
             Some(norm) => {
                 let normed = normed.as_mut().expect("the buffers have room for the norm");
@@ -162,8 +174,20 @@ impl<B: Backend> SelfAttention<B> {
         };
         self.qkv.forward(pass, source, Epilogue::default(), qkv)?;
         let bias = bias.map(|table| &table.values);
-        let operands = Attention { bias, ..self.heads.operands(pass, qkv) };
+        let operands =
+            Attention { bias, query_sequences: queries, ..self.heads.operands(pass, qkv) };
         pass.backend.attention(operands, logsumexp.as_mut(), context)?;
+        Ok(context)
+    }
+
+    /// The rest of the block, from what [`Self::attend`] gave.
+    pub fn project(
+        &self,
+        pass: &Pass<'_, B>,
+        input: &B::Tensor,
+        context: &B::Tensor,
+        out: &mut B::Tensor,
+    ) -> Result<()> {
         self.output.forward(pass, context, residual(pass, Site::AttentionOutput, input), out)
     }
 

@@ -70,6 +70,14 @@ impl<B: Backend> Classifier<B> {
         Ok(Self { pooling, parts })
     }
 
+    /// The encoder's rows that the wanted sentences' results depend on.
+    pub fn rows_read<'a>(&self, slot: &'a B::Slot) -> &'a B::Sequences {
+        match self.parts {
+            Parts::Simple(_) | Parts::Vectors { .. } => B::wanted(slot),
+            Parts::Transformer(..) | Parts::Span(_) => B::windows(slot),
+        }
+    }
+
     pub fn forward(
         &self,
         pass: &Pass<'_, B>,

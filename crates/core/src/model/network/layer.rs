@@ -1,6 +1,6 @@
 //! A post-norm Transformer encoder layer.
 
-use goalsum_backend::{AttentionShape, Backend, Shape, Training, Workload};
+use goalsum_backend::{AttentionShape, Backend, LayerTail, Shape, Training, Workload};
 use goalsum_base::Result;
 
 use super::Pass;
@@ -63,6 +63,7 @@ pub struct LayerActivations<B: Backend> {
     pub attended: B::Tensor,
     pub feed_forward: FeedForwardBuffers<B>,
     pub output_sum: B::Tensor,
+    for_backward: bool,
 }
 
 /// What a backward pass writes, layer after layer.
@@ -83,10 +84,45 @@ impl<B: Backend> Layer<B> {
         a: &mut LayerActivations<B>,
         out: &mut B::Tensor,
     ) -> Result<()> {
-        self.attention.forward(pass, input, bias, &mut a.attention, &mut a.attention_sum)?;
+        self.forward_for(pass, pass.rows, input, bias, a, out)
+    }
+
+    /// [`Self::forward`], where only the `wanted` rows of `out` need be right.
+    pub fn forward_for(
+        &self,
+        pass: &Pass<'_, B>,
+        wanted: &B::Sequences,
+        input: &B::Tensor,
+        bias: Option<&Vector<B>>,
+        a: &mut LayerActivations<B>,
+        out: &mut B::Tensor,
+    ) -> Result<()> {
+        let context = self.attention.attend(pass, wanted, input, bias, &mut a.attention)?;
+        let tail = self.tail(input, context).filter(|_| !a.for_backward && pass.dropout.is_none());
+        if let Some(fused) = tail.and_then(|tail| pass.backend.layer_tail(wanted, tail, out)) {
+            return fused;
+        }
+        self.attention.project(pass, input, context, &mut a.attention_sum)?;
         self.attention_norm.forward(pass, &a.attention_sum, &mut a.attended)?;
         self.feed_forward.forward(pass, &a.attended, &mut a.feed_forward, &mut a.output_sum)?;
         self.output_norm.forward(pass, &a.output_sum, out)
+    }
+
+    /// `None` if an adapter runs beside one of its linears.
+    fn tail<'a>(
+        &'a self,
+        input: &'a B::Tensor,
+        context: &'a B::Tensor,
+    ) -> Option<LayerTail<'a, B>> {
+        Some(LayerTail {
+            input,
+            context,
+            output: self.attention.output.operands()?,
+            attention_norm: self.attention_norm.operands(),
+            ffn_up: self.feed_forward.ffn_up.operands()?,
+            ffn_down: self.feed_forward.ffn_down.operands()?,
+            output_norm: self.output_norm.operands(),
+        })
     }
 
     /// Turns `hidden` from the gradient of the layer's output into that of its input.
@@ -142,6 +178,7 @@ impl<B: Backend> LayerActivations<B> {
             attended: hidden()?,
             feed_forward: FeedForwardBuffers::new(builder, size.intermediate, for_backward)?,
             output_sum: hidden()?,
+            for_backward,
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use goalsum_backend::{Backend, Epilogue, GradientEpilogue, OperandPair, Shape, Training};
+use goalsum_backend::{Backend, Dense, Epilogue, GradientEpilogue, OperandPair, Shape, Training};
 use goalsum_base::Result;
 
 use super::Pass;
@@ -73,6 +73,12 @@ impl<B: Backend> Linear<B> {
         )?;
         let adapter = Some(OperandPair { input: &*narrow, weight: &*up.prepared });
         backend.gemm(rows, pair, Epilogue { adapter, ..epilogue }, out)
+    }
+
+    /// `None` if it has an adapter that is not merged.
+    pub fn operands(&self) -> Option<Dense<'_, B>> {
+        let dense = Dense { weight: &*self.weight.prepared, bias: &self.bias.values };
+        self.adapter.is_none().then_some(dense)
     }
 
     pub fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {

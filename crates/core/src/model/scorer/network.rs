@@ -98,7 +98,8 @@ impl<B: Backend> Scorer for Network<B> {
             backend.load(batch, slot)?;
             let pass = Pass::new(&*backend, slot, None);
             backend.replay(slot, || {
-                classifier.forward(&pass, bert.forward(&pass, activations)?, buffers, results)
+                let hidden = bert.forward(&pass, classifier.rows_read(slot), activations)?;
+                classifier.forward(&pass, hidden, buffers, results)
             })?;
             backend.download(results, batch.sentences() * *columns, slot)
         })
@@ -117,5 +118,43 @@ impl<B: Backend> Scorer for Network<B> {
             tables.iter_mut().flat_map(Iterator::next).for_each(|row| self.gathered.extend(row));
         }
         Ok(&self.gathered)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::num::NonZeroUsize;
+
+    use goalsum_backend::{Device, DeviceOptions, Precision};
+
+    use super::*;
+    use crate::model::{Config, Model};
+
+    /// Alone, the window is too short for a fused tail on three threads; in the crowd, it is fused.
+    #[test]
+    fn a_wanted_score_depends_on_no_other_window_and_on_no_thread_count() {
+        let mut config = Config::sized(64, 2, 2);
+        config.vocab_size = 200;
+        let (model, mut random) =
+            (Model::random_of(config, 0).unwrap(), fastrand::Rng::with_seed(1));
+        let [before, own, after] = [9, 6, 20].map(|sentences| {
+            Vec::from_iter((0..sentences).map(|_| [(); 11].map(|()| random.u32(..200))))
+        });
+        let [mut alone, mut crowd] = [(); 2].map(|()| Batch::default());
+        alone.push_window(&own);
+        for (window, wanted) in [(&before, 0..0), (&own, 2..5), (&after, 7..20)] {
+            crowd.push_window(window);
+            crowd.want_only(wanted);
+        }
+        for precision in [Precision::F32, Precision::Int8].map(Some) {
+            let scores = |threads, batch, first: usize| {
+                let threads = NonZeroUsize::new(threads);
+                let options = DeviceOptions { device: Device::Cpu, precision, threads };
+                let mut scorer = model.scorer(options).unwrap();
+                scorer.submit(batch).unwrap();
+                scorer.collect().unwrap()[(first + 2) * 17..(first + 5) * 17].to_vec()
+            };
+            assert_eq!(scores(3, &alone, 0), scores(1, &crowd, before.len()), "{precision:?}");
+        }
     }
 }
