@@ -29,6 +29,7 @@ def parse() -> argparse.Namespace:
     add("--model", type=Path, help="a model folder (default: the built-in model)")
     add("--encoder", default="google-bert/bert-base-uncased", help="for `encoder` and `products`")
     add("--only", nargs="*", choices=COMPARISONS, help="default: all that suit the device")
+    add("--tune", nargs="+", choices=training.TUNINGS, help="for `training` (default: both)")
     add("--sentences", type=int, default=700, help="from the report's start (default: 700)")
     add("--rounds", type=int, default=3, help="default: 3")
     add("--corpus", type=Path, help="also measure each setting's F1 on this corpus")
@@ -67,6 +68,7 @@ def main() -> None:
             sentences=sentences[: args.sentences],
             rounds=args.rounds,
             scratch=scratch,
+            tunings=args.tune or training.TUNINGS,
         )
         rows = [row for name in args.only for row in COMPARISONS[name](setting)]
         qualities = quality.measure(setting, args.corpus) if args.corpus else []

@@ -24,4 +24,5 @@ def measure(setting: Setting, corpus: Path) -> list[Quality]:
         evaluate(f"{setting.precision}, stride 5", *precise, "--stride", THESIS_STRIDE),
         evaluate(setting.precision, *precise),
         *([] if setting.is_gpu else [evaluate("int8", "--precision", "int8")]),
+        evaluate("no overlap", "--stride", "100%"),
     ]

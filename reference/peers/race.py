@@ -28,6 +28,8 @@ class Setting:
     sentences: list[str]
     rounds: int
     scratch: Path
+    tunings: list[str]
+    """What a CPU's training steps train."""
 
     @property
     def is_gpu(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from . import openvino_encoder
 from .quality import Quality
 from .race import Row, Setting
 
@@ -22,6 +23,9 @@ def conditions(setting: Setting) -> str:
         machine = f"{torch.get_num_threads()} cores of {name[1] if name else platform.machine()}"
         machine += f" ({torch.backends.cpu.get_cpu_capability()})"
     peers = f"PyTorch {torch.__version__}, ONNX Runtime {version('onnxruntime')}"
+    peers += (
+        f", OpenVINO {version('openvino')}" if openvino_encoder.IS_INSTALLED else ", no OpenVINO"
+    )
     work = f"{len(setting.sentences)} sentences, median of {setting.rounds} interleaved rounds"
     return f"{machine}; {peers}; {work}"
 

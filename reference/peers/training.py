@@ -7,6 +7,7 @@ from ..training import Step, Trace
 from .race import Row, Setting, Trial, agreement, race
 
 STEPS = 5
+TUNINGS = ["adapters", "full"]
 
 
 def trial(steps: list[Step]) -> Trial:
@@ -35,4 +36,4 @@ def compare_tuning(setting: Setting, tuning: str) -> Row:
 
 
 def compare(setting: Setting) -> list[Row]:
-    return [compare_tuning(setting, tuning) for tuning in ("adapters", "full")]
+    return [compare_tuning(setting, tuning) for tuning in setting.tunings]

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from .. import synthetic
-from ..peers import encoder, gemms, race
+from ..peers import encoder, gemms, openvino_encoder, race
 from .conftest import Command
 
 
@@ -28,15 +28,17 @@ def test_every_comparison_runs_on_a_small_model(
     table = command("peers.__main__", *flags, "--only", *only)
 
     results = json.loads(figures.read_text())
-    assert [one["settings"] for one in results["f1"]] == ["f32, stride 5", "f32", "int8"]
+    settings = [one["settings"] for one in results["f1"]]
+    assert settings == ["f32, stride 5", "f32", "int8", "no overlap"]
     rows = results["rows"]
     drawn = [*ElementTree.parse(chart).getroot().itertext()]
-    assert len(rows) == 5 + 2 + 2 + 2 + 4
+    assert len(rows) == 5 + openvino_encoder.IS_INSTALLED + 2 + 2 + 2 + 4
     for row in rows:
         [ours], [peer] = row["seconds"].values()
         assert row["ratio"] == peer / ours
         assert f"| {row['work']} " in table
-        assert (row["work"] in drawn) == (row["target"] is not None)
+    works = {row["work"] for row in rows}
+    assert works & {*drawn} == {row["work"] for row in rows if row["target"]}
 
 
 def test_contenders_are_warmed_up_and_take_turns(monkeypatch: pytest.MonkeyPatch) -> None:
