@@ -42,11 +42,9 @@ impl Clue {
             None => by_trigrams(sample, is_sentence, &votes, expected)?,
         };
         let lead = votes.lead(lang);
-        // A list of names has few words in lower case, even beside German.
-        let is_prose = is_sentence && 3 * votes.lower_case_words >= votes.words;
         let is_firm = match lang {
             Lang::Eng => lead > 1 || lead > 0 && is_sentence,
-            _ => is_prose && (lead > 1 || votes.of(Lang::Eng) == 0),
+            _ => is_sentence && votes.is_prose() && (lead > 1 || votes.of(Lang::Eng) == 0),
         };
         Some(Self { lang, is_firm })
     }
@@ -54,8 +52,11 @@ impl Clue {
 
 fn by_trigrams(sample: &str, is_sentence: bool, votes: &Votes, expected: &[Lang]) -> Option<Lang> {
     let signs = votes.most() + votes.accented_words;
+    // A short sentence has too few trigrams to outweigh several common words.
+    let may_be_english = !is_sentence || votes.foreign_lead < 2 || !votes.is_prose();
     let among = |most_leaders| {
-        let rivals = votes.leaders().take(most_leaders).chain(expected.iter().copied());
+        let expected = expected.iter().copied().filter(|&it| it != Lang::Eng || may_be_english);
+        let rivals = votes.leaders().take(most_leaders).chain(expected);
         Detector::with_allowlist(rivals.collect()).detect(sample)
     };
     let is_clear = |found: &Info| found.confidence() >= CLEAR;

@@ -20,6 +20,8 @@ impl Language {
     /// From a code such as `de`, `deu` or `de-AT`.
     pub fn from_code(code: &str) -> Option<Self> {
         let code = code.split(['-', '_']).next()?.to_ascii_lowercase();
+        // Model cards name Norwegian by either.
+        let code = if code == "nb" { "no".into() } else { code };
         let long = codes().find(|&(_, short)| short == code).map_or(&*code, |(long, _)| long);
         Lang::from_code(long).map(Self)
     }

@@ -96,10 +96,23 @@ const WORDS: [(Lang, &str); 19] = [
     (Lang::Vie, "các cho chúng có của đã để được không là một năm những tôi trong và về với"),
 ];
 const LONGEST_WORD: usize = 9;
+/// English keeps their accents, so they speak for no language.
+const LOANWORDS: [&str; 10] = [
+    "attaché",
+    "café",
+    "cliché",
+    "crèche",
+    "début",
+    "décor",
+    "façade",
+    "naïve",
+    "protégé",
+    "résumé",
+];
 
 /// Endings that English words seldom have, or that only they have. A short sentence may have none
 /// of the common words.
-const ENDINGS: [(Lang, &str); 7] = [
+const ENDINGS: [(Lang, &str); 9] = [
     (Lang::Eng, "ed ing ings ly ty ry cy gy ay th ght ess ship ful ous ize ate ates ive tion ons"),
     (Lang::Deu, "en ung keit heit lich liche isch ische iert ierte gt kt zt mmt"),
     (Lang::Fra, "é és ée ées ère ères ez eux aux eur eurs ient ive tion ons"),
@@ -107,6 +120,8 @@ const ENDINGS: [(Lang, &str); 7] = [
     (Lang::Ita, "ione ioni iamo ato ati ità ano ono"),
     (Lang::Por, "ão ões dade dades ado ada adas ido aram os mos"),
     (Lang::Nld, "en lijk lijke heid"),
+    (Lang::Swe, "arna erna orna ligt liga"),
+    (Lang::Pol, "ów śmy emy ych ją ję ę ji ści ały ała cy ty"),
 ];
 const SHORT_SENTENCE: usize = 10;
 const SHORTEST_STEM: usize = 3;
@@ -135,6 +150,8 @@ fn row(lang: Lang) -> Option<usize> {
 #[derive(Default)]
 pub struct Votes {
     votes: [usize; WORDS.len()],
+    /// By how many common words, endings aside, another language beats English.
+    pub foreign_lead: usize,
     pub words: usize,
     /// Whether the first word is a common one.
     pub is_opened: bool,
@@ -150,11 +167,14 @@ impl Votes {
         if votes.lead(Lang::Eng) > 0 {
             return votes;
         }
-        if is_sentence && votes.words <= SHORT_SENTENCE {
+        let foreign_lead = votes.most() - votes.of(Lang::Eng);
+        // Dutch has "we" and "in" too, and the ending of "eleven" must not break that tie.
+        let is_english_enough = foreign_lead == 0 && votes.of(Lang::Eng) >= 2;
+        if is_sentence && votes.words <= SHORT_SENTENCE && !is_english_enough {
             votes = Self::count_with(text, true);
         }
         votes.votes[0] = votes.votes[0].saturating_sub(votes.accented_words);
-        votes
+        Self { foreign_lead, ..votes }
     }
 
     /// Stops once English leads by two, as it does within a few words of most English sentences.
@@ -165,7 +185,9 @@ impl Votes {
             let word = token.trim_end_matches([',', '.', ';', ':', '!', '?']);
             let Some(first) = word.chars().next().filter(|it| it.is_alphabetic()) else { continue };
             this.words += 1;
-            if first.is_lowercase() {
+            if !word.is_ascii() && LOANWORDS.contains(&word.trim_end_matches('s')) {
+                this.lower_case_words += 1;
+            } else if first.is_lowercase() {
                 this.lower_case_words += 1;
                 this.accented_words += usize::from(is_accented(word));
                 this.vote(word, endings);
@@ -205,6 +227,11 @@ impl Votes {
         let rival =
             if lang == Lang::Eng { others.into_iter().fold(0, usize::max) } else { english };
         self.of(lang).saturating_sub(rival)
+    }
+
+    /// A list of names has few words in lower case, even beside German.
+    pub fn is_prose(&self) -> bool {
+        3 * self.lower_case_words >= self.words
     }
 
     /// The most votes that any language has.

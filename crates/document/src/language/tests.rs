@@ -1,6 +1,6 @@
 use super::*;
 
-const FOREIGN: [(&str, &str); 19] = [
+const FOREIGN: [(&str, &str); 21] = [
     ("de", "WIR HABEN DEN ANTEIL DER FRAUEN GESTEIGERT."),
     ("de", "Wir haben unsere Emissionen um zwölf Prozent gesenkt."),
     ("de", "Der Frauenanteil in Führungspositionen stieg auf 40 Prozent."),
@@ -8,6 +8,8 @@ const FOREIGN: [(&str, &str); 19] = [
     ("de", "Kleinbauern erhalten Saatgut."),
     ("de", "Investitionen in Bildung stiegen deutlich."),
     ("es", "Financiamos pozos para 40 aldeas."),
+    ("es", "Construimos 400 pisos con alquileres al alcance de enfermeros y conductores."),
+    ("pl", "Odnowiliśmy zabytkowy ratusz."),
     ("fr", "Chaque site recycle son papier."),
     ("fr", "Nous avons réduit notre consommation d'eau."),
     ("fr", "L’énergie solaire couvre la moitié des besoins du site."),
@@ -22,7 +24,7 @@ const FOREIGN: [(&str, &str); 19] = [
     ("zh", "公司减少了用水量"),
 ];
 
-const ENGLISH: [&str; 19] = [
+const ENGLISH: [&str; 21] = [
     "We cut our emissions.",
     "Emissions fell sharply.",
     "Nestlé España, Banco de Chile, Société Générale",
@@ -38,6 +40,8 @@ const ENGLISH: [&str; 19] = [
     "Unsafe water kills; children die daily.",
     "Fewer workers die.",
     "Women in Tech",
+    "Less CO2, at Émile's café.",
+    "We run soup kitchens in eleven towns.",
     "Green hydrogen powers kilns.",
     "Natural gas sales averaged 410 million cubic feet a day.",
     "Scope 1 emissions: 12,000 t CO2 e.",
