@@ -17,18 +17,19 @@ TEXTS = [
     "End poverty.",
     "We built wells for 40 villages in Côte d'Ivoire.",
     "Supplier audits found no child labour, and 3.5% less waste.",
+    "Wir senkten den CO2-Ausstoß. 当社は水の使用量を減らしました。",
     # Long enough to reach every bucket of a relative bias.
     " ".join(engine.SAMPLE_REPORT.read_text(encoding="utf-8").split()[:120]),
 ]
 
 
-def write_probe(folder: Path, encoder: str, hidden: int) -> Path:
-    """The checkpoint as it is, under heads whose logits are the embedding itself."""
+def write_probe(folder: Path, encoder: str, hidden: int, scale: float) -> Path:
+    """The checkpoint as it is, under heads whose logits are the embedding over `scale`."""
     folder.mkdir()
     for name in ("config.json", "tokenizer.json", "model.safetensors"):
         local = Path(encoder, name).absolute()
         (folder / name).symlink_to(local if local.exists() else hf_hub_download(encoder, name))
-    heads = {"weight": torch.eye(hidden), "bias": torch.zeros(hidden)}
+    heads = {"weight": torch.eye(hidden) / scale, "bias": torch.zeros(hidden)}
     save_file(heads, folder / "heads.safetensors")
     manifest = {
         "labels": [f"column {nth}" for nth in range(hidden)],
@@ -58,15 +59,15 @@ def main() -> None:
     with torch.inference_mode():
         expected = torch.cat([encoder(ids).last_hidden_state.mean(1) for ids in tokens])
 
+    # RoBERTa has a few numbers so large that a sigmoid would lose them.
+    scale = float(expected.abs().max())
     with tempfile.TemporaryDirectory() as temporary:
-        model = write_probe(Path(temporary, "probe"), args.encoder, expected.shape[1])
-        # A file each, so that every text is a window of its own.
-        files = [engine.write_lines([t], Path(temporary, f"{n}.txt")) for n, t in enumerate(TEXTS)]
-        flags = ("--lines", "--model", model, "--device", args.device, "--precision", precision)
-        records = engine.Goalsum(args.goalsum).summarize(files[0], *files[1:], *flags)
+        model = write_probe(Path(temporary, "probe"), args.encoder, expected.shape[1], scale)
+        flags = ("--model", model, "--device", args.device, "--precision", precision)
+        scores = engine.Goalsum(args.goalsum).score_alone(TEXTS, *flags)
 
-    difference = engine.largest_difference(engine.scores_of(records).logit(), expected)
-    print(f"texts of {[ids.shape[1] for ids in tokens]} tokens, up to {expected.abs().max():.2f}")
+    difference = engine.largest_difference(scores.logit() * scale, expected)
+    print(f"texts of {[ids.shape[1] for ids in tokens]} tokens, up to {scale:.2f}")
     print(f"largest difference in {precision}: {difference:.2e} (bound {BOUNDS[precision]:.0e})")
     if difference > BOUNDS[precision]:
         raise SystemExit("goalsum and transformers disagree")

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import subprocess
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -61,6 +62,12 @@ class Goalsum:
     def summarize(self, report: Path, *flags: object) -> list[dict[str, Any]]:
         """A record for every sentence."""
         return records(self.run("summarize", report, "--format", "jsonl", *flags))
+
+    def score_alone(self, sentences: list[str], *flags: object) -> torch.Tensor:
+        """Each sentence's scores in a window of its own, [sentences, labels]."""
+        with tempfile.TemporaryDirectory() as folder:
+            files = [write_lines([it], Path(folder, f"{n}.txt")) for n, it in enumerate(sentences)]
+            return scores_of(self.summarize(files[0], *files[1:], "--lines", *flags))
 
     def sentences(self, report: Path, *flags: object) -> list[str]:
         """A corpus table's sentences, or those that goalsum finds in a text."""

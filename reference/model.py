@@ -19,7 +19,7 @@ from . import windows
 type Part = list[int]
 """`[CLS] pieces [SEP]`: a sentence, or one of the parts of a sentence too long for a window."""
 
-MARKERS = {"bert": ("[CLS]", "[SEP]"), "mpnet": ("<s>", "</s>")}
+MARKERS = [("<s>", "</s>"), ("[CLS]", "[SEP]")]
 
 
 @dataclass(frozen=True)
@@ -39,16 +39,17 @@ class Plan:
 
 
 def load_encoder(source: Path | str, device: str = "cpu") -> transformers.BertModel:
-    """A BERT encoder in f32, from a folder or the hub; or an MPNet, which is called alike."""
+    """A BERT in f32, from a folder or the hub; or one of its relatives, which are called alike."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     loaded: Any = transformers.AutoModel.from_pretrained(
-        source, add_pooling_layer=False, dtype=torch.float32, output_loading_info=True
+        source, dtype=torch.float32, output_loading_info=True
     )
     encoder, loading = loaded
+    encoder.pooler = None
     # transformers would fill them with random numbers.
-    if loading["missing_keys"]:
-        raise ValueError(f"{source} lacks the tensors {sorted(loading['missing_keys'])}")
+    if missing := sorted(name for name in loading["missing_keys"] if "pooler" not in name):
+        raise ValueError(f"{source} lacks the tensors {missing}")
     return cast(transformers.BertModel, encoder.to(device).eval())
 
 
@@ -79,8 +80,9 @@ class Model:
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True  # A typed "[SEP]" is ordinary text.
         self.encoder = load_encoder(folder, device)
-        markers = MARKERS[self.encoder.config.model_type]
-        self.markers = [self.tokenizer.get_vocab()[marker] for marker in markers]
+        vocabulary = self.tokenizer.get_vocab()
+        markers = next(pair for pair in MARKERS if pair[0] in vocabulary)
+        self.markers = [vocabulary[marker] for marker in markers]
         has_heads = manifest.get("method") != "sentence-bert"
         heads = load_file(folder / "heads.safetensors") if has_heads else {}
         self.heads = {name: tensor.float() for name, tensor in heads.items()}
@@ -112,6 +114,8 @@ class Model:
     def encode(self, window: Sequence[Part]) -> Tensor:
         """The last layer's rows, [tokens, hidden]."""
         ids, segments = (row[None].to(self.encoder.device) for row in inputs(window))
+        # RoBERTa has one segment, until training gives it a second.
+        segments = segments % getattr(self.encoder.config, "type_vocab_size", 1)
         hidden: Tensor = self.encoder(input_ids=ids, token_type_ids=segments).last_hidden_state
         return hidden[0].float().cpu()
 

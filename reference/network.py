@@ -59,14 +59,36 @@ class Adapted(nn.Module):
         return out + functional.linear(functional.linear(x, self.down), self.up)
 
 
+# What a family's own model calls the parts of BERT's names, to be replaced in this order.
+RENAMED = {
+    "mpnet": {
+        "self.query": "attn.q",
+        "self.key": "attn.k",
+        "self.value": "attn.v",
+        "attention.output.dense": "attention.attn.o",
+        "attention.output.LayerNorm": "attention.LayerNorm",
+    },
+    "distilbert": {
+        "encoder.layer": "transformer.layer",
+        "self.query": "q_lin",
+        "self.key": "k_lin",
+        "self.value": "v_lin",
+        "attention.output.dense": "attention.out_lin",
+        "attention.output.LayerNorm": "sa_layer_norm",
+        "intermediate.dense": "ffn.lin1",
+        "output.dense": "ffn.lin2",
+        "output.LayerNorm": "output_layer_norm",
+    },
+}
+
+
 def unfused(name: str, model_type: str) -> list[str]:
     """transformers' names. goalsum's `qkv` is its query, key and value, top to bottom."""
-    parts = ["self.query", "self.key", "self.value"]
-    if model_type == "mpnet":
-        parts = ["attn.q", "attn.k", "attn.v"]
-        name = name.replace("attention.output.dense", "attention.attn.o")
-        name = name.replace("attention.output.LayerNorm", "attention.LayerNorm")
-    return [name.replace("self.qkv", part) for part in parts] if "self.qkv" in name else [name]
+    fused = ["self.query", "self.key", "self.value"]
+    parts = [name.replace("self.qkv", part) for part in fused] if "self.qkv" in name else [name]
+    for bert, own in RENAMED.get(model_type, {}).items():
+        parts = [part.replace(bert, own) for part in parts]
+    return parts
 
 
 class Network(nn.Module):
@@ -80,6 +102,10 @@ class Network(nn.Module):
         method: str = "simple",
     ) -> None:
         super().__init__()
+        if getattr(encoder.config, "type_vocab_size", None) == 1:
+            # goalsum trains a row for each of its two segments, from the checkpoint's one.
+            table = encoder.embeddings.token_type_embeddings
+            table.weight = nn.Parameter(table.weight.repeat(2, 1))
         self.encoder, self.pooling = encoder.requires_grad_(False), pooling
         own = {name: values for name, values in initial.items() if name.startswith("heads.")}
         self.heads = Heads(method, {name.removeprefix("heads."): own[name] for name in own})

@@ -15,9 +15,8 @@ def main() -> None:
     )
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--model", type=Path, help="a model folder (default: the built-in model)")
-    source.add_argument(
-        "--encoder", help="random heads over a hub name, a folder, `tiny` or `tiny-mpnet`"
-    )
+    tiny = ", ".join(synthetic.TINY)
+    source.add_argument("--encoder", help=f"random heads over a hub name, a folder, or {tiny}")
     parser.add_argument("--pooling", choices=["mean", "cls"], default="mean", help="for --encoder")
     parser.add_argument("--precision", help="default: f32 on the CPU, f16 on a GPU")
     parser.add_argument("--stride", help="N or P%% (default: the model's)")
