@@ -38,6 +38,12 @@ pub fn run(Args { out, force, model: home, encoder }: Args) -> Result<()> {
         }
     }
     model.export(&out)?;
-    tracing::info!("exported to {}", out.display());
+    let manifest = model.manifest();
+    let usage = match (manifest.method.has_dense_heads(), manifest.members().len()) {
+        (true, 1) => "SentenceTransformer(DIR).encode(sentences) gives its scores",
+        (true, _) => "SentenceTransformer(DIR/goal-N).encode(sentences) gives a goal's scores",
+        (false, _) => "sentence-transformers gives its vectors, and has no module for its method",
+    };
+    tracing::info!("exported to {}; in Python, {usage}", out.display());
     Ok(())
 }

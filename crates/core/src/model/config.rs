@@ -135,6 +135,8 @@ impl Config {
     pub fn to_json(&self) -> Value {
         let mut fields = json!(Self { type_vocab_size: self.segments().max(2), ..self.clone() });
         fields["architectures"] = json!([self.family.class()]);
+        // Else transformers' `pipeline` would classify, with a random head for two labels.
+        fields["id2label"] = json!({});
         if let (Family::DistilBert, Value::Object(fields)) = (self.family, &mut fields) {
             DISTILBERT_FIELDS.into_iter().for_each(|(bert, own)| rename(fields, bert, own));
         }
@@ -176,6 +178,11 @@ impl Family {
     /// Those count positions from after the padding token's id, which is 1.
     fn is_from_fairseq(self) -> bool {
         matches!(self, Self::Roberta | Self::XlmRoberta | Self::MpNet)
+    }
+
+    /// Whether its class adds a dense layer over the first row, unless told not to.
+    pub fn has_pooler(self) -> bool {
+        self != Self::DistilBert
     }
 
     /// The class of `transformers` that loads it.

@@ -1,5 +1,7 @@
 //! How an encoder's makers turn a sentence's rows into a vector, as sentence-transformers saves it.
 
+use std::path::Path;
+
 use goalsum_backend::Pooling;
 use goalsum_base::{Error, ErrorKind, Result};
 use serde::Deserialize;
@@ -10,6 +12,8 @@ use super::checkpoint::{Checkpoint, parse_file, within_checkpoint};
 pub const MODULES: &str = "modules.json";
 pub const POOLING: &str = "1_Pooling/config.json";
 pub const PROMPTS: &str = "config_sentence_transformers.json";
+/// The folder of the modules that give an export's scores. They are no part of its encoder.
+pub const EXPORTED_MODULES: &str = "scoring";
 
 /// The mean, if it states none.
 pub fn stated(checkpoint: &Checkpoint) -> Result<Pooling> {
@@ -29,10 +33,10 @@ pub fn supported(checkpoint: &Checkpoint) -> Result<Option<Pooling>> {
     }
 }
 
-/// The [`POOLING`] file of an encoder that takes each sentence's first row.
-pub fn cls_file(width: usize) -> Value {
-    json!({"word_embedding_dimension": width, "pooling_mode_cls_token": true,
-        "pooling_mode_mean_tokens": false})
+/// A [`POOLING`] file, in the older form that every release reads.
+pub fn file(pooling: Pooling, width: usize) -> Value {
+    json!({"word_embedding_dimension": width, "pooling_mode_cls_token": pooling == Pooling::Cls,
+        "pooling_mode_mean_tokens": pooling == Pooling::Mean})
 }
 
 fn refuse_default_prompt(settings: Value) -> Result<()> {
@@ -58,6 +62,7 @@ fn pooling_file(modules: Vec<Module>) -> Result<Option<String>> {
     for Module { class, path } in modules {
         let own = class.strip_prefix("sentence_transformers.").and_then(|it| it.rsplit('.').next());
         match own {
+            _ if Path::new(&path).starts_with(EXPORTED_MODULES) => {}
             // Vectors are only ever compared by their cosine.
             Some("Transformer" | "Normalize") => {}
             Some("Pooling") => file = Some(within_checkpoint(format!("{path}/config.json"))?),

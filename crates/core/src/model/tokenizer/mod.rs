@@ -50,8 +50,8 @@ impl Tokenizer {
         let Some((markers, cls, sep)) = markers.iter().find_map(found) else {
             return Err(Error::model(format_args!("it has no {}", markers[0].join(" and "))));
         };
-        // Only an export's readers use it.
-        if inner.get_post_processor().is_none() {
+        // Only an export's readers use it, and they must mark a sentence as we do.
+        if inner.encode_fast("", true).map_err(Error::model)?.get_ids() != [cls, sep] {
             let [first, last] = markers.map(String::from);
             inner.with_post_processor(Some(BertProcessing::new((last, sep), (first, cls))));
         }

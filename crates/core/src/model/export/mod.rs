@@ -1,4 +1,6 @@
-//! A model as plain files, which `AutoModel.from_pretrained` and goalsum both load.
+//! A model as plain files, which transformers, sentence-transformers and goalsum all load.
+
+mod sentence_transformers;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -76,8 +78,9 @@ impl Model {
         write_json(&folder.join(casing::TOKENIZER_CONFIG), &tokenizer_config)?;
         if pooling == Some(Pooling::Cls) {
             let width = weights.config.hidden_size;
-            write_json(&folder.join(pooling::POOLING), &pooling::cls_file(width))?;
+            write_json(&folder.join(pooling::POOLING), &pooling::file(Pooling::Cls, width))?;
         }
+        sentence_transformers::write(folder, &manifest, weights)?;
         save_heads(folder, &manifest.members()[0], weights.tuned(), Storage::F32)?;
         manifest.save(folder).map(|()| manifest)
     }
