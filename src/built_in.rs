@@ -87,8 +87,11 @@ impl Routing<'_> {
         other.check_stands_in_for(&own).map_err(|error| error.within(name.display()))?;
         // Whoever brings an encoder of their own expects no download.
         let is_apart = self.encoder.is_some() || is_offline();
-        let downloads = if is_apart { Downloads::Never } else { downloads };
-        if downloads == Downloads::Never && !location(Some(name)).is_cached()? {
+        if (is_apart || downloads == Downloads::Never) && !location(Some(name)).is_cached()? {
+            #[cfg(feature = "cli")]
+            if downloads == Downloads::Never {
+                tracing::info!("other languages are left out until `goalsum fetch` and a restart");
+            }
             return Ok(router);
         }
         let name = name.to_owned();

@@ -36,7 +36,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let folder = args.model.model.as_deref();
+    let folder = crate::built_in::folder(args.model.model.as_deref());
     if folder.is_none() && !args.dry_run {
         return Err(Error::usage(
             "the built-in model cannot be changed; copy it with `goalsum export --out DIR`, \
