@@ -145,8 +145,9 @@ impl<S: Iterator<Item = (usize, Result<Sentence>)>> Classifying<'_, S> {
     fn plan(&mut self, sentence: Prepared) {
         let (index, is_last) = self.owners.pop_front().expect("each sentence has its text");
         if self.texts.back().is_none_or(|text| text.has_ended) {
-            let settings = &self.pipeline.settings;
-            let windows = Windows::new(settings, &settings.alignments, Resume::default());
+            let (settings, alignments) =
+                (&self.pipeline.settings, self.pipeline.output_alignments());
+            let windows = Windows::new(settings, &alignments, Resume::default());
             let (awaited_windows, has_ended, read, foreign) = Default::default();
             self.texts.push_back(Text {
                 index,
