@@ -6,7 +6,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use goalsum_base::{Error, ErrorKind, Result};
-use goalsum_core::pipeline::Pipeline;
+use goalsum_core::pipeline::{Pipeline, Router};
 use goalsum_core::window::Stride;
 use serde::Serialize;
 use tokio::net::TcpListener;
@@ -17,7 +17,8 @@ use super::latency::Latency;
 use super::{Document, joined};
 use crate::service::proto::ScoreRequest;
 use crate::service::{
-    Access, AnswerModel, Answering, Client, Credentials, Limits, Setup, Tenants, serve,
+    Access, AnswerModel, Answering, Catalog, Client, Credentials, Limits, Models, Setup, Tenants,
+    serve,
 };
 
 const MESSAGE_BYTES: usize = 64 << 10;
@@ -115,10 +116,12 @@ async fn start_server(pipeline: Pipeline, streams: usize) -> Result<Client> {
         listener,
         limits,
         credentials: watch::channel(credentials).1,
+        allowed_hosts: Vec::new(),
         metrics: None,
         traces: None,
     };
-    tokio::spawn(serve(pipeline, setup, std::future::pending()));
+    let models = Models::new(Router::new(pipeline), Catalog::default())?;
+    tokio::spawn(serve(models, setup, std::future::pending()));
     Client::connect(&address, &Access::default()).await
 }
 

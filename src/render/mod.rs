@@ -14,7 +14,6 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 pub use csv::{ByReport, BySentence, Columns};
-#[allow(unused_imports, reason = "for the HTTP server")]
 pub use html::page;
 pub use jsonl::Jsonl;
 pub use printable::Printable;

@@ -1,4 +1,4 @@
-//! The gRPC service and its client. May import `goalsum_core` and what lies under it.
+//! The service, in gRPC and HTTP, and its client. May import `goalsum_core` and what lies under it.
 //!
 //! Imports run one way: `server` may use `client`, for the collector of its traces, and both may
 //! use `protocol`.
@@ -11,8 +11,11 @@ mod server;
 mod tests;
 
 pub use client::{Access, Client, Remote};
+#[cfg(feature = "cli")]
+pub use protocol::json_lines;
 pub use protocol::{MAX_MESSAGE_BYTES, proto, read_text};
 #[cfg(feature = "cli")]
 pub use server::{
-    AnswerModel, Answering, Credentials, Limits, MOST_STREAMS, Setup, Tenants, Tls, Traces, serve,
+    AnswerModel, Answering, Catalog, Credentials, DEFAULT_MODEL, Limits, MOST_STREAMS, Models,
+    Setup, Tenants, Tls, Traces, serve,
 };

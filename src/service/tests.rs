@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use goalsum_base::Error;
+use goalsum_core::pipeline::Router;
 use goalsum_core::pipeline::testing::pipeline;
 use goalsum_core::window::Stride;
 use tokio::net::TcpListener;
@@ -41,10 +42,12 @@ async fn a_failed_device_ends_every_stream_and_shows_in_health() {
         listener,
         limits: LIMITS,
         credentials: watch::channel(Credentials { tenants: Tenants::open(4), tls: None }).1,
+        allowed_hosts: Vec::new(),
         metrics: None,
         traces: None,
     };
-    tokio::spawn(serve(pipeline, setup, std::future::pending()));
+    let models = Models::new(Router::new(pipeline), Catalog::default()).unwrap();
+    tokio::spawn(serve(models, setup, std::future::pending()));
     let mut health = HealthClient::new(Endpoint::new(url.clone()).unwrap().connect_lazy());
     let mut states = health.watch(HealthCheckRequest::default()).await.unwrap().into_inner();
     assert_eq!(states.message().await.unwrap().unwrap().status(), ServingStatus::Serving);

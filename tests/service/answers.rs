@@ -8,9 +8,12 @@ use crate::common::{Outcome, Sandbox, sentences};
 use crate::proto::{AnswerRequest, AnswerResponse, Turn};
 use crate::server::{Server, assert_refused, eventually, given};
 
-const MODELS: &str = "--answer-model bart --turn-encoder model --query-encoder model";
+pub const MODELS: &str = "--answer-model bart --turn-encoder model --query-encoder model";
 
-async fn answers(server: &Server, request: AnswerRequest) -> Result<Vec<AnswerResponse>, Status> {
+pub async fn answers(
+    server: &Server,
+    request: AnswerRequest,
+) -> Result<Vec<AnswerResponse>, Status> {
     let (mut stream, mut all) = (server.client().answer(request).await?.into_inner(), Vec::new());
     while let Some(answer) = eventually(stream.message()).await? {
         all.push(answer);

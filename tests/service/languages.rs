@@ -4,11 +4,12 @@ use goalsum::Remote;
 use serde_json::{Value, json};
 use tonic::Code;
 
+use crate::classify::classify;
 use crate::common::booklet::booklet;
-use crate::common::{Sandbox, assert_contains, sentences};
+use crate::common::{Sandbox, assert_contains, model, sentences};
 use crate::proto::summarize_request::Document;
 use crate::proto::{GetModelRequest, Options, SummarizeRequest};
-use crate::server::{Server, assert_refused, given, joined, options};
+use crate::server::{Server, assert_refused, given, joined, options, text};
 
 const GERMAN: [&str; 2] = [
     "Die Fabrik hat ihren Abfall um ein Viertel verringert.",
@@ -74,4 +75,70 @@ async fn a_mostly_foreign_document_and_a_file_of_another_type_are_refused() {
     ] {
         assert_refused(server.client().summarize(request).await, Code::InvalidArgument, cause);
     }
+}
+
+/// `model` reads English, and behind it `other` reads German too.
+async fn bilingual() -> (Sandbox, Server) {
+    let sandbox = Sandbox::new();
+    model::write(&sandbox.path("other"), 1);
+    for (folder, languages) in [("model", json!(["en"])), ("other", json!(["en", "de"]))] {
+        let file = format!("{folder}/model.json");
+        let mut manifest: Value = sandbox.read(&file).parse().unwrap();
+        manifest["languages"] = languages;
+        sandbox.write(&file, manifest.to_string());
+    }
+    let server = Server::start(&sandbox, "--fallback-model other").await;
+    (sandbox, server)
+}
+
+#[tokio::test]
+async fn a_streams_language_does_not_depend_on_cuts_or_on_resuming() {
+    let (sandbox, server) = bilingual().await;
+    // The rest alone would pass for English.
+    let whole = (GERMAN.join(" ") + " ").repeat(12) + &sentences(40, 1).join(" ");
+    let stream = server.open().await.unwrap();
+    stream.send(text(&whole));
+    let responses = stream.finish().await.unwrap();
+    let all = joined(responses.clone());
+    assert!(all.iter().all(|it| it.language == "de" && it.foreign_language.is_empty()));
+    let alone = Server::start(&sandbox, "--model other").await;
+    assert_eq!(alone.score([text(&whole)]).await.unwrap(), all);
+
+    let pieces = whole.as_bytes().chunks(7).map(|it| text(str::from_utf8(it).unwrap()));
+    assert_eq!(server.score(pieces).await.unwrap(), all);
+    for point in responses.into_iter().map(|it| it.resume.unwrap()) {
+        let (rest, next) = (&whole[point.byte_offset as usize..], point.next_index as usize);
+        let resume = options(Options { resume: Some(point), ..Options::default() });
+        assert_eq!(server.score([resume, text(rest)]).await.unwrap(), all[next..]);
+    }
+
+    let stated = |code: &str| options(Options { language: code.into(), ..Options::default() });
+    let english = server.score([stated("de"), text("We built wells.")]).await.unwrap();
+    assert_eq!(english[0].scores, alone.score([text("We built wells.")]).await.unwrap()[0].scores);
+    assert_refused(server.score([stated("fr")]).await, Code::InvalidArgument, "reads only");
+}
+
+#[tokio::test]
+async fn each_passage_of_a_file_and_each_text_goes_to_the_model_of_its_language() {
+    let (sandbox, server) = bilingual().await;
+    let texts = [sentences(9, 1).join(" "), GERMAN.join(" "), sentences(9, 2).join(" ")];
+    let options = Some(Options { all_sentences: true, ..Options::default() });
+    let request = SummarizeRequest { options, ..file("a.txt", texts.join("\n\n")) };
+    let served = server.client().summarize(request).await.unwrap().into_inner().sentences;
+    let local = sandbox.score(&texts.join("\n\n"), "--fallback-model other");
+    assert!(served.iter().map(|it| &it.scores).eq(local.iter().map(|it| &it.scores)));
+    assert_eq!([&served[8].language, &served[9].language], ["en", "de"]);
+
+    let results = classify(&server, &texts, Options::default()).await.unwrap();
+    assert!(results.iter().map(|it| (it.index, &*it.language)).eq([
+        (0, "en"),
+        (1, "de"),
+        (2, "en")
+    ]));
+    let alone = Server::start(&sandbox, "--model other").await;
+    let alone = classify(&alone, &texts, Options::default()).await.unwrap();
+    assert!(results.iter().zip(alone).map(|(a, b)| a.scores == b.scores).eq([false, true, false]));
+
+    let model = server.client().get_model(GetModelRequest::default()).await.unwrap().into_inner();
+    assert_eq!((model.languages.len(), model.fallback_languages), (2, vec!["de".to_owned()]));
 }

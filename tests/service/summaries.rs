@@ -138,5 +138,5 @@ async fn a_bad_file_is_refused_with_its_cause_and_the_server_goes_on() {
     let notes: Vec<_> = notes.sentences.iter().map(|got| (&*got.kind, &*got.text)).collect();
     assert_eq!(notes, [("heading", "Water"), ("prose", "We built wells.")]);
     let options = options(Options { pages: "2".into(), ..Options::default() });
-    assert_refused(server.score([options]).await, Code::InvalidArgument, "Summarize only");
+    assert_refused(server.score([options]).await, Code::InvalidArgument, "no option of Score");
 }

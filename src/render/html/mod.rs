@@ -37,7 +37,6 @@ struct Data<'a> {
 }
 
 /// The page of reports that were ranked with [`RankOptions::page`]. Whatever they hold stays text.
-#[allow(dead_code, reason = "for the HTTP server")]
 pub fn page(reports: &Reports) -> String {
     page_with_links(reports, &[])
 }

@@ -1,81 +1,24 @@
 //! `Answer` calls. Each step of one is a job on a worker that no `Score` stream uses, and is
 //! withdrawn when the call ends. So a call holds memory only while it holds its permits.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use goalsum_backend::DeviceOptions;
-use goalsum_base::{Error, ErrorKind, Result};
-use goalsum_core::meeting::{
-    Answer, Answerer, Encoders, History, Keep, Meeting, Options, Spans, Turn,
-};
+use goalsum_base::{Error, Result};
+use goalsum_core::meeting::{Answer, History, Meeting, Options, Spans, Turn};
 use goalsum_core::model::bart::Overrides;
-use goalsum_core::scheduler::{Chores, TenantId};
 use prost::Message;
 use tonic::Status;
 
 use super::call::{Call, Replies};
 use super::proto::{AnswerRequest, AnswerResponse};
-use super::wire;
-
-/// What the first call loads.
-#[derive(Default)]
-pub struct AnswerModel {
-    pub model: Option<String>,
-    pub bart: Option<PathBuf>,
-    pub encoders: Encoders,
-    pub device: DeviceOptions,
-}
-
-pub struct Answering {
-    model: Arc<AnswerModel>,
-    /// One request at a time, since parsing can take many times its size.
-    parser: Chores<()>,
-    loader: Chores<Option<Arc<Answerer>>>,
-}
-
-impl Answering {
-    pub fn start(model: AnswerModel) -> Result<Self> {
-        Ok(Self {
-            model: Arc::new(model),
-            parser: Chores::start("parser")?,
-            loader: Chores::start("loader")?.detached(),
-        })
-    }
-
-    /// BART is loaded by the first call, and again by the first after it has failed.
-    async fn answerer(&self, tenant: TenantId) -> Result<Arc<Answerer>> {
-        let model = self.model.clone();
-        let load = move |loaded: &mut Option<Arc<Answerer>>| {
-            loaded.take_if(|answerer| answerer.has_failed());
-            match loaded {
-                Some(answerer) => Ok(answerer.clone()),
-                None => Ok(loaded.insert(model.load()?).clone()),
-            }
-        };
-        self.loader.run(tenant, 1, load).await
-    }
-}
-
-impl AnswerModel {
-    fn load(&self) -> Result<Arc<Answerer>> {
-        let bart = crate::built_in::answer_model(self.model.as_deref(), self.bart.as_deref());
-        let start =
-            |bart| Answerer::start(bart, self.encoders.clone(), self.device, Keep::default());
-        // No fault of the caller's, whatever its kind.
-        let started =
-            bart.and_then(start).map_err(|it| Error::model(it).within("cannot load BART"));
-        started.inspect(|answerer| tracing::info!("answering on {}", answerer.info()))
-    }
-}
+use super::requests::{self, Messages};
+use super::wire::load_status as status;
 
 pub async fn run(
-    answering: &Answering,
     call: &Call,
-    request: AnswerRequest,
+    messages: Messages,
     replies: Replies<AnswerResponse>,
 ) -> Result<AnswerResponse, Status> {
-    let tenant = call.tenant.id;
+    let (answering, tenant) = (&call.shared.answering, call.tenant.id);
+    let request = requests::answer(messages).await.map_err(status)?;
     let parsed = answering.parser.run(tenant, request.encoded_len(), |()| parse(request));
     let (meeting, options) = parsed.await.map_err(status)?;
     let answerer = answering.answerer(tenant).await.map_err(status)?;
@@ -89,14 +32,6 @@ pub async fn run(
             return Ok(answer);
         }
         replies.send(answer).await?;
-    }
-}
-
-/// A model that is missing or unfit is for the operator to mend, and no retry will help.
-fn status(error: Error) -> Status {
-    match error.kind() {
-        ErrorKind::Model => Status::failed_precondition(error.to_string()),
-        _ => wire::status(error),
     }
 }
 

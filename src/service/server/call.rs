@@ -1,21 +1,22 @@
 //! An admitted call: what its handler may use, and all the ways in which it can be cut short.
 
 use std::future::pending;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use goalsum_core::engine::Caller;
-use goalsum_core::pipeline::Pipeline;
-use tokio::sync::mpsc::{self, error::SendTimeoutError};
+use goalsum_core::pipeline::Router;
+use tokio::sync::mpsc;
 use tokio::sync::oneshot;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 use tonic::codegen::BoxStream;
 use tracing::Instrument;
 
+use super::catalog::Loaded;
 use super::lease::Lease;
 use super::limits::Limits;
 use super::permits::Permit;
@@ -29,11 +30,14 @@ const WAITING_REPLIES: usize = 2;
 
 pub struct Call {
     pub shared: Arc<Shared>,
-    /// Takes from the tenant's share, and tells the call's record where the time goes.
-    pub pipeline: Pipeline,
     pub limits: Limits,
     pub tenant: Arc<Tenant>,
     pub lease: Arc<Lease>,
+    /// What was read of the request ahead of its turn. While this grows, the client is not expected
+    /// to read.
+    pub bytes_ahead: Arc<AtomicUsize>,
+    /// Stays loaded until the call ends.
+    model: OnceLock<Arc<Loaded>>,
     record: Arc<Record>,
     deadline: Option<Deadline>,
     /// Whether the call goes on after its handler has returned.
@@ -56,6 +60,20 @@ impl Deadline {
 
 /// What handlers use.
 impl Call {
+    /// Takes from the tenant's share, and tells the call's record where the time goes.
+    pub fn caller(&self) -> Caller {
+        Caller { tenant: self.tenant.id, observer: Some(self.record.clone()) }
+    }
+
+    /// The model of this name as it is now, which is then the call's to its end.
+    pub async fn router(&self, name: &str) -> Result<Router, Status> {
+        let loaded = self.shared.models.get(name, self.tenant.id).await?;
+        let (router, metrics) =
+            (&self.model.get_or_init(|| loaded).router, self.shared.telemetry.metrics.clone());
+        router.on_batch(move |batch| metrics.batch(batch));
+        Ok(router.for_caller(self.caller()))
+    }
+
     /// Shows `work` as a stage in the metrics and the trace.
     pub async fn timed<T>(&self, stage: &'static str, work: impl Future<Output = T>) -> T {
         let began = std::time::Instant::now();
@@ -107,14 +125,13 @@ impl Call {
         lease: Arc<Lease>,
         permits: Vec<Permit>,
     ) -> Self {
-        let record = Arc::new(record);
-        let caller = Caller { tenant: tenant.id, observer: Some(record.clone()) };
         Self {
-            pipeline: shared.pipeline.for_caller(caller),
             limits: shared.limits,
             shared,
             tenant,
-            record,
+            bytes_ahead: Arc::default(),
+            model: OnceLock::new(),
+            record: Arc::new(record),
             deadline,
             lease,
             is_stream: AtomicBool::new(false),
@@ -134,7 +151,7 @@ impl Call {
         };
         tokio::select! {
             biased;
-            error = self.pipeline.engine().failure() => Err(wire::status(error)),
+            error = self.shared.models.failure() => Err(wire::status(error)),
             _ = self.shared.cut.wait() => Err(Status::unavailable("the server is stopping")),
             late = late => Err(late),
             result = work.instrument(self.record.span().clone()) => result,
@@ -170,15 +187,30 @@ impl<T> Replies<T> {
     /// Waits while the reader is behind, for at most the stall timeout.
     pub async fn send(&self, reply: T) -> Result<(), Status> {
         let patience = self.call.limits.stall_timeout;
-        let sent = self.call.timed("send", self.sender.send_timeout(reply, patience)).await;
-        sent.map_err(|error| match error {
-            SendTimeoutError::Timeout(_) => Status::deadline_exceeded(format!(
-                "stall_timeout: the results were not read for {patience:?}; \
-                 read them while you send"
-            )),
-            SendTimeoutError::Closed(_) => gone(),
-        })
+        let bytes_ahead = || self.call.bytes_ahead.load(Ordering::Relaxed);
+        let room = async {
+            loop {
+                let before = bytes_ahead();
+                match timeout(patience, self.sender.reserve()).await {
+                    Ok(room) => break room.map_err(|_| gone()),
+                    Err(_) if bytes_ahead() != before => {}
+                    Err(_) => break Err(stalled(patience)),
+                }
+            }
+        };
+        self.call.timed("send", room).await.map(|room| room.send(reply))
     }
+
+    /// For a reply that the next one outdates: it is dropped if the reader is behind.
+    pub fn offer(&self, reply: T) {
+        let _ = self.sender.try_send(reply);
+    }
+}
+
+fn stalled(patience: Duration) -> Status {
+    Status::deadline_exceeded(format!(
+        "stall_timeout: the results were not read for {patience:?}; read them while you send"
+    ))
 }
 
 fn gone() -> Status {

@@ -1,4 +1,4 @@
-//! What every call but a health check passes, before its first message is read.
+//! What every call but a health check passes, by either door, before its first message is read.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,65 +7,82 @@ use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
-use axum::middleware::Next;
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
+use axum::routing::MethodRouter;
 use tonic::Status;
 
 use super::call::{Call, Deadline};
 use super::connections::Peer;
 use super::lease::{Lease, keep_until_sent};
+use super::method::Method;
 use super::permits::{Permit, Permits};
 use super::shared::Shared;
 use super::tenants::Tenant;
 
-/// The methods that work on a document, and so take a stream's permit.
-const WORKING: [&str; 5] = ["Score", "Summarize", "SummarizeUpload", "Classify", "Answer"];
-const DESCRIBING: [&str; 2] = ["GetModel", "ServerReflectionInfo"];
 /// Some clients keep a timer of their own on their deadline, and say CANCELLED.
 const HEAD_START: Duration = Duration::from_millis(2);
 
-pub async fn pass(
+/// Comes before every route of the service's port.
+pub async fn keep_sites_out(
     State(shared): State<Arc<Shared>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    // Under another's name a site has no key, and the certificate does not fit.
+    let is_open = {
+        let credentials = shared.credentials.borrow();
+        credentials.tenants.is_open() && credentials.tls.is_none()
+    };
+    match shared.sites.check(&request, is_open) {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => refusal.into_http(),
+    }
+}
+
+/// `handler` finds its admitted [`Call`] among the request's extensions.
+pub fn gated(shared: &Arc<Shared>, method: Method, handler: MethodRouter) -> MethodRouter {
+    handler.route_layer(from_fn_with_state((shared.clone(), method), pass))
+}
+
+async fn pass(
+    State((shared, method)): State<(Arc<Shared>, Method)>,
     Extension(peer): Extension<Arc<Peer>>,
     mut request: Request,
     next: Next,
 ) -> Response {
-    let name = request.uri().path().rsplit('/').next().unwrap_or_default();
-    let call = match admit(shared, peer, name, request.headers()) {
+    let call = match admit(shared, peer, method, request.headers()) {
         Ok(call) => Arc::new(call),
         Err(refusal) => return refusal.into_http(),
     };
     request.extensions_mut().insert(call.clone());
     let response = call.watch(async { Ok(next.run(request).await) }).await;
     let response = response.unwrap_or_else(Status::into_http);
-    call.responded(Status::from_header_map(response.headers()).as_ref());
+    call.responded(response.extensions().get::<Status>());
     keep_until_sent(response, call.lease.clone())
 }
 
 fn admit(
     shared: Arc<Shared>,
     peer: Arc<Peer>,
-    name: &str,
+    method: Method,
     headers: &HeaderMap,
 ) -> Result<Call, Status> {
-    // Not the caller's own text, which would let it make up metrics.
-    let method = WORKING.into_iter().chain(DESCRIBING).find(|&known| known == name);
     let header = |name: &str| headers.get(name).map(|value| value.as_bytes());
     let tenant =
         shared.credentials.borrow().tenants.identify(header(AUTHORIZATION.as_str())).cloned();
     let tenant_name = tenant.as_ref().map_or("", |tenant| &tenant.name);
-    let record =
-        shared.telemetry.begin(method.unwrap_or("unknown"), tenant_name, peer.address, headers);
+    let record = shared.telemetry.begin(method.into(), tenant_name, peer.address, headers);
 
     let admitted = tenant.and_then(|tenant| {
         if shared.stopping.initialized() {
             return Err(Status::unavailable("the server is stopping"));
         }
         let mut permits = Vec::new();
-        if WORKING.contains(&name) {
+        if method.takes_stream() {
             permits.extend(stream_permits(&shared, &tenant)?);
         }
-        if name == "Answer" {
+        if method == Method::Answer {
             permits.extend(answer_permits(&shared, &tenant)?);
         }
         let open_calls = [&tenant.open_calls, &shared.open_calls];
@@ -130,14 +147,5 @@ mod tests {
         let read = ["2H", "2M", "2S", "2m", "2000u", "2000000n"].map(millis);
         assert_eq!(read, [7_200_000, 120_000, 2000, 2, 2, 2].map(Some));
         assert_eq!(["", "S", "5", "-5S", "123456789S"].map(millis), [None; 5]);
-    }
-
-    #[test]
-    fn every_method_of_the_protocol_is_known() {
-        let protocol = include_str!("../../../proto/goalsum/v1/summarizer.proto");
-        let calls = protocol.lines().filter_map(|line| line.trim().strip_prefix("rpc "));
-        let names: Vec<_> = calls.filter_map(|call| call.split('(').next()).collect();
-        assert!(names.contains(&"Score"));
-        assert!(names.iter().all(|name| WORKING.contains(name) || DESCRIBING.contains(name)));
     }
 }

@@ -13,6 +13,10 @@ pub const MAX_ANSWERS: u32 = 32;
 pub const MAX_OPTIONS_BYTES: usize = 64 << 10;
 /// Markdown is parsed whole and in this process, at up to a hundred times its size.
 pub const MAX_MARKDOWN_BYTES: usize = 16 << 20;
+/// In one `Classify` call.
+pub const MAX_TEXTS: usize = 10_000;
+/// The ranked reports that the page has rendered at once.
+pub const MAX_RENDER_BYTES: usize = 64 << 20;
 /// The connections of the metrics port.
 pub const MAX_SCRAPERS: u32 = 16;
 
@@ -31,7 +35,7 @@ pub struct Limits {
     pub max_connections: u32,
     /// Of an upload, and of the extracts that answer it.
     pub max_upload_bytes: usize,
-    /// How long a new connection may take to speak TLS and HTTP/2.
+    /// How long a new connection may take to speak TLS and HTTP.
     pub handshake_timeout: Duration,
     /// When a connection's next calls are sent to a new one, which may lead to a new replica.
     pub max_connection_age: Option<Duration>,

@@ -1,4 +1,4 @@
-//! What is counted for Prometheus as it happens. `pages` adds the levels, and shows both.
+//! What is counted for Prometheus as it happens. `monitoring` adds the levels, and shows both.
 
 use std::time::Duration;
 

@@ -1,37 +1,52 @@
-//! The server: its routes, and a shutdown that always ends. May import `protocol` and `client`.
+//! The server: its two doors, and a shutdown that always ends. May import `protocol` and `client`,
+//! and for the page, `render`.
 //!
-//! A call comes through `connections` and `transport` to the `gate`, which names its tenant, admits
-//! it and opens its `record`. `handlers` then hands the `call` to its method's file.
+//! A call comes through `connections` and `transport` to `grpc` or `http`. Either sends it through
+//! the `gate`, which names its tenant, admits it and opens its `record`, and then hands the `call`
+//! and its messages to its method's file.
 //!
 //! A file imports only from the rows above its own, and from those to its left:
 //!
 //! ```text
 //! limits  permits  tenants  tls  connections  lease    who may take what
-//! wire  fields  requests  codec                        the protocol's types and ours
+//! wire  method  fields  requests  codec  drained       the protocol's types and ours
 //! metrics  traces  record  progress                    what is left behind
-//! shared  call  gate                                   admission
-//! score  upload  summarize  answer  handlers           the methods
-//! health  pages  transport                             the doors
+//! catalog  models  answering                           what does the work
+//! sites  shared  call  gate                            admission
+//! reading  searching  upload                           what methods share
+//! score  summarize  classify  answer  describe         the methods
+//! health  monitoring  grpc  http  transport            the doors
 //! ```
 
 mod answer;
+mod answering;
 mod call;
+mod catalog;
+mod classify;
 mod codec;
 mod connections;
+mod describe;
+mod drained;
 mod fields;
 mod gate;
-mod handlers;
+mod grpc;
 mod health;
+mod http;
 mod lease;
 mod limits;
+mod method;
 mod metrics;
-mod pages;
+mod models;
+mod monitoring;
 mod permits;
 mod progress;
+mod reading;
 mod record;
 mod requests;
 mod score;
+mod searching;
 mod shared;
+mod sites;
 mod summarize;
 mod tenants;
 mod tls;
@@ -44,22 +59,18 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
-use axum::body::Body;
-use axum::middleware::from_fn_with_state;
-use goalsum_base::{Error, ErrorKind, Result};
-use goalsum_core::pipeline::Pipeline;
+use goalsum_base::Result;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
-use tonic::Status;
-use tonic::codec::CompressionEncoding::Gzip;
-use tonic::service::Routes;
 
-pub use answer::{AnswerModel, Answering};
+pub use answering::{AnswerModel, Answering};
+pub use catalog::Catalog;
+use limits::MAX_SCRAPERS;
 pub use limits::{Limits, MOST_STREAMS};
-use limits::{MAX_OPTIONS_BYTES, MAX_SCRAPERS};
+pub use models::{DEFAULT_MODEL, Models};
 pub use shared::Credentials;
 use shared::Shared;
+use sites::Sites;
 pub use tenants::Tenants;
 pub use tls::Tls;
 pub use traces::Traces;
@@ -72,33 +83,41 @@ const FAREWELL: Duration = Duration::from_millis(500);
 /// How long the last traces have to reach their collector.
 const LAST_EXPORT: Duration = Duration::from_millis(300);
 
-/// All that a server needs but its model.
+/// All that a server needs but its models.
 pub struct Setup {
     pub answering: Answering,
     pub listener: TcpListener,
     pub limits: Limits,
     pub credentials: watch::Receiver<Credentials>,
+    /// The names under which browsers may reach it, beside `localhost` and any address.
+    pub allowed_hosts: Vec<String>,
     pub metrics: Option<TcpListener>,
     pub traces: Option<Traces>,
 }
 
 /// Serves until `shutdown`, and then for at most the grace period.
 pub async fn serve(
-    pipeline: Pipeline,
-    Setup { answering, listener, limits, credentials, metrics, traces }: Setup,
+    models: Arc<Models>,
+    Setup { answering, listener, limits, credentials, allowed_hosts, metrics, traces }: Setup,
     shutdown: impl Future<Output = ()>,
 ) -> Result<()> {
-    let shared = Arc::new(Shared::new(pipeline, limits, credentials, traces));
-    let transport = Transport::new(shared.clone(), routes(&shared, answering)?);
-    let grpc = |socket, peer| transport.clone().serve(socket, peer);
-    let pages = async {
+    let sites = |listener: &TcpListener| Sites {
+        allowed_hosts: allowed_hosts.clone(),
+        is_loopback: listener.local_addr().is_ok_and(|it| it.ip().to_canonical().is_loopback()),
+    };
+    let shared =
+        Arc::new(Shared::new(models, answering, limits, credentials, sites(&listener), traces));
+    let transport = Transport::new(shared.clone(), grpc::routes(&shared)?, http::routes(&shared));
+    let service = |socket, peer| transport.clone().serve(socket, peer);
+    let monitoring = async {
         let Some(listener) = metrics else { return pending().await };
-        let serve = |socket, _| pages::serve(shared.clone(), socket);
+        let routes = monitoring::routes(shared.clone(), sites(&listener));
+        let serve = |socket, _| monitoring::serve(routes.clone(), socket, limits.handshake_timeout);
         connections::accept(listener, MAX_SCRAPERS, serve).await
     };
     tokio::select! {
-        never = connections::accept(listener, limits.max_connections, grpc) => match never {},
-        never = pages => match never {},
+        never = connections::accept(listener, limits.max_connections, service) => match never {},
+        never = monitoring => match never {},
         () = transport.drained() => {}
         () = wind_down(&shared, shutdown) => {}
     }
@@ -108,31 +127,10 @@ pub async fn serve(
     Ok(())
 }
 
-fn routes(shared: &Arc<Shared>, answering: Answering) -> Result<Router> {
-    let reflection = || {
-        tonic_reflection::server::Builder::configure()
-            .register_encoded_file_descriptor_set(tonic::include_file_descriptor_set!(
-                "descriptors"
-            ))
-            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-    };
-    let failed = |cause| Error::new(ErrorKind::Io, cause).within("cannot describe the service");
-    let (v1, v1alpha) =
-        (reflection().build_v1().map_err(failed)?, reflection().build_v1alpha().map_err(failed)?);
-    let gated = Routes::from(handlers::routes(answering))
-        .add_service(v1.accept_compressed(Gzip).max_decoding_message_size(MAX_OPTIONS_BYTES))
-        .add_service(v1alpha.accept_compressed(Gzip).max_decoding_message_size(MAX_OPTIONS_BYTES))
-        .into_axum_router()
-        .route_layer(from_fn_with_state(shared.clone(), gate::pass));
-    let unknown = async || Status::unimplemented("there is no such method").into_http::<Body>();
-    // With its state given, a router does not build its routes again for each request.
-    Ok(gated.merge(health::routes(shared.clone())).fallback(unknown).with_state(()))
-}
-
 /// Ends when the server must.
 async fn wind_down(shared: &Shared, shutdown: impl Future<Output = ()>) {
     let watch_device = async {
-        tracing::error!("{}", shared.pipeline.engine().failure().await);
+        tracing::error!("{}", shared.models.failure().await);
         pending().await
     };
     tokio::select! {

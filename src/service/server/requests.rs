@@ -5,7 +5,7 @@ use std::iter;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use futures_util::stream::{self, BoxStream, Stream, StreamExt, TryStreamExt};
 use goalsum_base::{Error, ErrorKind, Result};
 use goalsum_core::meeting::{MAX_QUERIES, MAX_TURNS};
 use goalsum_core::pipeline::Input;
@@ -14,8 +14,11 @@ use prost::Message;
 use tonic::{Code, Status};
 
 use super::fields::{Field, decode_around, field};
+use super::limits::MAX_TEXTS;
 use super::proto::summarize_request::Document as Piece;
-use super::proto::{AnswerRequest, Options, ScoreRequest, SummarizeRequest};
+use super::proto::{
+    AnswerRequest, ClassifyRequest, GetModelRequest, Options, ScoreRequest, SummarizeRequest,
+};
 
 /// A piece ends at about this size in memory.
 const PIECE_BYTES: usize = 16 << 10;
@@ -25,6 +28,7 @@ const SCORE_SENTENCES: u32 = 1;
 const SCORE_TEXT: u32 = 2;
 const SUMMARIZE_TEXT: u32 = 1;
 const SUMMARIZE_FILE: u32 = 2;
+const CLASSIFY_TEXTS: u32 = 1;
 const ANSWER_QUERIES: u32 = 3;
 
 pub type Messages = BoxStream<'static, Result<Bytes>>;
@@ -50,21 +54,46 @@ pub fn messages(received: tonic::Streaming<Bytes>, limit: usize, idle: Duration)
         )),
         _ => Error::input(status.message()),
     };
+    unless_idle(received.map_err(failure), idle)
+}
+
+/// Fails if nothing comes for `idle`.
+pub fn unless_idle(
+    received: impl Stream<Item = Result<Bytes>> + Send + 'static,
+    idle: Duration,
+) -> Messages {
     let silent = move |_| {
         let cause =
             format!("nothing was sent for {idle:?}; half-close the stream to end a document");
         Error::new(ErrorKind::Timeout, cause).within("idle_timeout")
     };
     let timed = tokio_stream::StreamExt::timeout(received, idle);
-    timed.map(move |message| message.map_err(silent)?.map_err(failure)).fuse().boxed()
+    timed.map(move |message| message.map_err(silent)?).fuse().boxed()
 }
 
 /// The message of a call that has only one.
-pub async fn only(mut messages: Messages) -> Result<Bytes> {
+async fn only(mut messages: Messages) -> Result<Bytes> {
     match (messages.try_next().await?, messages.try_next().await?) {
         (message, None) => Ok(message.unwrap_or_default()),
         _ => Err(Error::usage("this method takes one message")),
     }
+}
+
+pub async fn get_model(messages: Messages) -> Result<GetModelRequest> {
+    GetModelRequest::decode(only(messages).await?).map_err(Error::input)
+}
+
+pub async fn classify(messages: Messages) -> Result<ClassifyRequest> {
+    let (message, mut texts) = (only(messages).await?, Vec::new());
+    let ClassifyRequest { options, .. } = decode_around(&message, CLASSIFY_TEXTS, |_, value| {
+        if texts.len() == MAX_TEXTS {
+            let cause = format_args!("a call has at most {MAX_TEXTS} texts");
+            return Err(Error::limit(cause).within("max_texts"));
+        }
+        texts.push(text(&message[value])?.to_owned());
+        Ok(())
+    })?;
+    Ok(ClassifyRequest { texts, options })
 }
 
 /// Turns and queries are counted first, since each takes some fifty bytes even when it is empty.

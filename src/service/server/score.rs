@@ -2,20 +2,30 @@
 
 use std::time::Duration;
 
-use goalsum_base::Error;
-use goalsum_core::pipeline::{Event, Resume, ScoredSentence, Selection};
-use tokio_stream::StreamExt;
+use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use goalsum_base::Result;
+use goalsum_core::pipeline::{
+    Event, Input, Opening, Pipeline, Resume, Router, ScoredSentence, Selection, Totals,
+};
+use goalsum_core::query::Search;
+use goalsum_document::Language;
+use tokio::time::sleep;
 use tonic::Status;
 
 use super::call::{Call, Replies};
+use super::method::Method;
 use super::progress::Progress;
-use super::proto::ScoreResponse;
+use super::proto::{self, ScoreResponse};
+use super::reading::Reading;
 use super::requests::{self, Messages, Opened};
+use super::searching::Searching;
 use super::wire::{self, status};
 
 const DEFAULT_PAUSE_MS: u32 = 50;
 /// A response takes no further sentence past this size in memory.
 const RESPONSE_BYTES: usize = 64 << 10;
+
+type Pieces = BoxStream<'static, Result<Input>>;
 
 /// Sends the scores, and returns the last message.
 pub async fn run(
@@ -23,61 +33,136 @@ pub async fn run(
     messages: Messages,
     replies: Replies<ScoreResponse>,
 ) -> Result<ScoreResponse, Status> {
-    let settings = call.pipeline.settings();
-    let Opened { options, pieces, .. } = requests::score(messages).await.map_err(status)?;
-    let mut progress = Progress::start();
-
-    let options = options.unwrap_or_default();
-    if !options.pages.is_empty() || options.all_sentences {
-        return Err(status(Error::usage("pages and all_sentences are options of Summarize only")));
-    }
+    let Opened { options, mut pieces, .. } = requests::score(messages).await.map_err(status)?;
+    let (progress, options) = (Progress::start(), options.unwrap_or_default());
+    let Reading { router, search, language, selection } =
+        Reading::open(call, Method::Score, &options).await?;
     let pause = Duration::from_millis(options.pause_ms.unwrap_or(DEFAULT_PAUSE_MS).into());
-    let selection = wire::selection(settings, &options).map_err(status)?;
-    let from = options.resume.map(|point| wire::resume(settings, &point)).transpose()?;
-    let mut sender = Sender { call, replies, selection, resume: from.unwrap_or_default() };
-    let mut scoring = call.pipeline.score(pieces, sender.resume).without_text();
+    let mut scorer = Scorer {
+        pipeline: router.primary().clone(),
+        router,
+        language: None,
+        pause: options.provisional.then_some(pause),
+        replies,
+        selection,
+        has_targets: options.targets,
+        resume: Resume::default(),
+        progress,
+    };
 
-    let mut may_be_pausing = false;
-    loop {
-        let event = tokio::select! {
-            biased;
-            event = scoring.try_next() => event.map_err(status)?,
-            () = tokio::time::sleep(pause), if may_be_pausing => {
-                // No input is read meanwhile, so these cannot follow a sentence's final scores.
-                if let Some(preview) = scoring.preview() {
-                    sender.send(preview.all().await.map_err(status)?, None).await?;
-                }
-                may_be_pausing = false;
-                continue;
-            }
-        };
-        may_be_pausing = options.provisional && matches!(event, Some(Event::Waiting));
-        match event {
-            Some(Event::Scored(sentences, resume)) => {
-                progress.add(&sentences);
-                sender.send(sentences, Some(resume)).await?;
-            }
-            Some(Event::Waiting) => {}
-            None => break,
+    // A point before the first scores settles nothing, not even the language.
+    let is_under_way = options.resume.as_ref().is_some_and(|point| point.next_index > 0);
+    if let Some(point) = &options.resume {
+        if is_under_way && search.is_none() {
+            scorer.read_in(wire::language(&point.language).map_err(status)?).await;
         }
+        scorer.resume = wire::resume(scorer.pipeline.settings(), point)?;
     }
-    Ok(ScoreResponse { totals: Some(progress.finish(scoring.totals())), ..sender.response() })
+    let totals = match search {
+        Some(search) => scorer.search(search, pieces).await?,
+        None => {
+            let read = scorer.router.languages();
+            let language = language.or(read.only());
+            if !is_under_way && (language.is_some() || read.is_any()) {
+                scorer.read_in(language).await;
+            } else if !is_under_way {
+                pieces = scorer.read_opening(pieces).await?;
+            }
+            scorer.score(pieces).await?
+        }
+    };
+    let last = scorer.response();
+    Ok(ScoreResponse { totals: Some(scorer.progress.finish(totals)), ..last })
 }
 
-struct Sender<'a> {
-    call: &'a Call,
+struct Scorer {
+    router: Router,
+    /// The one that reads the stream's language.
+    pipeline: Pipeline,
+    language: Option<Language>,
+    /// After which the open sentences get provisional scores, if those are wanted.
+    pause: Option<Duration>,
     replies: Replies<ScoreResponse>,
     selection: Selection,
+    has_targets: bool,
     /// The point after the final scores sent so far.
     resume: Resume,
+    progress: Progress,
 }
 
-impl Sender<'_> {
+impl Scorer {
+    async fn read_in(&mut self, language: Option<Language>) {
+        (self.pipeline, self.language) = (self.router.pipeline(language).await, language);
+    }
+
+    /// Finds the language from the first pieces, and gives them back.
+    async fn read_opening(&mut self, pieces: Pieces) -> Result<Pieces, Status> {
+        let (mut pieces, mut held, mut opening) = (pieces.fuse(), Vec::new(), Opening::default());
+        let mut pause = None;
+        while !opening.is_complete() {
+            tokio::select! {
+                biased;
+                piece = pieces.try_next() => {
+                    let Some(piece) = piece.map_err(status)? else { break };
+                    opening.push(&piece);
+                    held.push(piece);
+                    pause = self.pause;
+                }
+                () = sleep(pause.unwrap_or_default()), if pause.is_some() => {
+                    self.read_in(opening.language(&self.router)).await;
+                    let so_far = stream::iter(held.clone()).map(Ok);
+                    let preview = self.pipeline.score(so_far, Resume::default()).all().await;
+                    self.send(preview.map_err(status)?, None).await?;
+                    pause = None;
+                }
+            }
+        }
+        self.read_in(opening.language(&self.router)).await;
+        Ok(stream::iter(held).map(Ok).chain(pieces).boxed())
+    }
+
+    async fn score(&mut self, pieces: Pieces) -> Result<Totals, Status> {
+        let (mut scoring, mut pause) =
+            (self.pipeline.score(pieces, self.resume).without_text(), None::<Duration>);
+        loop {
+            let event = tokio::select! {
+                biased;
+                event = scoring.try_next() => event.map_err(status)?,
+                () = sleep(pause.unwrap_or_default()), if pause.is_some() => {
+                    // No input is read meanwhile, so these cannot follow a sentence's final scores.
+                    if let Some(preview) = scoring.preview() {
+                        self.send(preview.all().await.map_err(status)?, None).await?;
+                    }
+                    pause = None;
+                    continue;
+                }
+            };
+            pause = self.pause.filter(|_| matches!(event, Some(Event::Waiting)));
+            match event {
+                Some(Event::Scored(sentences, after)) => self.send(sentences, Some(after)).await?,
+                Some(Event::Waiting) => {}
+                None => return Ok(scoring.totals()),
+            }
+        }
+    }
+
+    async fn search(&mut self, search: Search, pieces: Pieces) -> Result<Totals, Status> {
+        let mut searching = Searching::new(search, pieces, self.resume);
+        while let Some((sentences, after)) = searching.next().await.map_err(status)? {
+            self.send(sentences, Some(after)).await?;
+        }
+        Ok(searching.totals())
+    }
+
     fn response(&self) -> ScoreResponse {
-        let settings = self.call.pipeline.settings();
+        let point = match self.resume.next_index {
+            0 => wire::resume_point(self.router.settings(), None, self.resume),
+            _ => wire::resume_point(self.pipeline.settings(), self.language, self.resume),
+        };
         ScoreResponse {
-            fingerprint: settings.fingerprint.clone(),
-            resume: Some(wire::resume_point(settings, self.resume)),
+            // That of `GetModel`, whose labels and thresholds hold in every language.
+            fingerprint: self.router.settings().fingerprint.clone(),
+            resume: Some(point),
             ..ScoreResponse::default()
         }
     }
@@ -88,11 +173,22 @@ impl Sender<'_> {
         sentences: Vec<ScoredSentence>,
         after: Option<Resume>,
     ) -> Result<(), Status> {
+        if after.is_some() {
+            self.progress.add(&sentences);
+        }
         let mut rest = sentences.into_iter().peekable();
         while rest.peek().is_some() {
             let (mut sentences, mut bytes) = (Vec::new(), 0);
-            while let Some(sentence) = rest.next_if(|_| bytes < RESPONSE_BYTES) {
-                let sentence = wire::sentence(sentence, &self.selection, after.is_none());
+            while let Some(mut sentence) = rest.next_if(|_| bytes < RESPONSE_BYTES) {
+                sentence.language = sentence.foreign_language.or(self.language);
+                // A client that sent sentences has them.
+                if sentence.span.is_none() {
+                    sentence.text = String::new();
+                }
+                let sentence = proto::ScoredSentence {
+                    provisional: after.is_none(),
+                    ..wire::sentence(sentence, &self.selection, self.has_targets)
+                };
                 bytes += wire::size(&sentence);
                 sentences.push(sentence);
             }

@@ -1,12 +1,16 @@
 //! What all calls and connections have in common.
 
-use goalsum_core::pipeline::Pipeline;
+use std::sync::Arc;
+
 use tokio::sync::{SetOnce, watch};
 
+use super::answering::Answering;
 use super::lease::BLOCK_BYTES;
 use super::limits::{Limits, MAX_ANSWERS};
+use super::models::Models;
 use super::permits::Permits;
 use super::record::Telemetry;
+use super::sites::Sites;
 use super::tenants::Tenants;
 use super::tls::Tls;
 use super::traces::Traces;
@@ -18,9 +22,11 @@ pub struct Credentials {
 }
 
 pub struct Shared {
-    pub pipeline: Pipeline,
+    pub models: Arc<Models>,
+    pub answering: Answering,
     pub limits: Limits,
     pub credentials: watch::Receiver<Credentials>,
+    pub sites: Sites,
     pub telemetry: Telemetry,
     pub streams: Permits,
     pub answers: Permits,
@@ -34,20 +40,21 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(
-        pipeline: Pipeline,
+        models: Arc<Models>,
+        answering: Answering,
         limits: Limits,
         credentials: watch::Receiver<Credentials>,
+        sites: Sites,
         traces: Option<Traces>,
     ) -> Self {
-        let telemetry = Telemetry::new(traces);
-        let metrics = telemetry.metrics.clone();
-        pipeline.engine().on_batch(move |batch| metrics.batch(batch));
         let blocks = limits.max_held_bytes().div_ceil(BLOCK_BYTES);
         Self {
-            pipeline,
+            models,
+            answering,
             limits,
             credentials,
-            telemetry,
+            sites,
+            telemetry: Telemetry::new(traces),
             streams: Permits::new(limits.max_streams),
             answers: Permits::new(MAX_ANSWERS),
             open_calls: Permits::new(limits.max_open_calls()),
@@ -58,14 +65,14 @@ impl Shared {
     }
 
     pub fn is_serving(&self) -> bool {
-        !self.stopping.initialized() && !self.pipeline.engine().has_failed()
+        !self.stopping.initialized() && !self.models.has_failed()
     }
 
     /// Waits until [`Self::is_serving`] is false, which it then stays.
     pub async fn out_of_service(&self) {
         tokio::select! {
             _ = self.stopping.wait() => {}
-            _ = self.pipeline.engine().failure() => {}
+            _ = self.models.failure() => {}
         }
     }
 }

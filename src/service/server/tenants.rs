@@ -100,13 +100,18 @@ impl Tenants {
         }
     }
 
+    /// Whether anyone may call.
+    pub fn is_open(&self) -> bool {
+        self.keys.is_empty()
+    }
+
     pub fn all(&self) -> &[Arc<Tenant>] {
         &self.all
     }
 
     /// The tenant that an `authorization` header names.
     pub fn identify(&self, header: Option<&[u8]>) -> Result<&Arc<Tenant>, Status> {
-        if self.keys.is_empty() {
+        if self.is_open() {
             return Ok(&self.all[0]);
         }
         let key = match header.and_then(|header| header.split_at_checked("bearer ".len())) {

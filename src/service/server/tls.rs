@@ -49,6 +49,6 @@ fn config(
         .with_safe_default_protocol_versions()?
         .with_client_cert_verifier(clients)
         .with_single_cert(certificates(chain)?, PrivateKeyDer::from_pem_slice(key)?)?;
-    config.alpn_protocols.push(b"h2".into());
+    config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
     Ok(config)
 }

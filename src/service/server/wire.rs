@@ -2,16 +2,23 @@
 
 use std::ops::Range;
 
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{Request, Version};
 use goalsum_base::{Error, ErrorKind, Result};
-use goalsum_core::labels::Goal;
-use goalsum_core::pipeline::{Pipeline, Resume, ScoredSentence, Selection, Settings, Summary};
-use goalsum_document::{MAX_SENTENCE_BYTES, Page, pdf};
+use goalsum_core::details::{Statement, Target};
+use goalsum_core::pipeline::{Resume, ScoredSentence, Selection, Settings, Summary};
+use goalsum_core::ranking::RankedSummary;
+use goalsum_document::{Language, Page};
 use tonic::{Code, Status};
 
-use super::limits::{Limits, MAX_MARKDOWN_BYTES};
 use super::proto;
-use super::tenants::Tenant;
-use crate::service::protocol::MAX_MESSAGE_BYTES;
+
+/// No browser sends this without TLS, or to another site.
+pub fn is_grpc<B>(request: &Request<B>) -> bool {
+    let content_type = request.headers().get(CONTENT_TYPE);
+    request.version() == Version::HTTP_2
+        && content_type.is_some_and(|it| it.as_bytes().starts_with(b"application/grpc"))
+}
 
 pub fn status(error: Error) -> Status {
     let code = match error.kind() {
@@ -25,6 +32,14 @@ pub fn status(error: Error) -> Status {
         _ => Code::Internal,
     };
     Status::new(code, error.to_string())
+}
+
+/// A model that is missing or unfit is for the operator to mend, and no retry will help.
+pub fn load_status(error: Error) -> Status {
+    match error.kind() {
+        ErrorKind::Model => Status::failed_precondition(error.to_string()),
+        _ => status(error),
+    }
 }
 
 /// A code's name in the gRPC specification.
@@ -50,11 +65,14 @@ pub fn code_name(code: Code) -> &'static str {
     }
 }
 
-pub fn selection(settings: &Settings, options: &proto::Options) -> Result<Selection> {
-    let goals: Vec<_> = options.goals.iter().copied().map(Goal).collect();
-    let overrides: Vec<_> =
-        options.thresholds.iter().map(|(&goal, &at)| (Goal(goal), at)).collect();
-    settings.selection(&goals, &overrides)
+/// An empty code names none.
+pub fn language(code: &str) -> Result<Option<Language>> {
+    let unknown = || Error::usage("the language is not a code that is known, such as de");
+    (!code.is_empty()).then(|| Language::from_code(code).ok_or_else(unknown)).transpose()
+}
+
+fn code(language: Option<Language>) -> String {
+    language.map_or("", |it| it.code()).into()
 }
 
 /// What a resume point holds for: the same weights under another stride have other windows.
@@ -64,14 +82,18 @@ fn identity(settings: &Settings, is_within_text: bool) -> String {
     if is_within_text { format!("{model}/{}", goalsum_document::SPLITTING_RULES) } else { model }
 }
 
-pub fn resume_point(settings: &Settings, resume: Resume) -> proto::ResumePoint {
+pub fn resume_point(
+    settings: &Settings,
+    language: Option<Language>,
+    resume: Resume,
+) -> proto::ResumePoint {
     proto::ResumePoint {
         index: resume.index as u64,
         byte_offset: resume.byte_offset as u64,
         next_index: resume.next_index as u64,
         skip: resume.skip as u64,
         model: identity(settings, resume.byte_offset > 0),
-        ..Default::default()
+        language: code(language),
     }
 }
 
@@ -100,36 +122,53 @@ fn printed(page: Option<Page>) -> String {
     page.and_then(|page| page.printed).unwrap_or_default()
 }
 
+fn statement(statement: Option<Statement>) -> String {
+    statement.map_or("", |it| it.name()).into()
+}
+
+fn codes(targets: &[Target]) -> Vec<String> {
+    targets.iter().map(|target| target.code().into()).collect()
+}
+
 pub fn sentence(
-    sentence: ScoredSentence,
+    mut sentence: ScoredSentence,
     selection: &Selection,
-    provisional: bool,
+    has_targets: bool,
 ) -> proto::ScoredSentence {
+    if !has_targets {
+        sentence.targets.clear();
+    }
     proto::ScoredSentence {
         index: sentence.index as u64,
         goals: selection.goals(&sentence).map(|goal| goal.0).collect(),
+        targets: codes(&selection.targets(&sentence)),
+        candidate_targets: codes(&sentence.targets),
+        statement: statement(sentence.statement),
+        statement_scores: sentence.statement_scores.map(Vec::from).unwrap_or_default(),
         scores: sentence.scores,
         split: sentence.split,
-        provisional,
-        foreign_language: sentence.foreign_language.map_or("", |it| it.code()).into(),
-        // A client that sent sentences has them.
-        text: if sentence.span.is_some() { sentence.text } else { String::new() },
+        provisional: false,
+        language: code(sentence.language),
+        foreign_language: code(sentence.foreign_language),
+        text: sentence.text,
         span: sentence.span.map(span),
         kind: sentence.kind.name().into(),
         page: sentence.page.as_ref().map_or(0, |page| page.number),
         printed_page: printed(sentence.page),
-        ..Default::default()
     }
 }
 
 /// What a sentence takes in memory, which is more than it does in a message.
 pub fn size(sentence: &proto::ScoredSentence) -> usize {
-    let numbers = size_of_val(&sentence.scores[..]) + size_of_val(&sentence.goals[..]);
-    size_of_val(sentence) + numbers + sentence.text.len() + sentence.printed_page.len()
+    let proto::ScoredSentence { scores, goals, candidate_targets, text, printed_page, .. } =
+        sentence;
+    let lists = size_of_val(&scores[..]) + size_of_val(&goals[..]);
+    let targets = 2 * size_of_val(&candidate_targets[..]);
+    size_of_val(sentence) + lists + targets + text.len() + printed_page.len()
 }
 
-pub fn summary(Summary { goal, title, extracts, .. }: Summary) -> proto::Summary {
-    let extracts = extracts.into_iter().map(|extract| proto::Extract {
+pub fn summary(all: Summary, ranked: RankedSummary, has_targets: bool) -> proto::Summary {
+    let extracts = all.extracts.into_iter().map(|extract| proto::Extract {
         index: extract.index as u64,
         text: extract.text,
         score: extract.score,
@@ -137,49 +176,29 @@ pub fn summary(Summary { goal, title, extracts, .. }: Summary) -> proto::Summary
         kind: extract.kind.name().into(),
         page: extract.page.as_ref().map_or(0, |page| page.number),
         printed_page: printed(extract.page),
-        ..Default::default()
+        statement: statement(extract.statement),
+        target: extract.target.filter(|_| has_targets).map_or("", |it| it.code()).into(),
     });
-    proto::Summary { goal: goal.0, title, extracts: extracts.collect(), ..Default::default() }
-}
-
-pub fn model(pipeline: &Pipeline, limits: &Limits, tenant: &Tenant) -> proto::GetModelResponse {
-    let (settings, device) = (pipeline.settings(), pipeline.engine().info());
-    let label = |column: usize| proto::Label {
-        goal: settings.labels.goal(column).0,
-        name: settings.labels.names()[column].clone(),
-        title: settings.labels.title(column).into(),
-        threshold: settings.thresholds[column],
-        alignment: settings.alignments[column].name().into(),
-        untrained: settings.untrained.contains(&column),
-    };
-    proto::GetModelResponse {
-        languages: settings.languages.codes().into_iter().map(Into::into).collect(),
-        labels: (0..settings.labels.count()).map(label).collect(),
-        fingerprint: settings.fingerprint.clone(),
-        description: settings.description.clone(),
-        max_tokens: settings.max_tokens as u32,
-        stride: settings.stride.to_string(),
-        device: device.device.clone(),
-        device_description: device.description.clone(),
-        precision: device.precision.to_string(),
-        version: env!("CARGO_PKG_VERSION").into(),
-        limits: Some(proto::Limits {
-            max_message_bytes: MAX_MESSAGE_BYTES as u64,
-            max_sentence_bytes: MAX_SENTENCE_BYTES as u64,
-            max_upload_bytes: limits.max_upload_bytes as u64,
-            max_streams: limits.max_streams,
-            stall_timeout_seconds: limits.stall_timeout.as_secs_f64(),
-            idle_timeout_seconds: limits.idle_timeout.as_secs_f64(),
-            call_timeout_seconds: limits.call_timeout.unwrap_or_default().as_secs_f64(),
-            tenant: tenant.name.clone(),
-            max_tenant_streams: tenant.streams.limit(),
-            max_pdf_bytes: pdf::MAX_BYTES as u64,
-            max_pdf_pages: pdf::MAX_PAGES,
-            max_markdown_bytes: MAX_MARKDOWN_BYTES as u64,
-            max_held_bytes: limits.max_held_bytes() as u64,
-            max_connections: limits.max_connections,
-            ..Default::default()
-        }),
-        ..Default::default()
+    let passages = ranked.passages.into_iter().map(|passage| proto::Passage {
+        text: passage.text,
+        score: passage.score,
+        index: passage.index as u64,
+        last_index: passage.last_index as u64,
+        page: passage.page.unwrap_or_default(),
+        last_page: passage.last_page.unwrap_or_default(),
+        printed_page: passage.printed_page.unwrap_or_default(),
+        statement: statement(passage.statement),
+        targets: codes(&passage.targets),
+        language: passage.language.unwrap_or_default(),
+        has_figure: passage.has_figure,
+    });
+    proto::Summary {
+        goal: all.goal.0,
+        title: all.title,
+        extracts: extracts.collect(),
+        passages: passages.collect(),
+        more_passages: ranked.more_passages as u64,
+        count: ranked.count as u64,
+        share: ranked.share,
     }
 }

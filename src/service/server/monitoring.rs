@@ -1,11 +1,13 @@
-//! The plain HTTP port: `/metrics`, and `/healthz` for probes that cannot speak gRPC or TLS.
+//! The metrics port: `/metrics`, and `/healthz` for probes that cannot speak gRPC or TLS.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
-use axum::extract::State;
+use axum::extract::{Request, State};
 use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use hyper::server::conn::http1;
@@ -20,20 +22,33 @@ use tokio::net::TcpStream;
 
 use super::metrics::{Labels, labels};
 use super::shared::Shared;
+use super::sites::Sites;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-/// Answers one request, for which the peer has as long as for a handshake.
-pub async fn serve(shared: Arc<Shared>, socket: TcpStream) {
-    let patience = shared.limits.handshake_timeout;
-    let routes = Router::new().route("/metrics", get(scrape)).route("/healthz", get(health));
-    let service = TowerToHyperService::new(routes.with_state(shared));
-    let connection =
-        http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(socket), service);
+pub fn routes(shared: Arc<Shared>, sites: Sites) -> Router {
+    let keep_sites_out =
+        async |State(sites): State<Arc<Sites>>, request: Request, next: Next| match sites
+            .check(&request, true)
+        {
+            Ok(()) => next.run(request).await,
+            Err(refusal) => (StatusCode::FORBIDDEN, refusal.message().to_owned()).into_response(),
+        };
+    Router::new()
+        .route("/metrics", get(scrape))
+        .route_layer(from_fn_with_state(Arc::new(sites), keep_sites_out))
+        .route("/healthz", get(health))
+        .with_state(shared)
+}
+
+/// Answers one request, within `patience`.
+pub async fn serve(routes: Router, socket: TcpStream, patience: Duration) {
+    let (socket, service) = (TokioIo::new(socket), TowerToHyperService::new(routes));
+    let connection = http1::Builder::new().keep_alive(false).serve_connection(socket, service);
     let _ = tokio::time::timeout(patience, connection).await;
 }
 
-async fn health(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
+pub async fn health(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
     match shared.is_serving() {
         true => (StatusCode::OK, "SERVING\n"),
         false => (StatusCode::SERVICE_UNAVAILABLE, "NOT_SERVING\n"),
@@ -84,16 +99,26 @@ fn register_levels(shared: &Shared, to: &mut Registry) {
     to.register("streams", "A tenant's documents under way", streams);
     to.register("max_streams", "The most that it may have", max_streams);
 
-    let engine = shared.pipeline.engine();
+    let (models, mut queued_windows) = (Family::<Labels, Gauge>::default(), 0);
+    for (name, loaded) in shared.models.loaded() {
+        let fingerprint = loaded.router.settings().fingerprint.clone();
+        models.get_or_create(&vec![("model", name), ("fingerprint", fingerprint)]).set(1);
+        queued_windows += loaded.router.queued_windows();
+    }
+    to.register("loaded_models", "The models that new calls find loaded", models);
+
+    let default = shared.models.default_model();
+    let engine = default.router.primary().engine();
     let mut level = |name, help, level: i64| to.register(name, help, ConstGauge::new(level));
     let free_streams = shared.streams.limit() - shared.streams.taken();
     level("free_streams", "Documents that the server has room for", free_streams.into());
     level("open_calls", "Calls under way, or ended and unread", shared.open_calls.taken().into());
-    level("queued_windows", "Windows that wait for a batch", engine.queued_windows() as i64);
+    level("queued_windows", "Windows that wait for a batch", queued_windows as i64);
+    level("model_bytes", "The weights of listed models", shared.models.used_bytes() as i64);
     level("serving", "Whether health says SERVING", shared.is_serving().into());
     let facts = [
         ("version", env!("CARGO_PKG_VERSION").to_owned()),
-        ("fingerprint", shared.pipeline.settings().fingerprint.clone()),
+        ("fingerprint", default.router.settings().fingerprint.clone()),
         ("device", engine.info().device.clone()),
         ("precision", engine.info().precision.to_string()),
     ];
