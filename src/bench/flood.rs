@@ -8,6 +8,7 @@ use goalsum_base::{Error, ErrorKind, Result};
 use serde::Serialize;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
+use tokio_stream::StreamExt;
 
 use super::latency::Latency;
 use super::{Document, all_at_once, joined};
@@ -93,7 +94,7 @@ async fn time(client: &Client, sentences: &[String], count: usize) -> Result<Vec
     let mut times = Vec::new();
     for _ in 0..count {
         let started = Instant::now();
-        client.score(all_at_once(sentences), |_| Ok(())).await?;
+        client.score(all_at_once(sentences).map(Ok), |_| Ok(())).await?;
         times.push(started.elapsed());
     }
     Ok(times)
@@ -112,7 +113,7 @@ async fn flood(
             starting.take();
             Ok(())
         };
-        match client.score(all_at_once(&document.sentences), receive).await {
+        match client.score(all_at_once(&document.sentences).map(Ok), receive).await {
             Err(error) if error.kind() == ErrorKind::Busy => {
                 starting.take();
                 tokio::time::sleep(RETRY).await;

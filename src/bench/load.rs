@@ -14,6 +14,8 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use tokio_stream::StreamExt;
 
+use super::door::Door;
+use super::http::HttpClient;
 use super::latency::Latency;
 use super::milestones::{Milestone, milestones};
 use super::{Document, MESSAGE_SENTENCES, joined};
@@ -43,6 +45,7 @@ pub struct LoadReport {
     model: String,
     device: String,
     stride: String,
+    protocol: &'static str,
     #[serde(flatten)]
     load: Load,
     /// Streams that the server had no room for. They count in nothing below.
@@ -81,17 +84,19 @@ struct Waits {
 }
 
 /// Streams documents, none of them empty, to a server that tokenizes as `model` does.
+/// With `http`, they go through that.
 pub async fn run(
     client: &Client,
+    http: Option<HttpClient>,
     model: &Model,
     documents: Vec<Document>,
     load: Load,
 ) -> Result<LoadReport> {
-    let client = &client.without_retries();
+    let door = http.map_or(Door::Grpc(client.without_retries()), |it| Door::Http(it.into()));
     let script = |document| Script::new(client, model, document).map(Arc::new);
     let scripts: Vec<_> = documents.into_iter().map(script).collect::<Result<_>>()?;
     let warm_up: Vec<_> = scripts[0].sentences.iter().take(MESSAGE_SENTENCES).cloned().collect();
-    client.score(tokio_stream::once(Ok(warm_up)), |_| Ok(())).await?;
+    door.score(tokio_stream::once(warm_up), |_| Ok(())).await?;
 
     let (started, mut open, mut all) = (Instant::now(), JoinSet::new(), Waits::default());
     for (nth, script) in scripts.iter().cycle().take(load.streams).enumerate() {
@@ -104,7 +109,7 @@ pub async fn run(
             sleep_until(due).await;
         }
         let start = due.unwrap_or_else(Instant::now);
-        open.spawn(stream(client.clone(), script.clone(), start, load.pace));
+        open.spawn(stream(door.clone(), script.clone(), start, load.pace));
     }
     all.gather(&mut open, 0).await?;
 
@@ -113,6 +118,7 @@ pub async fn run(
         model: served.description.clone(),
         device: format!("{} ({}), {}", served.device, served.device_description, served.precision),
         stride: served.stride.clone(),
+        protocol: door.name(),
         load,
         refused: all.refused,
         sentences: all.sentence.len(),
@@ -133,7 +139,7 @@ fn spaced(nth: usize, per_second: f64) -> Duration {
 }
 
 async fn stream(
-    client: Client,
+    door: Door,
     script: Arc<Script>,
     start: Instant,
     pace: Option<f64>,
@@ -147,7 +153,7 @@ async fn stream(
         if due(index) > Instant::now() {
             sleep_until(due(index)).await;
         }
-        Ok(sentences)
+        sentences
     });
 
     let mut scored = Vec::new();
@@ -155,7 +161,7 @@ async fn stream(
         scored.resize(scored.len() + sentences.len(), Instant::now());
         Ok(())
     };
-    let totals = match client.score(messages, receive).await {
+    let totals = match door.score(messages, receive).await {
         Err(error) if error.kind() == ErrorKind::Busy => {
             return Ok(Waits { refused: 1, ..Waits::default() });
         }
@@ -209,7 +215,11 @@ impl Waits {
 
 impl fmt::Display for LoadReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}, stride {}\n{}\n", self.model, self.stride, self.device)?;
+        writeln!(
+            f,
+            "{}, stride {}\n{}, over {}\n",
+            self.model, self.stride, self.device, self.protocol
+        )?;
         match self.load.arrivals {
             Arrivals::Concurrency(at_once) => write!(f, "{at_once} at a time")?,
             Arrivals::Rate(rate) => write!(f, "{rate} new streams a second")?,

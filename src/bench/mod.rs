@@ -4,8 +4,10 @@
 //! Each report is `Serialize` for programs and `Display` for people. Times are in seconds.
 
 pub mod documents;
+pub mod door;
 pub mod flood;
 pub mod host;
+pub mod http;
 mod latency;
 pub mod load;
 mod milestones;
@@ -29,8 +31,8 @@ pub struct Document {
 }
 
 /// A document's messages, all due now.
-fn all_at_once(sentences: &[String]) -> impl Stream<Item = Result<Vec<String>>> + use<> {
-    let messages = sentences.chunks(MESSAGE_SENTENCES).map(|piece| Ok(piece.to_vec()));
+fn all_at_once(sentences: &[String]) -> impl Stream<Item = Vec<String>> + use<> {
+    let messages = sentences.chunks(MESSAGE_SENTENCES).map(<[_]>::to_vec);
     tokio_stream::iter(messages.collect::<Vec<_>>())
 }
 

@@ -5,11 +5,14 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::TryStreamExt;
 use goalsum_base::{Error, ErrorKind, Result};
 use serde::Serialize;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use super::door::Door;
+use super::http::HttpClient;
 use super::latency::Latency;
 use super::{Document, all_at_once, joined};
 use crate::service::Client;
@@ -43,6 +46,7 @@ pub struct SoakReport {
     offered: f64,
     seconds: f64,
     correct: usize,
+    correct_over_http: usize,
     wrong: usize,
     refused: usize,
     cancelled: usize,
@@ -64,23 +68,31 @@ struct Known {
 }
 
 enum Outcome {
-    Correct(Duration),
+    Correct { time: Duration, is_http: bool },
     Wrong,
     Refused,
     Cancelled,
 }
 
-/// Any error but a refusal ends the run.
-pub async fn run(client: &Client, documents: Vec<Document>, plan: Plan) -> Result<SoakReport> {
+/// Any error but a refusal ends the run. With `http`, half of each kind of client goes through that,
+/// and must get the scores that gRPC gave.
+pub async fn run(
+    client: &Client,
+    http: Option<HttpClient>,
+    documents: Vec<Document>,
+    plan: Plan,
+) -> Result<SoakReport> {
     let client = &client.without_retries();
+    let http = http.map(|client| Door::Http(client.into()));
+    let doors = Vec::from_iter([Door::Grpc(client.clone())].into_iter().chain(http));
     let limits = client.model().limits.clone().unwrap_or_default();
     let permits = limits.max_tenant_streams;
     let mut known = Vec::new();
     for Document { sentences, .. } in documents {
-        known.push(Arc::new(Known { scores: scores(client, &sentences).await?, sentences }));
+        known.push(Arc::new(Known { scores: scores(&doors[0], &sentences).await?, sentences }));
     }
     let capacity =
-        capacity(client, &known, permits.min(CAPACITY_STREAMS), plan.calibration).await?;
+        capacity(&doors, &known, permits.min(CAPACITY_STREAMS), plan.calibration).await?;
     let offered = plan.overload * capacity;
     tracing::info!("the capacity is {capacity:.1} documents a second; offering {offered:.1}");
 
@@ -88,15 +100,16 @@ pub async fn run(client: &Client, documents: Vec<Document>, plan: Plan) -> Resul
         (Instant::now(), SoakReport { capacity, offered, ..SoakReport::default() });
     let (end, stall) =
         (started + plan.length, Duration::from_secs_f64(limits.stall_timeout_seconds));
-    let deaf = (0..permits.div_ceil(DEAF_EVERY)).map(|_| never_read(client.clone(), stall, end));
+    let deaf = doors.iter().cycle().take(permits.div_ceil(DEAF_EVERY) as usize);
+    let deaf = deaf.map(|door| never_read(door.clone(), stall, end));
     let (mut deaf, mut open, mut times) = (JoinSet::from_iter(deaf), JoinSet::new(), Vec::new());
     let dues = (0..).map(|nth| started + Duration::from_secs_f64(f64::from(nth) / offered));
-    let arrivals = dues.take_while(|due| *due <= end).zip(known.iter().cycle());
-    for (nth, (due, document)) in arrivals.enumerate() {
+    let arrivals = dues.take_while(|due| *due <= end).zip(in_turn(&doors, &known));
+    for (nth, (due, (door, document))) in arrivals.enumerate() {
         sleep_until(due).await;
-        open.spawn(check(client.clone(), document.clone(), plan.tolerance));
+        open.spawn(check(door.clone(), document.clone(), plan.tolerance));
         if nth % CANCEL_EVERY == 0 {
-            open.spawn(cancel(client.clone(), document.clone()));
+            open.spawn(cancel(door.clone(), document.clone()));
         }
         while let Some(ended) = open.try_join_next() {
             report.count(joined(ended)?, &mut times);
@@ -113,27 +126,35 @@ pub async fn run(client: &Client, documents: Vec<Document>, plan: Plan) -> Resul
     Ok(SoakReport { seconds, document, permits, permits_free, ..report })
 }
 
-async fn scores(client: &Client, sentences: &[String]) -> Result<Vec<f32>> {
+/// Each document through each door, for ever.
+fn in_turn<'a>(
+    doors: &'a [Door],
+    known: &'a [Arc<Known>],
+) -> impl Iterator<Item = (&'a Door, &'a Arc<Known>)> {
+    known.iter().cycle().flat_map(|document| doors.iter().map(move |door| (door, document)))
+}
+
+async fn scores(door: &Door, sentences: &[String]) -> Result<Vec<f32>> {
     let mut scores = Vec::new();
-    let keep = |sentences: Vec<crate::ScoredSentence>| {
-        scores.extend(sentences.into_iter().flat_map(|sentence| sentence.scores));
+    let keep = |sentences: Vec<Vec<f32>>| {
+        scores.extend(sentences.into_iter().flatten());
         Ok(())
     };
-    client.score(all_at_once(sentences), keep).await?;
+    door.score(all_at_once(sentences), keep).await?;
     Ok(scores)
 }
 
 /// Documents a second, with `streams` always open.
 async fn capacity(
-    client: &Client,
+    doors: &[Door],
     known: &[Arc<Known>],
     streams: u32,
     budget: Duration,
 ) -> Result<f64> {
     let (started, mut open, mut count) = (Instant::now(), JoinSet::new(), 0);
-    for document in known.iter().cycle() {
-        let (client, document) = (client.clone(), document.clone());
-        open.spawn(async move { scores(&client, &document.sentences).await });
+    for (door, document) in in_turn(doors, known) {
+        let (door, document) = (door.clone(), document.clone());
+        open.spawn(async move { scores(&door, &document.sentences).await });
         count += 1;
         if open.len() >= streams as usize {
             open.join_next().await.map(joined).transpose()?;
@@ -146,12 +167,15 @@ async fn capacity(
     Ok(f64::from(count) / started.elapsed().as_secs_f64())
 }
 
-async fn check(client: Client, document: Arc<Known>, tolerance: f32) -> Result<Outcome> {
+async fn check(door: Door, document: Arc<Known>, tolerance: f32) -> Result<Outcome> {
     let started = Instant::now();
     let is_near = |(got, alone): (&f32, &f32)| (got - alone).abs() <= tolerance;
-    match scores(&client, &document.sentences).await {
-        Ok(got) if got.iter().zip(&document.scores).all(is_near) => {
-            Ok(Outcome::Correct(started.elapsed()))
+    match scores(&door, &document.sentences).await {
+        Ok(got)
+            if got.len() == document.scores.len()
+                && got.iter().zip(&document.scores).all(is_near) =>
+        {
+            Ok(Outcome::Correct { time: started.elapsed(), is_http: matches!(door, Door::Http(_)) })
         }
         Ok(_) => Ok(Outcome::Wrong),
         Err(error) if error.kind() == ErrorKind::Busy => Ok(Outcome::Refused),
@@ -159,9 +183,9 @@ async fn check(client: Client, document: Arc<Known>, tolerance: f32) -> Result<O
     }
 }
 
-async fn cancel(client: Client, document: Arc<Known>) -> Result<Outcome> {
+async fn cancel(door: Door, document: Arc<Known>) -> Result<Outcome> {
     let leave = |_| Err(Error::new(ErrorKind::Closed, "cancelled"));
-    match client.score(all_at_once(&document.sentences), leave).await {
+    match door.score(all_at_once(&document.sentences), leave).await {
         Err(error) if error.kind() == ErrorKind::Busy => Ok(Outcome::Refused),
         Err(error) if error.kind() != ErrorKind::Closed => Err(error),
         _ => Ok(Outcome::Cancelled),
@@ -169,27 +193,29 @@ async fn cancel(client: Client, document: Arc<Known>) -> Result<Outcome> {
 }
 
 /// Until `end`, sends megabytes and reads nothing, and counts the streams that were cut for it.
-async fn never_read(client: Client, stall: Duration, end: Instant) -> Result<usize> {
+async fn never_read(door: Door, stall: Duration, end: Instant) -> Result<usize> {
     // An overlong word is one token and comes back whole, so results pile up for little work.
     let text = format!("A{}. ", "a".repeat(2000)).repeat(4);
     let (request, mut cut) = (ScoreRequest { text, ..ScoreRequest::default() }, 0);
+    // Over HTTP/1 only the sockets' buffers hold replies back, and those take megabytes.
+    let messages = if matches!(door, Door::Http(_)) { 2048 } else { 256 };
     loop {
         let until = Instant::now() + 3 * stall;
         let requests = || {
-            let requests = std::iter::repeat_n(request.clone(), 256);
+            let requests = std::iter::repeat_n(request.clone(), messages);
             tokio_stream::iter(requests.take_while(move |_| Instant::now() < until))
         };
-        match client.open(requests).await {
+        match door.open(requests).await {
             Ok(mut responses) => {
                 sleep_until(until).await;
                 // Only to learn how it ended. One that the server has not cut yet goes on.
                 let outcome = async {
-                    while responses.message().await?.is_some() {}
-                    Ok::<_, tonic::Status>(())
+                    while responses.try_next().await?.is_some() {}
+                    Ok::<_, Error>(())
                 };
                 match timeout(stall, outcome).await {
-                    Ok(Err(status)) if status.message().starts_with("stall_timeout") => cut += 1,
-                    Ok(Err(status)) => return Err(client.failure(status)),
+                    Ok(Err(error)) if error.to_string().contains("stall_timeout") => cut += 1,
+                    Ok(Err(error)) => return Err(error),
                     Ok(Ok(())) | Err(_) => {}
                 }
             }
@@ -218,8 +244,9 @@ async fn free_permits(client: &Client, permits: u32) -> Result<u32> {
 impl SoakReport {
     fn count(&mut self, outcome: Outcome, times: &mut Vec<Duration>) {
         match outcome {
-            Outcome::Correct(time) => {
+            Outcome::Correct { time, is_http } => {
                 self.correct += 1;
+                self.correct_over_http += usize::from(is_http);
                 times.push(time);
             }
             Outcome::Wrong => self.wrong += 1,
@@ -243,6 +270,7 @@ impl fmt::Display for SoakReport {
         writeln!(f, "capacity     {:.1} documents/s", self.capacity)?;
         writeln!(f, "offered      {:.1} documents/s; over in {:.0} s", self.offered, self.seconds)?;
         writeln!(f, "scored       {} correct, {} wrong", self.correct, self.wrong)?;
+        writeln!(f, "over HTTP    {} of the correct ones", self.correct_over_http)?;
         writeln!(f, "refused      {}", self.refused)?;
         writeln!(f, "cancelled    {}", self.cancelled)?;
         writeln!(f, "cut unread   {}", self.cut_unread)?;

@@ -16,6 +16,7 @@ use super::figures::Layout;
 use super::options::{AccessArgs, seconds};
 use super::{ModelArgs, runtime};
 use crate::bench::host::Requests;
+use crate::bench::http::HttpClient;
 use crate::bench::load::{Arrivals, Load};
 use crate::bench::model::BatchShape;
 use crate::bench::{self, Document};
@@ -107,6 +108,9 @@ struct ServerBench {
     /// Open this many streams in all [default: the concurrency, or one a document if that is more]
     #[arg(long, value_name = "N")]
     streams: Option<NonZeroUsize>,
+    /// Send them to /v1/score over HTTP/1.1, in place of gRPC
+    #[arg(long, conflicts_with_all = ["tls_ca", "tls_client_cert"])]
+    http: bool,
     /// The server's model, whose tokenizer tells where windows close [default: the built-in model]
     #[arg(long, env = "GOALSUM_MODEL", value_name = "DIR")]
     model: Option<PathBuf>,
@@ -136,6 +140,9 @@ struct SoakBench {
     /// How far a score may be from that of the same document alone; a GPU needs some room
     #[arg(long, default_value = "0", value_name = "X")]
     tolerance: f32,
+    /// Send half of the load over HTTP/1.1
+    #[arg(long, conflicts_with_all = ["tls_ca", "tls_client_cert"])]
+    http: bool,
     #[command(flatten)]
     access: AccessArgs,
 }
@@ -232,10 +239,11 @@ impl ServerBench {
             streams: self.streams.map_or(concurrency.max(documents.len()), usize::from),
             pace: self.pace,
         };
+        let http = self.http.then(|| HttpClient::new(&self.url, self.access.key.as_deref())).transpose()?;
         let runtime = runtime()?;
         let client = runtime.block_on(Client::connect(&self.url, &self.access.load()?))?;
         let model = crate::built_in::goal_model(self.model.as_deref(), self.encoder.as_deref())?;
-        format.print(&runtime.block_on(bench::load::run(&client, &model, documents, load))?)
+        format.print(&runtime.block_on(bench::load::run(&client, http, &model, documents, load))?)
     }
 }
 
@@ -244,8 +252,9 @@ impl SoakBench {
         let Self { calibration, seconds: length, overload, tolerance, .. } = self;
         let plan = bench::soak::Plan { calibration, length, overload, tolerance };
         let (documents, access) = (self.texts.read()?, self.access.load()?);
+        let http = self.http.then(|| HttpClient::new(&self.url, self.access.key.as_deref())).transpose()?;
         let report = runtime()?.block_on(async {
-            bench::soak::run(&Client::connect(&self.url, &access).await?, documents, plan).await
+            bench::soak::run(&Client::connect(&self.url, &access).await?, http, documents, plan).await
         })?;
         format.print(&report).and(report.verdict())
     }

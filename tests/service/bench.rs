@@ -46,7 +46,7 @@ async fn documents_and_load_count_what_the_server_does() {
     assert_eq!(counts, [40, totals.windows, totals.tokens]);
 
     let load = format!("server {} a.txt --streams 5", server.address);
-    for flags in ["--concurrency 3", "--rate 500 --pace 1000"] {
+    for flags in ["--concurrency 3", "--rate 500 --pace 1000", "--concurrency 3 --http"] {
         let report = figures(&sandbox, &format!("{load} {flags}"));
         let waits = ["first_score", "window", "sentence", "document"];
         let counts = waits.map(|wait| report[wait]["count"].as_u64().unwrap());
@@ -62,10 +62,12 @@ async fn refused_streams_are_counted_apart() {
     let sandbox = Sandbox::new();
     sandbox.write("a.txt", sentences(3, 2).join(" "));
     let server = Server::start(&sandbox, "--max-streams 1").await;
-    let load = format!("server {} a.txt --concurrency 4 --pace 4", server.address);
-    let report = figures(&sandbox, &load);
-    let refused = report["refused"].as_u64().unwrap();
-    assert!(refused > 0 && report["sentences"] == 3 * (4 - refused), "{report}");
+    for door in ["", "--http"] {
+        let load = format!("server {} a.txt --concurrency 4 --pace 4 {door}", server.address);
+        let report = figures(&sandbox, &load);
+        let refused = report["refused"].as_u64().unwrap();
+        assert!(refused > 0 && report["sentences"] == 3 * (4 - refused), "{report}");
+    }
 }
 
 #[tokio::test]
@@ -73,7 +75,7 @@ async fn a_soak_checks_scores_and_permits_and_fails_when_they_are_off() {
     let sandbox = Sandbox::new();
     sandbox.write("a.txt", sentences(10, 2).join(" "));
     let server = Server::start(&sandbox, "--max-streams 2 --stall-timeout 0.05").await;
-    let soak = format!("bench soak {} a.txt --calibration 0 --seconds 0.1", server.address);
+    let soak = format!("bench soak {} a.txt --calibration 0 --seconds 0.1 --http", server.address);
     let report = sandbox.goalsum(&format!("{soak} --format json")).succeeds();
     let report: Value = serde_json::from_str(&report).unwrap();
     assert_eq!([&report["wrong"], &report["places_free"]], [0, 2]);
