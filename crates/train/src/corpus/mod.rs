@@ -4,7 +4,9 @@
 mod annotations;
 pub mod dataset;
 mod headings;
+mod lines;
 pub mod passages;
+mod rows;
 mod sheet;
 mod table;
 mod texts;
@@ -19,6 +21,8 @@ use sheet::Sheet;
 
 pub use annotations::Annotation;
 pub(crate) use headings::label_name;
+pub use lines::lines;
+pub use rows::{Row, Rows, column, not_csv};
 pub use sheet::{BYTE_ORDER_MARK, as_text, spreadsheet_writer};
 
 /// Labelled documents that share one set of labels.
