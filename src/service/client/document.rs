@@ -1,8 +1,6 @@
 //! One document's `Score` stream, taken up again on another replica whenever it is lost.
 
-use std::mem::replace;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use goalsum_base::{ErrorKind, Result};
@@ -12,14 +10,13 @@ use tokio_stream::Stream;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 
+use super::attempts::Attempts;
 use super::backlog::{Backlog, Scored};
-use super::failure::{Failure, MOST_UNSENT, Retry};
+use super::failure::{Failure, Retry};
 use super::replicas::{Connection, Replicas};
 use crate::service::protocol::proto::{Options, ScoreRequest, ScoreResponse, Totals};
 
 pub const DEFAULT_RETRIES: u32 = 10;
-const FIRST_WAIT: Duration = Duration::from_millis(100);
-const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Document<'a, S> {
     replicas: &'a Replicas,
@@ -31,18 +28,6 @@ pub struct Document<'a, S> {
     stream: Option<OpenStream>,
     attempts: Attempts,
     totals: Option<Totals>,
-}
-
-/// What has happened since the last result.
-#[derive(Default)]
-struct Attempts {
-    /// Whether that came from the present attempt.
-    has_progressed: bool,
-    failures: usize,
-    /// The latest failures in a row that their servers would repeat.
-    refusals: usize,
-    /// The latest attempts that were never sent.
-    unsent: u32,
 }
 
 struct OpenStream {
@@ -74,10 +59,14 @@ impl<'a, S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Documen
             match self.receive().await {
                 Ok(scored) if scored.is_empty() => {}
                 Ok(scored) => {
-                    self.attempts = Attempts { has_progressed: true, ..Attempts::default() };
+                    self.attempts = Attempts::after_a_result();
                     return Ok(Some(scored));
                 }
-                Err(failure) => self.prepare_retry(failure).await?,
+                Err(failure) => {
+                    self.stream = None;
+                    let Self { attempts, replicas, retries, connection, .. } = self;
+                    attempts.prepare_retry(failure, replicas, *retries, connection).await?;
+                }
             }
         }
         Ok(None)
@@ -138,33 +127,5 @@ impl<'a, S: Stream<Item = Result<P>>, P: IntoIterator<Item: Into<Unit>>> Documen
         let mismatch =
             || fault(Retry::Never, ErrorKind::Model, "the scores do not match what was sent");
         scored.filter(|_| totals.is_none() || self.backlog.is_settled()).ok_or_else(mismatch)
-    }
-
-    /// Moves on to the next server, after a wait if each has been tried, or gives the failure back.
-    async fn prepare_retry(&mut self, Failure { error, retry }: Failure) -> Result<()> {
-        self.stream = None;
-        let Attempts { has_progressed, failures, refusals, unsent } = &mut self.attempts;
-        *unsent = if retry == Retry::AtOnce { *unsent + 1 } else { 0 };
-        if (1..=MOST_UNSENT).contains(unsent) {
-            return Ok(());
-        }
-        // A stream that gave results was not refused, whatever ended it.
-        let is_refusal = !replace(has_progressed, false) && retry == Retry::Elsewhere;
-        *refusals = if is_refusal { *refusals + 1 } else { 0 };
-        *failures += 1;
-        let servers = self.replicas.count();
-        let rounds = (*failures / servers) as u32;
-        if retry == Retry::Never || *refusals == servers || rounds > self.retries {
-            return Err(error);
-        }
-        tracing::warn!("{error}; trying again");
-        if let Some(connection) = self.connection.take() {
-            self.replicas.leave(&connection).await;
-        }
-        if failures.is_multiple_of(servers) {
-            let wait = FIRST_WAIT.saturating_mul(2u32.saturating_pow(rounds - 1)).min(LONGEST_WAIT);
-            tokio::time::sleep(wait.mul_f32(0.5 + fastrand::f32() / 2.0)).await;
-        }
-        Ok(())
     }
 }

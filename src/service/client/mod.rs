@@ -1,10 +1,12 @@
 //! The one client, under `Remote`, `summarize --server` and `bench`. May import `protocol`.
 //!
-//! Each file imports only those before it: `access`, `failure`, `replicas`, `backlog`, `document`,
-//! and then its two faces, [`Client`] for async code and [`Remote`] for blocking code.
+//! Each file imports only those before it: `access`, `failure`, `replicas`, `attempts`, `backlog`,
+//! `document`, and then its two faces, [`Client`] for async code and [`Remote`] for blocking code.
 
 mod access;
+mod attempts;
 mod backlog;
+mod classify;
 mod document;
 mod failure;
 mod remote;
