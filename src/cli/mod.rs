@@ -7,6 +7,7 @@ mod ask;
 mod bench;
 mod check_gpu;
 mod choice;
+mod classify;
 mod compare;
 mod completions;
 mod dataset;
@@ -53,6 +54,7 @@ struct Cli {
 #[derive(clap::Subcommand)]
 enum Command {
     Summarize(summarize::Args),
+    Classify(classify::Args),
     Serve(serve::Args),
     Dataset(dataset::Args),
     Tune(tune::Args),
@@ -76,6 +78,7 @@ impl Command {
     fn run(self) -> Result<()> {
         match self {
             Self::Summarize(args) => summarize::run(args),
+            Self::Classify(args) => classify::run(args),
             Self::Serve(args) => serve::run(args),
             Self::Dataset(args) => dataset::run(args),
             Self::Tune(args) => tune::run(args),

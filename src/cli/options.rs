@@ -13,7 +13,7 @@ use goalsum_train::training::Control;
 
 use super::choice::choice;
 use crate::built_in::{Downloads, Routing};
-use crate::service::Access;
+use crate::service::{Access, Client};
 
 #[derive(Clone, Copy, Debug, clap::Args)]
 pub struct DeviceArgs {
@@ -86,6 +86,22 @@ impl ModelArgs {
             device: self.device.options(),
         };
         routing.route(primary, downloads)
+    }
+
+    /// A client of the servers' model of this name, or else of their default one.
+    pub async fn connect(&self, servers: &str, access: &AccessArgs) -> Result<Client> {
+        let (access, wanted) = (access.load()?, self.model.as_deref());
+        let mut client = Client::connect(servers, &access).await?;
+        let offered = client.model().models.iter().find(|name| wanted == Some(name.as_ref()));
+        if let Some(name) = offered.cloned() {
+            client = Client::connect_for(&name, servers, &access).await?;
+        } else if wanted.is_some() {
+            tracing::warn!("--model is ignored: the server has no model of that name");
+        }
+        if self.encoder.is_some() || self.stride.is_some() {
+            tracing::warn!("--encoder and --stride are ignored: the server has its own");
+        }
+        Ok(client)
     }
 }
 

@@ -24,6 +24,7 @@ mod security;
 mod server;
 mod sharing;
 mod summaries;
+mod tables;
 mod web;
 
 #[allow(missing_docs, dead_code)]

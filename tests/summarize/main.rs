@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod classify;
 mod files;
 mod focus;
 mod formats;

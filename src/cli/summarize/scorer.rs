@@ -82,17 +82,9 @@ impl Scorer {
 }
 
 async fn connect(url: &str, Args { model, access, focus, formats, .. }: &Args) -> Result<Client> {
-    let access = access.load()?;
-    let mut client = Client::connect(url, &access).await?;
-    let wanted = model.model.as_deref();
-    let offered = client.model().models.iter().find(|name| wanted == Some(name.as_ref())).cloned();
-    if let Some(name) = &offered {
-        client = Client::connect_for(name, url, &access).await?;
-    } else if wanted.is_some() {
-        tracing::warn!("--model is ignored: the server has no model of that name");
-    }
-    if model.encoder.is_some() || model.stride.is_some() || focus.reranker.is_some() {
-        tracing::warn!("--encoder, --stride and --reranker are ignored: the server has its own");
+    let client = model.connect(url, access).await?;
+    if focus.reranker.is_some() {
+        tracing::warn!("--reranker is ignored: the server has its own");
     }
     Ok(client.asking(focus.queries(), formats.targets))
 }
