@@ -13,7 +13,7 @@ WORKDIR /goalsum
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/goalsum/target \
-    scripts/release
+    scripts/release --no-wheel
 
 FROM debian:bookworm-slim
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

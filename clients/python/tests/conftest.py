@@ -1,9 +1,13 @@
 """Run from the repository's root, with `python -m pytest`: the tiny model is the reference's."""
 
+import json
 import os
+import shutil
 from contextlib import ExitStack
 
 import pytest
+import torch
+from safetensors.torch import load_file, save_file
 
 import goalsum
 from reference import synthetic
@@ -21,6 +25,20 @@ def no_settings_from_outside():
 def flags(tmp_path_factory):
     model = synthetic.write_model(tmp_path_factory.mktemp("model"), "tiny", "mean")
     return ["--model", model, "--precision", "f32", "--threads", 1]
+
+
+@pytest.fixture(scope="session")
+def detailed(flags, tmp_path_factory):
+    """The same model, for English, with random heads for 4 kinds of statement and 169 targets."""
+    model = shutil.copytree(flags[1], tmp_path_factory.mktemp("detailed") / "model")
+    heads = load_file(model / "heads.safetensors")
+    rows = torch.arange(len(heads["bias"]) + 4 + 169) % len(heads["bias"])
+    save_file({name: tensor[rows] for name, tensor in heads.items()}, model / "heads.safetensors")
+    details = {"statements": True, "targets": True}
+    more = {"format_version": 2, "languages": ["en"], "details": details}
+    manifest = json.loads((model / "model.json").read_text())
+    (model / "model.json").write_text(json.dumps(manifest | more))
+    return model
 
 
 @pytest.fixture(scope="session")

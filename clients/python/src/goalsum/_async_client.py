@@ -18,10 +18,12 @@ from ._connection import (
     Connection,
     FileOptions,
     ScoreOptions,
+    SelectionOptions,
     SummarizeOptions,
 )
 from ._exchanges import (
     Ask,
+    Classify,
     Exchange,
     File,
     GetModel,
@@ -32,7 +34,7 @@ from ._exchanges import (
     SummarizeFile,
     SummarizeText,
 )
-from ._results import Answer, Model, Report, Sentence
+from ._results import Answer, Classification, Model, Report, Sentence
 
 Source = Iterable[str] | AsyncIterable[str]
 
@@ -46,9 +48,9 @@ class AsyncClient(Connection):
     async def __aexit__(self, *_: object) -> None:
         await asyncio.to_thread(self.close)
 
-    async def model(self, **options: Unpack[CallOptions]) -> Model:
-        """The labels, the device and the limits."""
-        return await _only(self._call(GetModel, **options))
+    async def model(self, name: str = "", **options: Unpack[CallOptions]) -> Model:
+        """A model's labels and device, the server's limits, and its other models' names."""
+        return await _only(self._call(GetModel, name, **options))
 
     def score(
         self, sentences: Source, **options: Unpack[ScoreOptions]
@@ -62,12 +64,18 @@ class AsyncClient(Connection):
         """As `score`, for a text that the server splits: whole, or in pieces cut anywhere."""
         return self._score(ScoreText, text, **options)
 
+    def classify(
+        self, texts: Source, **options: Unpack[SelectionOptions]
+    ) -> AsyncGenerator[Classification, None]:
+        """One result for each text, in order. Each is scored alone, however many there are."""
+        return self._score(Classify, texts, **options)
+
     async def summarize_text(self, text: str, **options: Unpack[SummarizeOptions]) -> Report:
-        """The sentences selected for each goal."""
+        """Each goal's ranked passages, and all of its selected sentences."""
         return await _only(self._call(SummarizeText, text, **options))
 
     async def summarize_file(self, file: File, **options: Unpack[FileOptions]) -> Report:
-        """As `summarize_text`, for the path or the bytes of a PDF, Markdown or text file."""
+        """As `summarize_text`, for the path or the bytes of a file that goalsum reads."""
         return await _only(self._call(SummarizeFile, file, **options))
 
     def answer(
@@ -77,13 +85,13 @@ class AsyncClient(Connection):
         return _results(self._call(Ask, meeting, queries, **options))
 
     async def _score(
-        self, exchange: Callable[..., Exchange[Sentence]], source: Source, **options: Any
-    ) -> AsyncGenerator[Sentence, None]:
+        self, exchange: Callable[..., Exchange[Result]], source: Source, **options: Any
+    ) -> AsyncGenerator[Result, None]:
         pieces = _Bridge(source) if isinstance(source, AsyncIterable) else source
         try:
-            async with aclosing(_results(self._call(exchange, pieces, **options))) as sentences:
-                async for sentence in sentences:
-                    yield sentence
+            async with aclosing(_results(self._call(exchange, pieces, **options))) as results:
+                async for result in results:
+                    yield result
         finally:
             if isinstance(pieces, _Bridge):
                 pieces.close()

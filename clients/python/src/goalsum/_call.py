@@ -57,6 +57,10 @@ class Call(Generic[Result]):
 
     def batches(self) -> Generator[list[Result], None, None]:
         """Each response's results."""
+        for _ in self._exchange.rounds():
+            yield from self._round()
+
+    def _round(self) -> Generator[list[Result], None, None]:
         attempt = failures = refusals = 0
         while True:
             replica, has_progressed = self._replicas[attempt % len(self._replicas)], False

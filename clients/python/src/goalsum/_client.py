@@ -9,10 +9,12 @@ from ._connection import (
     Connection,
     FileOptions,
     ScoreOptions,
+    SelectionOptions,
     SummarizeOptions,
 )
 from ._exchanges import (
     Ask,
+    Classify,
     File,
     GetModel,
     Meeting,
@@ -21,7 +23,7 @@ from ._exchanges import (
     SummarizeFile,
     SummarizeText,
 )
-from ._results import Answer, Model, Report, Sentence
+from ._results import Answer, Classification, Model, Report, Sentence
 
 
 class Client(Connection):
@@ -36,9 +38,9 @@ class Client(Connection):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def model(self, **options: Unpack[CallOptions]) -> Model:
-        """The labels, the device and the limits."""
-        [model] = self._call(GetModel, **options).results()
+    def model(self, name: str = "", **options: Unpack[CallOptions]) -> Model:
+        """A model's labels and device, the server's limits, and its other models' names."""
+        [model] = self._call(GetModel, name, **options).results()
         return model
 
     def score(
@@ -56,13 +58,19 @@ class Client(Connection):
         """As `score`, for a text that the server splits: whole, or in pieces cut anywhere."""
         return self._call(ScoreText, text, **options).results()
 
+    def classify(
+        self, texts: Iterable[str], **options: Unpack[SelectionOptions]
+    ) -> Generator[Classification, None, None]:
+        """One result for each text, in order. Each is scored alone, however many there are."""
+        return self._call(Classify, texts, **options).results()
+
     def summarize_text(self, text: str, **options: Unpack[SummarizeOptions]) -> Report:
-        """The sentences selected for each goal."""
+        """Each goal's ranked passages, and all of its selected sentences."""
         [report] = self._call(SummarizeText, text, **options).results()
         return report
 
     def summarize_file(self, file: File, **options: Unpack[FileOptions]) -> Report:
-        """As `summarize_text`, for the path or the bytes of a PDF, Markdown or text file."""
+        """As `summarize_text`, for the path or the bytes of a file that goalsum reads."""
         [report] = self._call(SummarizeFile, file, **options).results()
         return report
 

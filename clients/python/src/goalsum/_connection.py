@@ -21,15 +21,28 @@ class SelectionOptions(CallOptions, total=False):
     """The goals that may be selected. Scores are given for all."""
     thresholds: Mapping[int, float]
     """By goal, in place of the model's."""
+    model: str
+    """One of `Model.models`, in place of the server's default."""
+    language: str
+    """The text's, such as "de", which is otherwise found."""
+    targets: bool
+    """Also name the targets, such as "6.1"."""
 
 
-class ScoreOptions(SelectionOptions, total=False):
+class DocumentOptions(SelectionOptions, total=False):
+    queries: str | Iterable[str]
+    """Topics or questions, which take the place of the goals and are numbered from 1."""
+
+
+class ScoreOptions(DocumentOptions, total=False):
     provisional: bool
     """When the input pauses, also give scores for the sentences that are still open."""
     pause_ms: int
 
 
-class SummarizeOptions(SelectionOptions, total=False):
+class SummarizeOptions(DocumentOptions, total=False):
+    top: int
+    """The most passages of a summary: 3 by default, or 10 for a query; 0 for all."""
     all_sentences: bool
     """Also give every sentence, selected or not, with all of its scores."""
 
@@ -38,7 +51,7 @@ class FileOptions(SummarizeOptions, total=False):
     pages: str
     """The pages of a PDF to read, as in "3,7-9"."""
     name: str
-    """In place of the path's. Its ending tells Markdown from plain text."""
+    """In place of the path's. Its ending tells the type where the bytes do not."""
 
 
 class AnswerOptions(CallOptions, total=False):

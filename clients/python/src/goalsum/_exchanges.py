@@ -14,10 +14,13 @@ from . import _proto as proto
 from . import _wire
 from ._backlog import Backlog, SentenceBacklog, TextBacklog
 from ._error import Error
-from ._results import Answer, Model, Report, Sentence
+from ._results import Answer, Classification, Model, Report, Sentence
 from ._text import Text
 
 UPLOAD_BYTES = 1 << 20
+# Of one `Classify` call. A character takes up to four bytes, and a message up to 4 MiB.
+BATCH_TEXTS = 2048
+BATCH_CHARACTERS = 1_000_000
 
 Result = TypeVar("Result")
 File = str | PathLike[str] | bytes
@@ -32,6 +35,10 @@ class Exchange(Protocol[Result]):
     knows_its_end: ClassVar[bool] = True
     """If not, only a stream's status tells that it is complete."""
 
+    def rounds(self) -> Iterator[None]:
+        """Prepares each of the calls that it takes, once the one before is complete."""
+        yield None
+
     def requests(self) -> Iterator[Message]:
         """What a new stream must be sent, to give the results that are still owed."""
 
@@ -42,8 +49,11 @@ class Exchange(Protocol[Result]):
 class GetModel(Exchange[Model]):
     method, response = "GetModel", proto.GetModelResponse
 
+    def __init__(self, name: str) -> None:
+        self._request = proto.GetModelRequest(model=name)
+
     def requests(self) -> Iterator[Message]:
-        yield proto.GetModelRequest()
+        yield self._request
 
     def receive(self, response: proto.GetModelResponse) -> list[Model]:
         self.is_complete = True
@@ -55,7 +65,7 @@ class Score(Exchange[Sentence]):
 
     def __init__(self, backlog: Backlog[Any], options: dict[str, Any]) -> None:
         self._backlog = backlog
-        self._options = proto.Options(**options)
+        self._options = _options(**options)
         self._next_index = 0
 
     def requests(self) -> Iterator[Message]:
@@ -97,7 +107,7 @@ class Summarize(Exchange[Report]):
 
 class SummarizeText(Summarize):
     def __init__(self, text: str, **options: Any) -> None:
-        self._first = proto.SummarizeRequest(options=proto.Options(**options))
+        self._first = proto.SummarizeRequest(options=_options(**options))
         self._text = Text()
         self._text.append(text)
         self._characters = self._text.characters
@@ -119,7 +129,7 @@ class SummarizeFile(Summarize):
         self._file = file
         # Only the name's ending counts, so it does not matter that some names are not Unicode.
         name = name.encode(errors="replace").decode()
-        self._first = proto.SummarizeRequest(options=proto.Options(**options), file_name=name)
+        self._first = proto.SummarizeRequest(options=_options(**options), file_name=name)
 
     def requests(self) -> Iterator[Message]:
         file = self._file
@@ -127,6 +137,56 @@ class SummarizeFile(Summarize):
             yield self._first
             while piece := opened.read(UPLOAD_BYTES):
                 yield proto.SummarizeRequest(file=piece)
+
+
+class Classify(Exchange[Classification]):
+    """Takes a call for each batch of texts."""
+
+    method, response = "Classify", proto.ClassifyResponse
+
+    def __init__(self, texts: Iterable[str], **options: Any) -> None:
+        if isinstance(texts, str):
+            raise TypeError("classify takes several texts; put one into a list")
+        self._texts, self._options = iter(texts), _options(**options)
+        self._batch: list[str] = []
+        self._start = 0
+        self._fingerprint = ""
+
+    def rounds(self) -> Iterator[None]:
+        for batch in _batches(self._texts):
+            self._start += len(self._batch)
+            self._batch, self.is_complete = batch, False
+            yield None
+
+    def requests(self) -> Iterator[Message]:
+        yield proto.ClassifyRequest(texts=self._batch, options=self._options)
+
+    def receive(self, response: proto.ClassifyResponse) -> list[Classification]:
+        self._fingerprint = self._fingerprint or response.fingerprint
+        if response.fingerprint != self._fingerprint:
+            raise Error(StatusCode.FAILED_PRECONDITION, "the earlier texts had another model")
+        self.is_complete = True
+        results = enumerate(zip(response.results, self._batch, strict=True), self._start)
+        return [_wire.classification(result, index, text) for index, (result, text) in results]
+
+
+def _batches(texts: Iterable[object]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        if not isinstance(text, str):
+            raise TypeError(f"a text is a str, not a {type(text).__name__}")
+        if batch and (len(batch) == BATCH_TEXTS or size + len(text) > BATCH_CHARACTERS):
+            yield batch
+            batch, size = [], 0
+        batch.append(text)
+        size += len(text)
+    if batch:
+        yield batch
+
+
+def _options(queries: str | Iterable[str] = (), **options: Any) -> proto.Options:
+    return proto.Options(queries=[queries] if isinstance(queries, str) else queries, **options)
 
 
 class Ask(Exchange[Answer]):

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
+
+Statement = Literal["target", "result", "action", "policy"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Passage:
+class Placed:
     """A sentence, and where it stands in its document."""
 
     index: int
@@ -22,10 +25,12 @@ class Passage:
     """In a PDF: the page that it starts on, from 1."""
     printed_page: str | None
     """What that page calls itself, such as "iv"."""
+    statement: Statement | None = None
+    """Its kind, if it is one of these and the model tells them apart."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Sentence(Passage):
+class Sentence(Placed):
     """A sentence with all of its scores."""
 
     scores: tuple[float, ...]
@@ -39,22 +44,76 @@ class Sentence(Passage):
     foreign_language: str | None = None
     """A language that the model does not read, such as "de". Then it has no goals, and its scores
     mean nothing."""
+    language: str | None = None
+    """The one that it was read in, where that is known."""
+    statement_scores: tuple[float, ...] = ()
+    """The probabilities of a target, a result, an action and a policy, if the model gives them."""
+    targets: tuple[str, ...] = ()
+    """With `targets`: the one or two of its goals, such as "6.1", the likeliest first."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Extract(Passage):
+class Classification:
+    """A text that was scored alone. Its fields are as in `Sentence`."""
+
+    index: int
+    """From 0."""
+    text: str
+    scores: tuple[float, ...]
+    """For each label, the greatest score of its sentences."""
+    goals: tuple[int, ...]
+    targets: tuple[str, ...]
+    statement: Statement | None
+    language: str | None
+    foreign_language: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Extract(Placed):
     """A sentence that was selected for a goal."""
 
     score: float
+    target: str | None = None
+    """With `targets`: its likeliest one of this goal."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Passage:
+    """Neighbouring sentences that can be quoted alone, in the document's own words."""
+
+    text: str
+    score: float
+    index: int
+    """Of its first sentence, from 0."""
+    last_index: int
+    page: int | None
+    """In a PDF: the page that its first sentence starts on, from 1."""
+    last_page: int | None
+    printed_page: str | None
+    statement: Statement | None
+    targets: tuple[str, ...]
+    language: str | None
+    has_figure: bool
+    """It holds a quantity or a deadline."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Summary:
-    """One goal's sentences, in the document's order."""
+    """What a document says on one goal or query."""
 
     goal: int
+    """Queries are numbered from 1."""
     title: str
     extracts: tuple[Extract, ...]
+    """Every selected sentence, in the document's order."""
+    passages: tuple[Passage, ...] = ()
+    """What to quote, the best first. A query that has no match has none."""
+    more_passages: int = 0
+    """Those that `top` left out."""
+    count: int = 0
+    """The selected sentences that count, which headings and labels do not."""
+    share: float = 0
+    """Their part of `Report.counted_sentences`, from 0 to 1."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -70,6 +129,12 @@ class Report:
     fingerprint: str
     foreign_sentences: int = 0
     """Those in a language that the model does not read, which no summary can hold."""
+    title: str | None = None
+    year: int | None = None
+    """The one that it reports on."""
+    counted_sentences: int = 0
+    selected_sentences: int = 0
+    """Those of the counted ones that are selected for any goal."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -119,3 +184,8 @@ class Model:
     """By the names that refusals give, such as "max_upload_bytes"."""
     languages: tuple[str, ...] = ()
     """Those that the model reads, such as "en". A model that states none takes any."""
+    name: str = ""
+    models: tuple[str, ...] = ()
+    """The names of all that the server has, the default one first."""
+    has_statements: bool = False
+    has_targets: bool = False

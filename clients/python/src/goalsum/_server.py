@@ -10,17 +10,19 @@ from typing import Self
 
 from grpc import StatusCode
 
+from ._binary import find_binary
 from ._error import Error
 
 
 class Server:
     """Runs `goalsum serve` with these flags on a free loopback port, and waits until it is ready.
 
-    The binary is `binary`, or else `$GOALSUM`, or else `goalsum`. Its later log goes to `stderr`.
+    The binary is `binary`, `$GOALSUM`, the wheel's own, or `goalsum` on the PATH, in that order.
+    Its later log goes to `stderr`.
     """
 
     def __init__(self, *flags: object, binary: str | None = None) -> None:
-        command = [binary or os.environ.get("GOALSUM", "goalsum"), "serve", *map(str, flags)]
+        command = [binary or find_binary(), "serve", *map(str, flags)]
         command += ["--listen", "127.0.0.1:0", "--log", "warn,goalsum::cli::serve=info"]
         # It has no other replica for its clients to find.
         variables = {"GOALSUM_MAX_CONNECTION_AGE": "0", **os.environ}

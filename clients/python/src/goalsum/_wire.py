@@ -5,7 +5,17 @@ from dataclasses import fields
 from typing import Any
 
 from . import _proto as proto
-from ._results import Answer, Extract, Label, Model, Report, Sentence, Summary
+from ._results import (
+    Answer,
+    Classification,
+    Extract,
+    Label,
+    Model,
+    Passage,
+    Report,
+    Sentence,
+    Summary,
+)
 
 Located = proto.ScoredSentence | proto.Extract
 Characters = Callable[[proto.Span], slice] | None
@@ -14,28 +24,56 @@ Characters = Callable[[proto.Span], slice] | None
 
 def sentence(scored: proto.ScoredSentence, characters: Characters = None) -> Sentence:
     return Sentence(
-        **_passage(scored, characters),
+        **_place(scored, characters),
         scores=tuple(scored.scores),
         goals=tuple(scored.goals),
         split=scored.split,
         provisional=scored.provisional,
         foreign_language=scored.foreign_language or None,
+        language=scored.language or None,
+        statement_scores=tuple(scored.statement_scores),
+        targets=tuple(scored.targets),
+    )
+
+
+def classification(result: proto.Classification, index: int, text: str) -> Classification:
+    return Classification(
+        index=index,
+        text=text,
+        scores=tuple(result.scores),
+        goals=tuple(result.goals),
+        targets=tuple(result.targets),
+        **_optional(result, "statement", "language", "foreign_language"),
     )
 
 
 def report(response: proto.SummarizeResponse, characters: Characters) -> Report:
+    def extract(one: proto.Extract) -> Extract:
+        return Extract(**_place(one, characters), score=one.score, target=one.target or None)
+
     def summary(one: proto.Summary) -> Summary:
-        extracts = (Extract(**_passage(got, characters), score=got.score) for got in one.extracts)
-        return Summary(goal=one.goal, title=one.title, extracts=tuple(extracts))
+        values = _namesakes(Summary, one)
+        values["extracts"] = tuple(map(extract, one.extracts))
+        values["passages"] = tuple(map(_passage, one.passages))
+        return Summary(**values)
 
     return Report(
         summaries=tuple(map(summary, response.summaries)),
         sentences=tuple(sentence(scored, characters) for scored in response.sentences),
-        pages=response.pages or None,
         warnings=tuple(response.warnings),
         fingerprint=response.fingerprint,
         foreign_sentences=response.totals.foreign_sentences,
+        counted_sentences=response.counted_sentences,
+        selected_sentences=response.selected_sentences,
+        **_optional(response, "pages", "title", "year"),
     )
+
+
+def _passage(passage: proto.Passage) -> Passage:
+    values = _namesakes(Passage, passage)
+    values |= _optional(passage, "page", "last_page", "printed_page", "statement", "language")
+    values["targets"] = tuple(passage.targets)
+    return Passage(**values)
 
 
 def answer(response: proto.AnswerResponse) -> Answer:
@@ -48,7 +86,7 @@ def answer(response: proto.AnswerResponse) -> Answer:
 def model(response: proto.GetModelResponse) -> Model:
     values = _namesakes(Model, response)
     values["labels"] = tuple(Label(**_namesakes(Label, label)) for label in response.labels)
-    values["languages"] = tuple(response.languages)
+    values["languages"], values["models"] = tuple(response.languages), tuple(response.models)
     values["limits"] = {field.name: value for field, value in response.limits.ListFields()}
     return Model(**values)
 
@@ -57,7 +95,12 @@ def _namesakes(result: Any, message: object) -> dict[str, Any]:
     return {field.name: getattr(message, field.name) for field in fields(result)}
 
 
-def _passage(message: Located, characters: Characters) -> dict[str, Any]:
+def _optional(message: object, *names: str) -> dict[str, Any]:
+    """The protocol gives what is absent as 0 or as an empty string."""
+    return {name: getattr(message, name) or None for name in names}
+
+
+def _place(message: Located, characters: Characters) -> dict[str, Any]:
     span = message.span if message.HasField("span") else None
     return {
         "index": message.index,
@@ -67,4 +110,5 @@ def _passage(message: Located, characters: Characters) -> dict[str, Any]:
         "byte_span": slice(span.start, span.end) if span else None,
         "page": message.page or None,
         "printed_page": message.printed_page or None,
+        "statement": message.statement or None,
     }
