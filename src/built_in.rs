@@ -12,7 +12,7 @@ use goalsum_core::pipeline::{Pipeline, Router};
 use goalsum_core::window::Stride;
 use goalsum_document::Languages;
 
-type Files = [(&'static str, &'static [u8]); 3];
+type Files = &'static [(&'static str, &'static [u8])];
 
 /// The model in this folder of `weights/`.
 macro_rules! files {
@@ -20,14 +20,18 @@ macro_rules! files {
         files!($folder: "model.json", "adapter.safetensors", "heads.safetensors")
     };
     ($folder:literal: $($file:literal),*) => {
-        [$(($file, include_bytes!(concat!("../weights/", $folder, "/", $file)))),*]
+        &[$(($file, include_bytes!(concat!("../weights/", $folder, "/", $file)))),*]
     };
 }
 
 const MULTILINGUAL: &str = "multilingual";
 
 static DEFAULT: Files = files!(".");
-static NAMED: &[(&str, Files)] = &[];
+static NAMED: [(&str, Files); 3] = [
+    ("fast", files!("fast")),
+    ("large", files!("large": "model.json", "heads.safetensors")),
+    (MULTILINGUAL, files!("multilingual")),
+];
 
 #[cfg(feature = "cli")]
 static MEETINGS: [(&str, &[u8]); 2] = [
@@ -44,7 +48,7 @@ pub enum Downloads {
 
 /// A built-in model's name comes before a folder's, which is then written `./fast`.
 pub fn location(model: Option<&Path>) -> Location<'_> {
-    let Some(model) = model else { return Location::Embedded(&DEFAULT) };
+    let Some(model) = model else { return Location::Embedded(DEFAULT) };
     let named = NAMED.iter().find(|(name, _)| model.as_os_str() == *name);
     named.map_or(Location::Folder(model), |(_, files)| Location::Embedded(files))
 }
