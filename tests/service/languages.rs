@@ -6,7 +6,7 @@ use tonic::Code;
 
 use crate::classify::classify;
 use crate::common::booklet::booklet;
-use crate::common::{Sandbox, assert_contains, model, sentences};
+use crate::common::{Outcome, Sandbox, assert_contains, model, sentences};
 use crate::proto::summarize_request::Document;
 use crate::proto::{GetModelRequest, Options, SummarizeRequest};
 use crate::server::{Server, assert_refused, given, joined, options, text};
@@ -141,4 +141,19 @@ async fn each_passage_of_a_file_and_each_text_goes_to_the_model_of_its_language(
 
     let model = server.client().get_model(GetModelRequest::default()).await.unwrap().into_inner();
     assert_eq!((model.languages.len(), model.fallback_languages), (2, vec!["de".to_owned()]));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_bilingual_file_gives_the_same_rows_through_a_server() {
+    let (sandbox, server) = bilingual().await;
+    let (english, german) = (sentences(30, 1).join(" "), GERMAN.join(" "));
+    let passages = [&english, "Unsere Umwelt", &german, "Nous avons réduit les déchets.", &english];
+    sandbox.write("a.txt", passages.join("\n\n"));
+    let rows = |flags: &str| {
+        sandbox.goalsum(&format!("summarize a.txt --format jsonl {flags}")).succeeds()
+    };
+    let served = rows(&format!("--server {}", server.address));
+    assert_eq!(served, rows("--model model --fallback-model other"));
+    let count = |field: &str| served.matches(field).count();
+    assert_eq!([r#""language":"de""#, r#""foreign_language":"#].map(count), [3, 1]);
 }

@@ -47,6 +47,12 @@ impl From<String> for Unit {
     }
 }
 
+impl AsRef<str> for Unit {
+    fn as_ref(&self) -> &str {
+        &self.text
+    }
+}
+
 /// The part that a unit plays in its document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {

@@ -67,7 +67,7 @@ impl Scorer {
                 }
                 Ok(())
             }
-            Self::Remote(client) => client.score(pieces, receive).await.map(drop),
+            Self::Remote(client) => client.score_by_language(pieces, receive).await,
             Self::Query(search) => {
                 let mut index = 0;
                 while let Some(units) = pieces.try_next().await? {

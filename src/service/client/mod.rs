@@ -9,6 +9,7 @@ mod backlog;
 mod classify;
 mod document;
 mod failure;
+mod passages;
 mod remote;
 mod replicas;
 
