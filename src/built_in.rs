@@ -113,3 +113,23 @@ pub fn answer_model(model: Option<&str>, copy: Option<&Path>) -> Result<Bart> {
         None => Bart::load(Location::Embedded(&MEETINGS), copy),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_a_model_for_the_goals_and_a_path_is_a_folder() {
+        let default = location(None).manifest().unwrap();
+        for name in NAMED.iter().map(|(name, _)| *name) {
+            let manifest = location(Some(Path::new(name))).manifest().unwrap();
+            manifest.check_stands_in_for(&default).unwrap();
+            // One code that is not recognised would let it take any text.
+            let languages = Languages::stated(&manifest.languages());
+            assert_eq!(languages.codes().contains(&"de"), name == MULTILINGUAL, "{name}");
+            assert!(languages.codes().contains(&"en"), "{name}");
+            assert!(folder(Some(&Path::new(".").join(name))).is_some());
+            assert_eq!(fallback_of(Some(Path::new(name))), None);
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! `goalsum info`: what would run, where, and within which limits.
 
 use std::fmt;
+use std::path::Path;
 
 use goalsum_backend::cuda::check::{self, Check, Verdict};
 use goalsum_backend::{DeviceInfo, cuda};
@@ -13,6 +14,7 @@ use serde::Serialize;
 
 use super::ModelArgs;
 use super::figures::Layout;
+use crate::built_in::{fallback_of, location};
 use crate::service::MAX_MESSAGE_BYTES;
 
 /// Show the device, its checks, the model and the limits
@@ -32,6 +34,7 @@ struct Info<'a> {
     device: &'a DeviceInfo,
     checks: Vec<Check>,
     model: Model<'a>,
+    fallback: Option<Fallback>,
     limits: Limits,
 }
 
@@ -45,6 +48,15 @@ struct Model<'a> {
     languages: Vec<String>,
     untrained: Vec<Goal>,
     labels: Vec<Label<'a>>,
+}
+
+/// The model for other languages.
+#[derive(Serialize)]
+struct Fallback {
+    model: String,
+    languages: Vec<String>,
+    /// Whether it loads without a download.
+    cached: bool,
 }
 
 #[derive(Serialize)]
@@ -65,12 +77,14 @@ pub fn run(Args { format, model }: Args) -> Result<()> {
     let loaded = model.load()?;
     let languages = loaded.manifest().languages();
     let pipeline = Pipeline::start(loaded, model.stride, model.device.options())?;
+    let fallback = model.fallback_model.as_deref().or(fallback_of(model.model.as_deref()));
     format.print(&Info {
         version: env!("CARGO_PKG_VERSION"),
         kernels: cuda::embedded_kernels(),
         device: pipeline.engine().info(),
         checks: check::checks(),
         model: Model::new(pipeline.settings(), languages),
+        fallback: fallback.map(Fallback::named).transpose()?,
         limits: Limits {
             max_sentence_bytes: MAX_SENTENCE_BYTES,
             max_message_bytes: MAX_MESSAGE_BYTES,
@@ -98,9 +112,20 @@ impl<'a> Model<'a> {
     }
 }
 
+impl Fallback {
+    fn named(name: &Path) -> Result<Self> {
+        let (model, location) = (name.display().to_string(), location(Some(name)));
+        Ok(Self {
+            model,
+            languages: location.manifest()?.languages(),
+            cached: location.is_cached()?,
+        })
+    }
+}
+
 impl fmt::Display for Info<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { version, kernels, device, checks, model, limits } = self;
+        let Self { version, kernels, device, checks, model, fallback, limits } = self;
         writeln!(f, "version      {version}")?;
         writeln!(f, "kernels      {kernels}")?;
         writeln!(f, "device       {device}")?;
@@ -110,6 +135,10 @@ impl fmt::Display for Info<'_> {
         match model.languages.join(", ") {
             codes if codes.is_empty() => writeln!(f, "languages    not stated")?,
             codes => writeln!(f, "languages    {}", printable(&codes))?,
+        }
+        if let Some(Fallback { model, languages, cached }) = fallback {
+            let state = if *cached { "" } else { " (not downloaded yet)" };
+            writeln!(f, "fallback     {model}{state}: {}", printable(&languages.join(", ")))?;
         }
         if !model.untrained.is_empty() {
             let goals: Vec<_> = model.untrained.iter().map(Goal::to_string).collect();

@@ -123,6 +123,8 @@ fn english_never_opens_the_fallback_and_german_says_why_it_cannot() {
     sandbox.write("de.txt", GERMAN.join(" "));
     let run =
         |file| sandbox.goalsum(&format!("summarize {file} --model model --fallback-model other"));
+    let info = sandbox.goalsum("info --model model --fallback-model other").succeeds();
+    assert_contains(&info, "fallback     other: en, de\n");
     assert!(!run("en.txt").logs().contains("other"));
     let log = run("de.txt").fails(1);
     assert_contains(&log, "other/model.safetensors is damaged");

@@ -156,8 +156,8 @@ impl Tally {
         let cause = match read.len() {
             _ if self.languages.contains(language) => "the model for it could not be loaded".into(),
             ..=MOST_NAMED => format!(
-                "this model reads only {}; translate it, or use a model that reads {language} \
-                 (`goalsum fetch` brings the built-in multilingual one)",
+                "this model reads only {}; translate it, or use a model that reads {language}, \
+                 such as --model multilingual (for use offline, `goalsum fetch` downloads it)",
                 read.join(", ")
             ),
             count => format!("that is not among this model's {count} languages; translate it"),

@@ -58,6 +58,7 @@ impl Fallback {
     }
 
     fn start(&self) -> Option<Pipeline> {
+        tracing::info!("loading the model for other languages");
         let warn = |error: &_| tracing::warn!("text in other languages is left out: {error}");
         let (pipeline, observer) = ((self.start)().inspect_err(warn).ok()?, self.observer.clone());
         pipeline.engine.on_batch(move |report| {
