@@ -33,7 +33,7 @@ const ROLES: [(Role, &str); 5] = [
     ),
     (
         Role::Numbering,
-        "abb abs acc anm aprox avg cap ch chap env est gem kap lit max máx mín núm pag pág para resp \
+        "abb abs acc anm aprox art avg cap ch chap env est gem kap lit max máx mín núm pag pág para resp \
          sect tab ust vol ziff ок рис см ст стр",
     ),
     (
@@ -101,6 +101,11 @@ fn lacks_vowel(word: &str) -> bool {
         && !word.chars().skip(1).any(char::is_uppercase)
 }
 
+/// Spanish doubles the initials of a plural: "EE. UU.".
+fn is_doubled(word: &str) -> bool {
+    matches!(word.as_bytes(), [first @ b'A'..=b'Z', second] if first == second)
+}
+
 /// A copy of the same length in which "in May. Sales" and "40 t. Sales" end a sentence, and none
 /// of "approx. 40", "3 bn. in" and "our Go! programme" does.
 pub fn with_plain_stops(text: &str) -> String {
@@ -148,7 +153,9 @@ impl<'a> Stop<'a> {
         let unit = word.trim_start_matches(char::is_numeric);
         let dotted = before.rsplit(|c: char| !c.is_alphabetic() && c != '.').next();
         let role = match dotted.filter(|it| it.len() <= LONGEST) {
-            _ if before.ends_with(" p. ex") || before.ends_with(" p. ej") => Some(Role::Leading),
+            _ if [" p. ex", " p. ej", "-Ing"].iter().any(|it| before.ends_with(it)) => {
+                Some(Role::Leading)
+            }
             dotted => dotted.and_then(role),
         };
         let next = after.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
@@ -177,6 +184,13 @@ impl<'a> Stop<'a> {
             // Not California's "CA".
             Some(Role::Leading) if word.ends_with(char::is_lowercase) || word.len() > 3 => true,
             Some(Role::Numbering) if !after.starts_with(char::is_uppercase) => true,
+            // As in "art. L. 225".
+            Some(Role::Numbering) if next.len() == 1 && self.after_next().starts_with('.') => true,
+            _ if is_doubled(word)
+                && (is_doubled(next) || after.starts_with(char::is_lowercase)) =>
+            {
+                true
+            }
             Some(Role::Multiple) if self.is_before_unit() => true,
             // "eBay" may start a sentence.
             _ if after.starts_with(char::is_lowercase)
@@ -208,7 +222,7 @@ impl<'a> Stop<'a> {
         is_noun_next || rest.is_some_and(|it| !it.trim_start().starts_with(char::is_numeric))
     }
 
-    /// As in "31. Dezember" and "im 3. Werk".
+    /// As in "31. Dezember", "im 3. Werk" and "1. und 2. Ebene".
     fn is_ordinal(&self) -> bool {
         let Self { word, unit, next, .. } = *self;
         // "…in scope 3. April was dry" has no year after its month.
@@ -216,9 +230,15 @@ impl<'a> Stop<'a> {
             matches!(next, "April" | "August" | "September" | "November")
                 && !self.after_next().trim_start().starts_with(char::is_numeric)
         };
+        let is_second = || {
+            is_among(self.earlier(1), "bis oder und")
+                && self.earlier(2).strip_suffix('.').is_some_and(|it| it.parse::<u8>().is_ok())
+        };
         (1..=2).contains(&word.len())
             && unit.is_empty()
-            && (is_among(self.earlier(1), ARTICLES) || (is_among(next, COUNTED) && !is_english()))
+            && (is_among(self.earlier(1), ARTICLES)
+                || is_second()
+                || (is_among(next, COUNTED) && !is_english()))
     }
 
     /// As in "W 2023 r. Grupa…", where Polish and Russian shorten "year".

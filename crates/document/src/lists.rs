@@ -3,6 +3,7 @@
 //! The sentence library follows one style of marker in a paragraph, so it misses nested lists.
 
 use super::boundaries::{is_blank, line_end, lines};
+use super::unspaced::after_number;
 
 /// Bullets that prose uses too, so that a wrapped line may start with one.
 const DASHES: &str = "-–—*+";
@@ -44,7 +45,11 @@ struct Marker<'a> {
 impl<'a> Marker<'a> {
     fn leading(text: &'a str) -> Option<Self> {
         let is_gap = |rest: &str| rest.is_empty() || rest.starts_with(is_blank);
-        let rest = match text.strip_prefix(is_bullet).or_else(|| after_letter(text)) {
+        let rest = match text
+            .strip_prefix(is_bullet)
+            .or_else(|| after_letter(text))
+            .or_else(|| after_number(text))
+        {
             Some(rest) => rest,
             None if is_circle(text) => &text[1..],
             None => text.strip_prefix(|c| DASHES.contains(c)).filter(|r| is_gap(r)).unwrap_or(text),

@@ -82,6 +82,9 @@ fn european_languages_keep_their_abbreviations_and_ordinals() {
         "Wir helfen 3 Mio. Menschen mit rd. 40 Mio. Euro.| Es waren 2 Mio.| Die Zahl stieg.",
         "Das gilt gem. § 5 Abs. 2 Nr. 3 bzw. Art. 8 u. a. für Wasser (vgl. S. 12).| Es gilt.",
         "Dipl.-Ing. Huber leitet das Werk.| Er spart Strom.",
+        "Der Anteil in der 1. und 2. Ebene stieg.| Er stieg weiter.",
+        "Selon l'art. L. 225-102 et l’art. 8, nous publions.| C’est de l’art.| Nous y tenons.",
+        "Hay becas en EE. UU. y México.| Gustan mucho.",
         "Wir sparen auf diese Art.| Über 40 Werke, d. h. alle, tun es.",
         "M. Dupont et Mme. Roy ont investi env. 3 M€, p. ex. à Lyon.| Ça marche !| Pourquoi ?| Voilà.",
         "La Sra. Ruiz retiró aprox. 40 t del mar.| ¿Es mucho?| ¡Sí!| Véase la pág. 12.",
@@ -100,10 +103,12 @@ fn european_languages_keep_their_abbreviations_and_ordinals() {
 fn chinese_and_japanese_need_no_space_after_a_stop() {
     assert_splits(&[
         "排出量を3.5%削減しました。|2030年までに半減します。|eラーニングも行います！|本当ですか？|はい。",
-        "社長は「井戸を掘ります。|石炭をやめます。」と述べました。|「水は大切です。」|全員が賛成しました。",
+        "社長は「すべての村に安全な水の井戸を掘ります。|石炭の使用も来年までにやめます。」と述べました。|「水は大切です。」|全員が賛成しました。",
         "当社（以下「甲」という。）は井戸を掘った。|（詳細は後述します。）|学校も建てた。",
         "水を３．５％減らした．|学校も建てた．",
-        "公司减少了用水。|2023年，我们建了40口井！|他说：“我们要减排。|我们要种树。”|大家同意。",
+        "公司减少了用水。|2023年，我们建了40口井！|他说：“我们要减排。我们要种树。”|大家同意。",
+        "社長は「品質が第一です。安全も大切です。」と述べました。",
+        "措施：\n|1、推广光伏\n|（2）减少包装\n|三、种树",
         "我们发布了《水从哪里来？》一书。|反响很好。",
         "取り組み：\n|・井戸を掘る\n|・学校を建てる",
     ]);

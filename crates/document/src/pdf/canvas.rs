@@ -24,6 +24,8 @@ use super::visibility::{Fate, Run, Traces, upright};
 const STEEPEST: f64 = 0.2;
 /// Type that is a smaller share of the page's longer side shows as a speck at most.
 const SMALLEST: f64 = 0.001;
+/// Room for a full page of text.
+const USUAL_GLYPHS: usize = 4096;
 
 /// Draws the pages of one file, keeping its fonts between them.
 #[derive(Default)]
@@ -41,7 +43,8 @@ impl<'a> Painter<'a> {
         let settings = InterpreterSettings { render_content, ..Default::default() };
         let transform = page.initial_transform(true).to_kurbo();
         let mut context = Context::new(transform, bounds, &self.cache, page.xref(), settings);
-        let traces = Traces { bounds, ..Traces::default() };
+        let traces =
+            Traces { bounds, glyphs: Vec::with_capacity(USUAL_GLYPHS), ..Traces::default() };
         let (clips, groups, spans) = Default::default();
         let mut canvas = Canvas { faces: &mut self.faces, traces, clips, groups, spans };
         let (content, is_incomplete) = content(page)?;
@@ -141,6 +144,7 @@ impl<'a> Device<'a> for Canvas<'_> {
         let is_stand_in = run.glyphs().windows(2).any(|pair| scale(&pair[0]) != scale(&pair[1]));
         let is_break = matches!(self.spans.last(), Some((_, Some(text))) if text == "\u{ad}");
         let (first_run, mut text) = (self.traces.runs.len(), String::new());
+        self.faces.start_run();
         for glyph in run.glyphs() {
             let transform = props.transform * glyph.transform();
             let [dx, dy, ..] = transform.as_coeffs();
@@ -164,7 +168,6 @@ impl<'a> Device<'a> for Canvas<'_> {
             if !((size as f32).is_normal() && ((right + origin.y) as f32).is_finite()) {
                 continue;
             }
-            text.clear();
             let weight = self.faces.read(glyph, advance, &mut text);
             if is_break {
                 text.replace_range(.., if weight == 0.0 { "" } else { "-" });

@@ -24,12 +24,42 @@ struct Face {
 }
 
 /// The glyphs of one file.
-#[derive(Default)]
-pub struct Faces(FxHashMap<GlyphIdentifier, Face>);
+pub struct Faces {
+    known: FxHashMap<GlyphIdentifier, Face>,
+    /// By code, what the glyphs of this run have read as. Fonts are slow to say, and two that share
+    /// their outlines may differ, so an answer holds for one run.
+    recent: [(usize, char, f32); 128],
+    run: usize,
+}
+
+impl Default for Faces {
+    fn default() -> Self {
+        Self { known: FxHashMap::default(), recent: [(0, ' ', 0.0); 128], run: 1 }
+    }
+}
 
 impl Faces {
-    /// Appends what a glyph reads, and gives the thickness of its strokes in ems.
+    /// Call before each run of glyphs in one font.
+    pub fn start_run(&mut self) {
+        self.run += 1;
+    }
+
+    /// Puts what a glyph reads into `text`, and gives the thickness of its strokes in ems.
     pub fn read(&mut self, glyph: &font::Glyph, advance: f64, text: &mut String) -> f32 {
+        text.clear();
+        let code = glyph.char_code() as usize;
+        if let Some(&(_, character, weight)) = self.recent.get(code).filter(|it| it.0 == self.run) {
+            text.push(character);
+            return weight;
+        }
+        let weight = self.look_up(glyph, advance, text);
+        if let (Some(slot), &[byte]) = (self.recent.get_mut(code), text.as_bytes()) {
+            *slot = (self.run, byte.into(), weight);
+        }
+        weight
+    }
+
+    fn look_up(&mut self, glyph: &font::Glyph, advance: f64, text: &mut String) -> f32 {
         let Face { weight, is_dingbat } = self.face(glyph);
         let mut push = |character: char| match character {
             '!'..='ÿ' if is_dingbat && !character.is_whitespace() => text.push('•'),
@@ -49,7 +79,7 @@ impl Faces {
 
     fn face(&mut self, glyph: &font::Glyph) -> Face {
         let font::Glyph::Outline(glyph) = glyph else { return Face::default() };
-        *self.0.entry(glyph.identifier()).or_insert_with(|| {
+        *self.known.entry(glyph.identifier()).or_insert_with(|| {
             let outline = glyph.outline();
             let name = glyph.font_data().and_then(|font| font.postscript_name).unwrap_or_default();
             Face {

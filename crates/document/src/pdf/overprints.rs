@@ -19,8 +19,19 @@ const SHADOW: f32 = 0.45;
 /// Keeps the first drawing of what is drawn again almost on top of itself.
 pub fn remove_doubles(glyphs: &mut Vec<Glyph>, dropped: &mut Dropped) {
     // Words first: a shadow's letter may fall on the next letter of "ll".
-    let words = words(glyphs);
+    let (words, count) = (words(glyphs), glyphs.len());
     remove_repeats(glyphs, words, SHADOW, dropped);
+    // To strike less than a word again, the pen has to go back along its line.
+    let goes_back = |pair: &[Glyph]| {
+        let reach = STRIKE * pair[0].size;
+        pair[1].left < pair[0].left + reach
+            && (pair[1].baseline - pair[0].baseline).abs() < reach
+            && pair[1].character != ' '
+            && (pair[0].character != ' ' || pair[1].left < pair[0].left - reach)
+    };
+    if glyphs.len() == count && !glyphs.windows(2).any(goes_back) {
+        return;
+    }
     let letters = (0..glyphs.len()).filter(|&at| glyphs[at].character != ' ');
     let letters = letters.map(|at| at..at + 1).collect();
     remove_repeats(glyphs, letters, STRIKE, dropped);

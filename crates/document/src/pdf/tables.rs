@@ -169,8 +169,9 @@ fn with_worded_rows(table: Area, lines: &[Line]) -> Vec<Area> {
             && word_count(&cell.text) < PROSE_WORDS
             && !ends_sentence(&cell.text)
     };
-    let mut below =
-        Vec::from_iter(between(lines, table.bottom, f32::MAX).map(|(_, it)| it.clone()));
+    let mut below = Vec::from_iter(
+        between(lines, table.bottom, table.bottom + 300.0).map(|(_, it)| it.clone()),
+    );
     below.retain(|line| table.shared_width(line.area) > 0.0);
     for level in levels(&below) {
         let (area, above) =

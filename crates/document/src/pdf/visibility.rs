@@ -63,6 +63,7 @@ impl Traces {
         let is_scan = shown == 0 || (is_pictured && unpainted > 2 * shown);
         let [mut slanted, mut hidden, mut off_page]: [Vec<Glyph>; 3] = Default::default();
         let mut turned: [Vec<Glyph>; 4] = Default::default();
+        turned[0].reserve(self.glyphs.len());
         for run in &self.runs {
             let pile = match (run.fate, run.turns) {
                 (Fate::OffPage, _) => &mut off_page,

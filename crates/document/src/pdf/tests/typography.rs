@@ -139,3 +139,16 @@ fn text_is_hidden_only_where_paint_surely_hides_it() {
         assert_reads([visible], &[FILLER, WORDS]);
     }
 }
+
+#[test]
+fn letters_that_are_struck_twice_are_read_once() {
+    let strike = |page: Page, (at, part): (usize, &str)| {
+        let x = 50.0 + 12.0 * at as f32;
+        page.text(x, 200.0, part).text(x + 0.3, 200.0, part)
+    };
+    let page = ["We", " f", "il", "l ", "we", "ll", "s."]
+        .into_iter()
+        .enumerate()
+        .fold(Page::new(), strike);
+    assert_reads([page], &["We fill wells."]);
+}
