@@ -1,8 +1,11 @@
 //! Each selected sentence as a passage: where it must start, and what it is worth to a reader.
 
+use std::collections::BTreeSet;
+
 use goalsum_document::{Kind, Language, Page};
 
-use super::terms::{Terms, dot};
+use super::jargon::Jargon;
+use super::terms::{Terms, Vector, dot};
 use super::wording::{Dependence, Wording};
 use crate::details::{Statement, Target};
 
@@ -12,6 +15,8 @@ pub const QUOTE_BYTES: usize = 420;
 const EASY_BYTES: usize = 260;
 /// The most sentences that are put before a selected one.
 pub const MOST_LEAD_IN: usize = 2;
+/// A sentence that is less likely than this to be a statement tells nothing of the company.
+const BACKGROUND: f32 = 0.15;
 
 /// A sentence that is selected, or stands beside one that is.
 pub struct Kept {
@@ -20,8 +25,17 @@ pub struct Kept {
     pub kind: Kind,
     pub page: Option<Page>,
     pub statement: Option<Statement>,
+    /// The probability of each of [`Statement::ALL`], from a model that tells them apart.
+    pub statement_scores: Option<[f32; 4]>,
     pub language: Option<Language>,
     pub is_boilerplate: bool,
+}
+
+impl Kept {
+    /// The probability that it is of any kind of statement.
+    fn stated(&self) -> Option<f32> {
+        self.statement_scores.map(|kinds| kinds.iter().sum::<f32>().min(1.0))
+    }
 }
 
 /// A sentence's score for one goal.
@@ -40,7 +54,7 @@ pub struct Hit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Grade {
     Quotable,
-    /// A table's row, a note, or a sentence of great length.
+    /// A table's row, a note, a fragment, background, or a sentence of great length.
     Awkward,
     /// It cannot be understood alone, or is not the company speaking.
     Scrap,
@@ -61,43 +75,55 @@ pub struct Pool<'a> {
     pub kept: &'a [Kept],
     pub wordings: Vec<Wording>,
     pub terms: Terms,
+    jargon: &'a Jargon,
     /// Whoever asks a question wants its answer first, whatever its form.
     pub is_for_queries: bool,
 }
 
 impl<'a> Pool<'a> {
-    pub fn new(kept: &'a [Kept], is_for_queries: bool) -> Self {
-        let texts = || kept.iter().map(|it| it.text.as_str());
-        let (wordings, terms) =
-            rayon::join(|| texts().map(Wording::of).collect(), || Terms::of(texts()));
-        Self { kept, wordings, terms, is_for_queries }
+    pub fn new(kept: &'a [Kept], jargon: &'a Jargon, is_for_queries: bool) -> Self {
+        let wording = |it: &Kept| {
+            Wording::of(&it.text, it.language.is_none_or(|language| language.code() == "en"))
+        };
+        let (wordings, terms) = rayon::join(
+            || kept.iter().map(wording).collect(),
+            || Terms::of(kept.iter().map(|it| it.text.as_str())),
+        );
+        Self { kept, wordings, terms, jargon, is_for_queries }
     }
 
-    /// One for each of a goal's selected sentences.
-    pub fn candidates<'h>(&self, hits: &[&'h Hit]) -> Vec<Candidate<'h>> {
-        let candidate = |(&hit, centrality): (&&'h Hit, f32)| {
-            let (first, grade) = self.bounds(hit.at);
-            let (relevance, form) = (relevance(hit.score), self.form(first, hit.at));
-            if self.is_for_queries {
-                let merit = 8.0 * hit.score + 0.3 * (form + self.substance(hit.at));
-                let merit = merit - f32::from(grade as u8);
-                return Candidate { hit, first, grade: Grade::Quotable, merit };
-            }
-            // A sentence that is more about another goal belongs in that one's summary.
-            let aside = 1.2 * (self::relevance(hit.best_score) - relevance);
-            let merit = 2.4 * relevance - aside + 0.8 * centrality + self.substance(hit.at) + form;
-            Candidate { hit, first, grade, merit }
-        };
-        hits.iter().zip(self.centralities(hits)).map(candidate).collect()
+    /// One for each of a goal's selected sentences, and the vectors of the sentences in them.
+    pub fn candidates<'h>(&self, hits: &[&'h Hit]) -> (Vec<Candidate<'h>>, Vec<Vector>) {
+        let bounds: Vec<_> = hits.iter().map(|hit| self.bounds(hit.at)).collect();
+        let quoted = hits.iter().zip(&bounds).flat_map(|(hit, &(first, _))| first..=hit.at);
+        let vectors = self.terms.vectors(&Vec::from_iter(BTreeSet::from_iter(quoted)));
+        let candidate =
+            |((&hit, (first, grade)), centrality): ((&&'h Hit, (usize, Grade)), f32)| {
+                let (relevance, form) = (relevance(hit.score), self.form(first, hit.at));
+                if self.is_for_queries {
+                    let merit = 8.0 * hit.score + 0.3 * (form + self.substance(hit.at));
+                    let merit = merit - f32::from(grade as u8);
+                    return Candidate { hit, first, grade: Grade::Quotable, merit };
+                }
+                let is_background = self.kept[hit.at].stated().is_some_and(|it| it < BACKGROUND);
+                let grade = if is_background { grade.max(Grade::Awkward) } else { grade };
+                // A sentence that is more about another goal belongs in that one's summary.
+                let aside = 1.2 * (self::relevance(hit.best_score) - relevance);
+                let merit =
+                    2.4 * relevance - aside + 0.8 * centrality + self.substance(hit.at) + form;
+                Candidate { hit, first, grade, merit }
+            };
+        let centralities = self.centralities(hits, &vectors);
+        (hits.iter().zip(bounds).zip(centralities).map(candidate).collect(), vectors)
     }
 
     /// Whether it states a target. Without a model's word for that, a deadline must do.
-    pub fn is_commitment(&self, at: usize, has_statements: bool) -> bool {
+    pub fn is_commitment(&self, at: usize) -> bool {
         let (kept, wording) = (&self.kept[at], &self.wordings[at]);
         !kept.is_boilerplate
-            && match has_statements {
-                true => kept.statement == Some(Statement::Target),
-                false => wording.figures.has_deadline,
+            && match kept.statement_scores {
+                Some(_) => kept.statement == Some(Statement::Target),
+                None => wording.figures.has_deadline,
             }
     }
 
@@ -107,7 +133,7 @@ impl<'a> Pool<'a> {
         if kept.is_boilerplate || wording.is_scrap && kept.kind != Kind::TableRow {
             return (last, Grade::Scrap);
         }
-        if matches!(kept.kind, Kind::TableRow | Kind::Footnote) {
+        if matches!(kept.kind, Kind::TableRow | Kind::Footnote) || wording.is_fragment {
             return (last, Grade::Awkward);
         }
         let mut first = last;
@@ -116,6 +142,7 @@ impl<'a> Pool<'a> {
                 self.kept[*before].index + 1 == self.kept[first].index
                     && matches!(self.kept[*before].kind, Kind::Prose | Kind::Bullet)
                     && !self.wordings[*before].is_scrap
+                    && self.wordings[*before].is_whole
                     && last - before <= MOST_LEAD_IN
             };
             let Some(before) = first.checked_sub(1).filter(leads_in) else {
@@ -135,20 +162,21 @@ impl<'a> Pool<'a> {
 
     /// How much a sentence tells of what the company did or will do.
     fn substance(&self, at: usize) -> f32 {
-        let Wording { figures, is_first_person, .. } = self.wordings[at];
+        /// Of a target, a result, an action and a policy.
+        const WORTH: [f32; 4] = [1.2, 1.3, 0.9, 0.5];
+        let Wording { figures, is_first_person, has_trend, .. } = self.wordings[at];
         let concreteness = match (figures.has_measure, figures.has_deadline) {
-            (true, true) => 1.2,
-            (true, false) => 1.0,
+            (true, true) => 1.3,
+            (true, false) => 1.0 + 0.3 * f32::from(has_trend),
             (false, true) => 0.8,
-            (false, false) => 0.4 * f32::from(figures.quantities > 0),
+            (false, false) => 0.3 * f32::from(figures.quantities > 0),
         };
-        let kind = match self.kept[at].statement {
-            Some(Statement::Target | Statement::Result) => 0.9,
-            Some(Statement::Action) => 0.6,
-            Some(Statement::Policy) => 0.35,
-            None => 0.0,
-        };
-        concreteness + kind + 0.25 * f32::from(is_first_person)
+        let kept = &self.kept[at];
+        let kinds = kept.statement_scores.unwrap_or_default();
+        // A figure of the background, or of a method, is worth half.
+        concreteness * (0.5 + 0.5 * kept.stated().unwrap_or(1.0))
+            + kinds.iter().zip(WORTH).map(|(chance, worth)| chance * worth).sum::<f32>()
+            + 0.25 * f32::from(is_first_person)
     }
 
     /// What its form takes from a passage: 0 for one whole sentence of an easy length.
@@ -157,15 +185,16 @@ impl<'a> Pool<'a> {
         let excess = self.bytes(first, last).saturating_sub(EASY_BYTES) as f32;
         -(0.25 * (last - first) as f32
             + 0.6 * f32::from(opening.dependence == Dependence::Slight)
-            + 0.5 * f32::from(!(opening.is_whole && own.is_whole))
+            + 0.6 * f32::from(!own.is_whole)
+            + 0.6 * f32::from(self.jargon.is_unexplained_in(&self.kept[first].text))
             + 0.1 * 10_usize.saturating_sub(own.words) as f32
             + 0.15 * own.figures.quantities.saturating_sub(5) as f32
             + 0.4 * (excess / (QUOTE_BYTES - EASY_BYTES) as f32).min(3.0))
     }
 
     /// From 0 to 1: how much each sentence shares with the goal's others.
-    fn centralities(&self, hits: &[&Hit]) -> Vec<f32> {
-        let vectors = || hits.iter().map(|hit| &self.terms.vectors[hit.at]);
+    fn centralities(&self, hits: &[&Hit], all: &[Vector]) -> Vec<f32> {
+        let vectors = || hits.iter().map(|hit| &all[hit.at]);
         let mut sum = vec![0.0; self.terms.count];
         vectors().flatten().for_each(|&(term, weight)| sum[term as usize] += weight);
         // Less its cosine with itself.

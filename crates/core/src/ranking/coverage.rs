@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use goalsum_document::Kind;
 use rustc_hash::FxHashSet;
 
+use super::clause::Syntax;
 use super::figures::Figures;
-use super::words::{WordList, ends_a_sentence, fold, has_verb, word_count, words};
+use super::words::{WordList, ends_a_sentence, fold, word_count, words};
 use crate::labels::Labels;
 use crate::pipeline::ScoredSentence;
 
@@ -42,7 +43,9 @@ pub fn counts(sentence: &ScoredSentence) -> bool {
         && match sentence.kind {
             Kind::TableRow => sentence.headed.is_some(),
             // Plain text's unpunctuated sentences look like headings, and reports set theirs large.
-            Kind::Heading => is_clause(text, sentence.statement.is_some()),
+            Kind::Heading => {
+                is_clause(text, sentence.page.is_none() && sentence.statement.is_some())
+            }
             kind => kind.is_running_text() && !is_name(text),
         }
         && !is_list_of_goals(text)
@@ -53,10 +56,11 @@ fn is_clause(text: &str, is_statement: bool) -> bool {
     let in_lower_case = words(text).filter(|word| word.starts_with(char::is_lowercase)).count();
     let folded = fold(text);
     let words: Vec<_> = words(&folded).collect();
-    let is_long = words.len() > SHORTEST_ITEM;
+    // The last word of "Number of sites certified" is no finite verb.
+    let has_verb = || Syntax::of(&words[..words.len() - 1].join(" ")) == Syntax::Clause;
     2 * in_lower_case > words.len()
         && !QUESTIONS.has(words[0])
-        && (words[0] == "we" || is_long && (is_statement || has_verb(&words[..words.len() - 2])))
+        && (words[0] == "we" || words.len() >= SHORTEST_ITEM && (is_statement || has_verb()))
 }
 
 fn is_name(text: &str) -> bool {
@@ -116,8 +120,10 @@ mod tests {
             (Kind::Bullet, "431 000 farmers trained", true),
             (Kind::Heading, "We built wells", true),
             (Kind::Heading, "Our ambition is to help 50 million children", true),
+            (Kind::Heading, "Emissions fell by a third", true),
+            (Kind::Heading, "Total number of sites certified", false),
             (Kind::Heading, "How we protect the oceans and their fish", false),
-            (Kind::Heading, "Our approach to climate related risks", false),
+            (Kind::Heading, "Our approach to climate-related risks", false),
             (Kind::Heading, "Climate action", false),
             (Kind::Heading, "", false),
             (Kind::Label, "Water withdrawn at all of our sites in 2023", false),
@@ -129,7 +135,7 @@ mod tests {
             (Kind::Prose, "Our work supports No Poverty, Zero Hunger and Climate Action.", false),
             (Kind::Prose, "Goal 5: Achieve gender equality and empower all women and girls", false),
         ] {
-            let unit = Unit { kind, ..text.to_owned().into() };
+            let unit = Unit::new(text.into(), kind, None);
             assert_eq!(counts(&ScoredSentence::new(0, unit, Vec::new())), expected, "{text}");
         }
     }

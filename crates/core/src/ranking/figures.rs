@@ -1,5 +1,9 @@
 //! What makes a statement concrete: a quantity, or a deadline.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use super::words::{CURRENCIES, WordList, is_unspaced};
 
 /// A number after one of these names something, and measures nothing.
@@ -7,17 +11,18 @@ static NAMERS: WordList = WordList::new(
     "scope scopes iso sdg sdgs goal goals page pages p pp tier phase gri esrs ifrs ias section \
      sections article articles chapter note table figure no category categories level role \
      principle class type version step annex appendix paragraph para ohsas regulation directive \
-     seite ziel",
+     treaty iec cop seite ziel",
 );
 static MONTHS: WordList = WordList::new(
     "january february march april may june july august september october november december \
      jan feb aug sept oct nov dec",
 );
+static FINGERS: WordList = WordList::new("three four five six seven eight nine ten eleven twelve");
 static QUANTITIES: WordList = WordList::new(
-    "three four five six seven eight nine ten eleven twelve fifteen twenty thirty forty fifty \
+    "fifteen twenty thirty forty fifty \
      sixty seventy eighty ninety hundred thousand million billion percent half halve halved \
      halving doubled tripled two-thirds one-third thirds fifths millionen milliarden prozent \
-     hälfte drittel millions milliards moitié millones mitad",
+     hälfte drittel milliards moitié millones mitad",
 );
 /// What stands before a deadline's year.
 static LIMITS: WordList = WordList::new("by until till before bis d'ici hasta para entro até tot");
@@ -31,6 +36,8 @@ pub struct Figures {
     /// Whether one is a share or a sum of money, or is above what anyone counts on their fingers.
     pub has_measure: bool,
     pub has_deadline: bool,
+    /// The same for two sentences that give the same measures, and 0 for one without any.
+    pub digest: u64,
 }
 
 impl Figures {
@@ -43,7 +50,7 @@ impl Figures {
             if word.contains(is_unspaced) {
                 figures.add_unspaced(word);
             } else if word.contains(['%', '％']) || word.contains(CURRENCIES) {
-                figures.add(true);
+                figures.add(word, true);
             } else if is_year(word) {
                 let mut lead = before.iter().rev().skip_while(|word| is_on_the_way(word));
                 figures.has_deadline |= lead.next().is_some_and(|word| LIMITS.has(word))
@@ -52,12 +59,13 @@ impl Figures {
                 let is_day = word.len() <= 2
                     && (MONTHS.has(next) || before.last().is_some_and(|it| MONTHS.has(it)));
                 let is_ordinal = ["st", "nd", "rd", "th"].iter().any(|it| word.ends_with(it));
-                if !(is_named || is_day || is_ordinal) {
-                    figures.add(word.len() > 1);
+                let is_idiom = word == "24/7" || word.ends_with("-degree") || word.contains('°');
+                if !(is_named || is_day || is_ordinal || is_idiom) {
+                    figures.add(word, word.len() > 1);
                 }
                 continue;
-            } else if QUANTITIES.has(word) {
-                figures.add(word.len() > "eleven".len() || word.starts_with("hal"));
+            } else if QUANTITIES.has(word) || FINGERS.has(word) {
+                figures.add(word, !FINGERS.has(word));
             }
             is_named = NAMERS.has(word) || is_named && matches!(word, "and" | "or");
         }
@@ -68,9 +76,12 @@ impl Figures {
         self.quantities > 0 || self.has_deadline
     }
 
-    fn add(&mut self, is_measure: bool) {
+    fn add(&mut self, word: &str, is_measure: bool) {
         self.quantities += 1;
-        self.has_measure |= is_measure;
+        if is_measure {
+            self.has_measure = true;
+            self.digest = self.digest.wrapping_add(FxBuildHasher.hash_one(word));
+        }
     }
 
     fn add_unspaced(&mut self, text: &str) {
@@ -81,7 +92,7 @@ impl Figures {
             let (before, number) = (&rest[..start], &rest[start..start + length]);
             rest = &rest[start + length..];
             if !rest.starts_with('年') {
-                self.add(number.len() > 1);
+                self.add(number, number.len() > 1);
             } else if before.ends_with(['到', '至'])
                 || ["年まで", "年度まで", "年前", "年底前"].iter().any(|it| rest.starts_with(it))
             {

@@ -9,8 +9,10 @@
 
 mod boilerplate;
 mod candidates;
+mod clause;
 mod coverage;
 mod figures;
+mod jargon;
 mod order;
 mod report;
 mod terms;
@@ -30,6 +32,7 @@ use crate::labels::is_selected;
 use crate::pipeline::{ScoredSentence, Selection};
 use boilerplate::Boilerplate;
 use candidates::{Candidate, Hit, Kept, MOST_LEAD_IN, Pool};
+use jargon::Jargon;
 use report::{ReportDetail, SummaryDetail};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -73,6 +76,7 @@ pub struct Ranker {
     needed: usize,
     follows_a_hit: bool,
     boilerplate: Boilerplate,
+    jargon: Jargon,
     report: RankedReport,
     extent: Option<[usize; 2]>,
 }
@@ -103,6 +107,7 @@ impl Ranker {
             needed: 0,
             follows_a_hit: false,
             boilerplate: Boilerplate::default(),
+            jargon: Jargon::default(),
             report: RankedReport::default(),
             extent: None,
         }
@@ -124,6 +129,7 @@ impl Ranker {
         if self.kept.len() > self.needed + MOST_LEAD_IN {
             self.kept.remove(self.needed);
         }
+        self.jargon.read(&sentence.text);
         let hits = if counts(sentence) { self.add_hits(sentence) } else { 0 };
         self.kept.push(Kept {
             index: sentence.index,
@@ -131,6 +137,7 @@ impl Ranker {
             kind: sentence.kind,
             page: sentence.page.clone(),
             statement: sentence.statement,
+            statement_scores: sentence.statement_scores,
             language: sentence.language,
             is_boilerplate: self.boilerplate.read(sentence.kind, &sentence.text),
         });
@@ -163,7 +170,7 @@ impl Ranker {
     }
 
     pub fn finish(self, source: Source) -> RankedReport {
-        let pool = Pool::new(&self.kept[..self.needed], self.is_for_queries);
+        let pool = Pool::new(&self.kept[..self.needed], &self.jargon, self.is_for_queries);
         let summaries = self.goals.par_iter().map(|goal| self.summary(&pool, goal)).collect();
         let detail = self.options.for_page.then(|| self.detail(&pool));
         let (title, year) = title::title_and_year(&source);
@@ -178,8 +185,7 @@ impl Ranker {
     fn summary(&self, pool: &Pool, goal: &GoalHits) -> RankedSummary {
         let (labels, column) = (self.selection.labels(), goal.column);
         let selected: Vec<_> = goal.hits.iter().filter(|hit| hit.step >= USUAL_STEP).collect();
-        let (ranked, lengths) =
-            order::rank(pool, pool.candidates(&selected), self.options.top.unwrap_or(0));
+        let (ranked, lengths) = order::rank(pool, &selected, self.options.top.unwrap_or(0));
         let shown = self.options.top.map_or(ranked.len(), |top| lengths.under(top));
         let hit = |hit: &Hit| (pool.kept[hit.at].index, hit.score, hit.step);
         RankedSummary {
@@ -204,8 +210,7 @@ impl Ranker {
             let page = it.page.as_ref().map(|page| page.number);
             (it.index, (it.text.clone(), it.kind.name().into(), page))
         };
-        let has_statements = pool.kept.iter().any(|it| it.statement.is_some());
-        let commitments = (0..pool.kept.len()).filter(|&at| pool.is_commitment(at, has_statements));
+        let commitments = (0..pool.kept.len()).filter(|&at| pool.is_commitment(at));
         ReportDetail {
             extent: self.extent.unwrap_or([1, 1]),
             printed: pages.filter_map(|page| Some((page.number, page.printed.clone()?))).collect(),

@@ -1,12 +1,14 @@
 //! A goal's passages in the order of maximal marginal relevance: each is the one with the most
 //! merit, less what those before it have said already.
 
-use super::candidates::{Candidate, Grade, Pool};
+use super::candidates::{Candidate, Grade, Hit, Pool};
 use super::report::Lengths;
 use super::terms::dot;
 
 /// The TF-IDF cosine from which two sentences say the same in nearly the same words.
 const NEAR_REPEAT: f32 = 0.62;
+/// The same for two that give the same figures.
+const RESTATED: f32 = 0.3;
 /// What a cosine of 1 with an earlier passage would cost.
 const SAME_SUBJECT: f32 = 3.0;
 /// What each earlier passage costs that is the same kind of statement.
@@ -39,11 +41,8 @@ impl Waiting<'_> {
 }
 
 /// Every selected sentence ends up in exactly one of the passages.
-pub fn rank<'a>(
-    pool: &Pool,
-    candidates: Vec<Candidate<'a>>,
-    wanted: usize,
-) -> (Vec<Candidate<'a>>, Lengths) {
+pub fn rank<'a>(pool: &Pool, hits: &[&'a Hit], wanted: usize) -> (Vec<Candidate<'a>>, Lengths) {
+    let (candidates, vectors) = pool.candidates(hits);
     let wait = |candidate| Waiting { candidate, likeness: 0.0, monotony: 0.0 };
     let mut waiting: Vec<_> = candidates.into_iter().map(wait).collect();
     let (mut ranked, mut dense) = (Vec::new(), vec![0.0; pool.terms.count]);
@@ -54,12 +53,18 @@ pub fn rank<'a>(
         let pick = waiting.swap_remove(best).candidate;
         is_taken[pick.first..=pick.hit.at].fill(true);
         waiting.retain_mut(|it| make_way(&mut it.candidate, &is_taken));
-        for vector in &pool.terms.vectors[pick.first..=pick.hit.at] {
+        for at in pick.first..=pick.hit.at {
+            let (vector, figures) = (&vectors[at], pool.wordings[at].figures);
             vector.iter().for_each(|&(term, weight)| dense[term as usize] = weight);
             for Waiting { candidate, likeness, .. } in &mut waiting {
-                *likeness = likeness.max(dot(&pool.terms.vectors[candidate.hit.at], &dense));
-                if *likeness >= NEAR_REPEAT {
-                    candidate.grade = Grade::Repeat;
+                for own in candidate.first..=candidate.hit.at {
+                    let cosine = dot(&vectors[own], &dense);
+                    let own = pool.wordings[own].figures;
+                    let has_same_figures = own.has_measure && own.digest == figures.digest;
+                    if cosine >= if has_same_figures { RESTATED } else { NEAR_REPEAT } {
+                        candidate.grade = Grade::Repeat;
+                    }
+                    *likeness = likeness.max(cosine);
                 }
             }
             vector.iter().for_each(|&(term, _)| dense[term as usize] = 0.0);

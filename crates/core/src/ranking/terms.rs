@@ -1,5 +1,7 @@
 //! TF-IDF vectors of the sentences that a document's summaries are drawn from.
 
+use std::mem::replace;
+
 use rustc_hash::FxHashMap;
 
 use super::words::{WordList, fold, is_unspaced};
@@ -12,42 +14,48 @@ static COMMON: WordList = WordList::new(
      we our us it its their this that these which also all more than not can s ve re ll",
 );
 
-/// Weights by term, in the terms' order and of unit length.
+/// Weights by term, of unit length.
 pub type Vector = Vec<(u32, f32)>;
 
 pub struct Terms {
-    /// One for each text, in their order.
-    pub vectors: Vec<Vector>,
+    /// Each text's, without repeats.
+    sets: Vec<Vec<u32>>,
     /// Every term is below this.
     pub count: usize,
 }
 
 impl Terms {
     pub fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
-        let (mut numbers, mut holders) = (FxHashMap::<String, u32>::default(), Vec::new());
-        let mut distinct = |text: &str| {
-            let mut terms = Vec::new();
-            each_term(&fold(text), |term| {
-                let known = numbers.get(term).copied();
-                terms.push(known.unwrap_or_else(|| {
-                    numbers.insert(term.into(), holders.len() as u32);
-                    holders.push(0_usize);
-                    holders.len() as u32 - 1
-                }));
+        // Each term's number, and the last text that had it.
+        let mut known = FxHashMap::<String, (u32, usize)>::default();
+        let distinct = |(at, text): (usize, &str)| {
+            let mut set = Vec::new();
+            each_term(&fold(text), |term| match known.get_mut(term) {
+                Some((number, last)) => set.extend((replace(last, at) != at).then_some(*number)),
+                None => {
+                    set.push(known.len() as u32);
+                    known.insert(term.into(), (known.len() as u32, at));
+                }
             });
-            terms.sort_unstable();
-            terms.dedup();
-            terms.iter().for_each(|&term| holders[term as usize] += 1);
-            terms
+            set
         };
-        let all: Vec<_> = texts.map(&mut distinct).collect();
-        let idf = |&holders: &usize| ((1 + all.len()) as f32 / (1 + holders) as f32).ln() + 1.0;
-        let idf: Vec<_> = holders.iter().map(idf).collect();
-        let weigh = |terms: &Vec<u32>| {
-            let length = terms.iter().map(|&it| idf[it as usize].powi(2)).sum::<f32>().sqrt();
-            terms.iter().map(|&term| (term, idf[term as usize] / length)).collect()
-        };
-        Self { vectors: all.iter().map(weigh).collect(), count: idf.len() }
+        Self { sets: texts.enumerate().map(distinct).collect(), count: known.len() }
+    }
+
+    /// A vector for each text, which is empty unless it is among the `wanted`. Terms weigh by their
+    /// rarity in those, so that a goal's ranking does not depend on what else was asked for.
+    pub fn vectors(&self, wanted: &[usize]) -> Vec<Vector> {
+        let mut holders = vec![0_usize; self.count];
+        wanted.iter().flat_map(|&at| &self.sets[at]).for_each(|&term| holders[term as usize] += 1);
+        let idf =
+            |term: u32| ((1 + wanted.len()) as f32 / holders[term as usize] as f32).ln() + 1.0;
+        let mut vectors = vec![Vector::new(); self.sets.len()];
+        for &at in wanted {
+            let weights: Vector = self.sets[at].iter().map(|&term| (term, idf(term))).collect();
+            let length = weights.iter().map(|(_, weight)| weight * weight).sum::<f32>().sqrt();
+            vectors[at] = weights.into_iter().map(|(term, it)| (term, it / length)).collect();
+        }
+        vectors
     }
 }
 

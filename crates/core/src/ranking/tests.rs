@@ -31,7 +31,7 @@ fn the_concrete_leads_and_repeats_scraps_and_layout_stay_out() {
         ("In 2023 our plants drew 12% less water from rivers than the year before.", 0.98),
         ("Sales rose.", 0.1),
         ("Our plants drew 12% less water from rivers than the year before.", 0.97),
-        ("Our water projects include:", 0.999),
+        ("Our projects in Kenya include:", 0.999),
     ];
     assert_eq!(top(&scored(&rows), 3), [rows[2].0, rows[1].0]);
     assert_eq!(top(&scored(&rows), 10), [rows[2].0, rows[1].0, rows[5].0]);
@@ -53,6 +53,17 @@ fn a_passage_starts_where_its_pronouns_are_explained() {
 }
 
 #[test]
+fn a_figure_is_given_once_however_it_is_worded() {
+    let rows = [
+        ("Our board set a target for 30% of its seats to go to women.", 0.99),
+        ("Under a new diversity policy, women will hold 30% of the seats on the board.", 0.98),
+        ("We mentor women who lead our teams.", 0.9),
+    ];
+    let top = top(&scored(&rows), 3);
+    assert_eq!((top.len(), &*top[1]), (2, rows[2].0));
+}
+
+#[test]
 fn the_auditor_is_not_quoted() {
     let rows = [
         ("We save water.", 0.6),
@@ -70,8 +81,11 @@ fn kinds_of_statement_take_turns() {
         ("We will give 900 villages a well that works all the year round.", 0.99),
     ]);
     let kinds = [Statement::Result, Statement::Result, Statement::Target];
-    sentences.iter_mut().zip(kinds).for_each(|(it, kind)| it.statement = Some(kind));
-    assert_eq!(top(&sentences, 2), [&*sentences[0].text, &sentences[2].text]);
+    for (sentence, kind) in sentences.iter_mut().zip(kinds) {
+        sentence.statement = Some(kind);
+        sentence.statement_scores = Some(Statement::ALL.map(|it| f32::from(it == kind)));
+    }
+    assert_eq!(top(&sentences, 2), [&*sentences[1].text, &sentences[2].text]);
 }
 
 #[test]

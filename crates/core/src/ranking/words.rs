@@ -66,16 +66,3 @@ pub fn last_mark(text: &str) -> Option<char> {
 pub fn ends_a_sentence(text: &str) -> bool {
     matches!(last_mark(text), Some('.' | '!' | '?' | '。' | '！' | '？' | '।' | '؟'))
 }
-
-/// Whether English words hold a finite verb, as far as a short list and an ending can tell.
-pub fn has_verb(words: &[&str]) -> bool {
-    static SIGNS: WordList = WordList::new(
-        "we we're we've we'll i it's they wir nous is are was were has have had will would can \
-         could may must should shall do does did aims plans includes provides helps supports \
-         remains continues works uses offers requires ensures covers makes comes enables \
-         represents accounts generates became began brought built cut fell gave grew held made \
-         met paid rose saw sold spent took went won",
-    );
-    let is_past = |word: &&str| word.len() > 4 && word.ends_with("ed") && !word.ends_with("eed");
-    words.iter().any(|word| SIGNS.has(word)) || words.iter().skip(1).any(is_past)
-}
