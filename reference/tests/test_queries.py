@@ -11,7 +11,7 @@ from .. import engine, synthetic
 
 QUERY = "water for the villages"
 # The scale of docs/summaries.md.
-THRESHOLD, MATCH_LOGIT, TEMPERATURE = 0.3, -3.5, 2.5
+THRESHOLD, MATCH_LOGIT, TEMPERATURE = 0.3, -2.0, 2.5
 
 
 def write_reranker(model: Path, folder: Path, bias: float) -> transformers.PreTrainedModel:

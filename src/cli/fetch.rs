@@ -23,7 +23,7 @@ pub struct Args {
     /// Leave out the model for other languages, whose encoder is 480 MB
     #[arg(long)]
     no_fallback: bool,
-    /// Also the reranker that queries need, which is 90 MB more
+    /// With --model, also the reranker that queries need, which is 90 MB more
     #[arg(long)]
     query: bool,
     /// Also what ask and Answer need, which is 2 GB more
@@ -43,7 +43,7 @@ pub fn run(args: Args) -> Result<()> {
         model.encoder().fetch_settings()?;
         print(format_args!("ready: {}", model.describe()))?;
     }
-    if args.query {
+    if args.query || model.is_none() {
         CrossEncoder::named(RERANKER)?;
         print("ready: the reranker for queries")?;
     }

@@ -26,6 +26,8 @@ struct Record<'a> {
     language: Option<&'static str>,
     statement: Option<Statement>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    statement_scores: Option<[f32; 4]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     targets: Option<&'a [Target]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     with_headings: Option<&'a str>,
@@ -58,6 +60,7 @@ impl Render for Jsonl {
                 counted: *is_counted,
                 language: sentence.language.map(Language::code),
                 statement: sentence.statement,
+                statement_scores: sentence.statement_scores,
                 targets: self.has_targets.then_some(targets),
                 with_headings: sentence.headed.as_deref(),
                 page: sentence.page.as_ref().map(|page| page.number),

@@ -82,9 +82,9 @@ fn side_by_side(reports: &[RankedReport]) -> Result<Worksheet, XlsxError> {
         None => quote(passage),
     };
     let row = |goal: &RankedSummary| {
-        let cell = |report| {
-            let passages = same_goal(report, goal).map_or(&[][..], |it| &it.passages);
-            text(passages.iter().map(cited).collect::<Vec<_>>().join("\n\n"))
+        let cell = |report| match same_goal(report, goal).filter(|it| it.count > 0) {
+            Some(own) => text(own.passages.iter().map(cited).collect::<Vec<_>>().join("\n\n")),
+            None => text("No match"),
         };
         [text(title(goal))].into_iter().chain(reports.iter().map(cell)).collect()
     };

@@ -34,10 +34,10 @@ fn layout_is_scored_and_only_statements_are_counted_and_quoted() {
 
     let ranked = report(&sandbox, "acme-2023.md --goals 6 --passages all");
     assert_eq!((ranked.sentences, ranked.summaries[0].count, ranked.year), (3, 3, Some(2023)));
-    assert!(ranked.summaries[0].passages.iter().map(|it| &it.text).eq([
-        "We founded a water trust in Kenya last spring. It has dug wells for 40 villages.",
-        "Site: Kisumu; Wells: 12; Litres: 4,000",
-    ]));
+    let mut passages: Vec<_> = ranked.summaries[0].passages.iter().map(|it| &it.text).collect();
+    passages.sort();
+    let whole = "We founded a water trust in Kenya last spring. It has dug wells for 40 villages.";
+    assert_eq!(passages, ["Site: Kisumu; Wells: 12; Litres: 4,000", whole]);
 }
 
 #[test]

@@ -70,7 +70,7 @@ impl FocusArgs {
 fn usual_reranker() -> Option<CrossEncoder> {
     let warn = |error: &_| {
         tracing::warn!(
-            "matches will be looser without the reranker of goalsum fetch --query: {error}"
+            "matches will be looser without the reranker of goalsum fetch: {error}"
         );
     };
     CrossEncoder::named(RERANKER).inspect_err(warn).ok()

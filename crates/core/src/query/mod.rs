@@ -25,8 +25,8 @@ pub const USUAL_ANSWERS: usize = 10;
 /// Below this cosine a sentence is seldom about the query, in all-MiniLM-L6-v2's embeddings.
 /// Reranked scores are scaled to the same threshold.
 pub const THRESHOLD: f32 = 0.3;
-/// The logit of ms-marco-MiniLM-L6-v2 from which a sentence matches. `docs/summaries.md` has the fit.
-const MATCH_LOGIT: f32 = -3.5;
+/// Below this logit of ms-marco-MiniLM-L6-v2, a sentence seldom shares more than a word with the query.
+const MATCH_LOGIT: f32 = -2.0;
 /// Spreads its logits, from about -11 to 9, over the scores.
 const TEMPERATURE: f32 = 2.5;
 

@@ -3,7 +3,8 @@
 //! "ESRS E4" matches any talk of ESG, and a report that keeps bees may never write "biodiversity".
 //! So a heading loses its code, and a topic of the ESRS is also asked by the things that it covers.
 
-/// Each topic's code, its name, and what it covers.
+/// Each topic's code, its name, and what it covers. Each of those is one thing, since the reranker
+/// wants all of a query's words: it takes no beehive for "bees and pollinators".
 const ESRS: [(&str, &str, &str); 10] = [
     (
         "e1",
@@ -19,37 +20,36 @@ const ESRS: [(&str, &str, &str); 10] = [
     (
         "e3",
         "water and marine resources",
-        "water consumption|water withdrawal|wastewater discharge|water stress|fish and seafood \
-         sourcing",
+        "water consumption|water withdrawal|water saving|wastewater|water stress|oceans|\
+         fish sourcing",
     ),
     (
         "e4",
         "biodiversity and ecosystems",
-        "wildlife and habitats|endangered species|deforestation|land restoration|native plants|\
-         tree planting|bees and pollinators",
+        "biodiversity|ecosystems|wildlife|habitats|endangered species|deforestation|wetlands|\
+         land restoration|native plants|tree planting|pollinators|beekeeping|nature conservation",
     ),
     (
         "e5",
         "resource use and circular economy",
-        "circular economy|waste reduction|recycling|recycled materials|packaging|product reuse and \
-         repair",
+        "circular economy|waste reduction|recycling|recycled materials|packaging|reuse|repair",
     ),
     (
         "s1",
         "own workforce",
-        "employee health and safety|employee training|employee diversity|employee pay and benefits|\
-         collective bargaining|work-life balance",
+        "workplace safety|employee health|employee training|employee diversity|wages|\
+         employee benefits|collective bargaining|work-life balance",
     ),
     (
         "s2",
         "workers in the value chain",
-        "working conditions at suppliers|child labour|forced labour and modern slavery|human \
-         rights in the supply chain|living wage for supplier workers",
+        "working conditions at suppliers|child labour|forced labour|modern slavery|\
+         human rights in the supply chain|living wage for supplier workers",
     ),
     (
         "s3",
         "affected communities",
-        "local communities|indigenous peoples|land rights and resettlement|community consultation",
+        "local communities|indigenous peoples|land rights|resettlement|community consultation",
     ),
     (
         "s4",
@@ -60,8 +60,8 @@ const ESRS: [(&str, &str, &str); 10] = [
     (
         "g1",
         "business conduct",
-        "code of conduct|corruption and bribery|whistleblowing|lobbying and political \
-         contributions|animal welfare|supplier payment terms",
+        "code of conduct|corruption|bribery|whistleblowing|lobbying|political contributions|\
+         animal welfare|supplier payment terms",
     ),
 ];
 

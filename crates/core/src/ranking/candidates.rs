@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use goalsum_document::{Kind, Language, Page};
 
 use super::jargon::Jargon;
+use super::report::USUAL_STEP;
 use super::terms::{Terms, Vector, dot};
 use super::wording::{Dependence, Wording};
 use crate::details::{Statement, Target};
@@ -17,6 +18,8 @@ const EASY_BYTES: usize = 260;
 pub const MOST_LEAD_IN: usize = 2;
 /// A sentence that is less likely than this to be a statement tells nothing of the company.
 const BACKGROUND: f32 = 0.15;
+/// A sentence that this step does not select is too often about something else.
+const SURE_STEP: usize = USUAL_STEP + 2;
 
 /// A sentence that is selected, or stands beside one that is.
 pub struct Kept {
@@ -54,7 +57,7 @@ pub struct Hit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Grade {
     Quotable,
-    /// A table's row, a note, a fragment, background, or a sentence of great length.
+    /// A table's row, a note, a fragment, background, a doubtful match, or a very long passage.
     Awkward,
     /// It cannot be understood alone, or is not the company speaking.
     Scrap,
@@ -106,7 +109,8 @@ impl<'a> Pool<'a> {
                     return Candidate { hit, first, grade: Grade::Quotable, merit };
                 }
                 let is_background = self.kept[hit.at].stated().is_some_and(|it| it < BACKGROUND);
-                let grade = if is_background { grade.max(Grade::Awkward) } else { grade };
+                let is_weak = is_background || hit.step < SURE_STEP;
+                let grade = if is_weak { grade.max(Grade::Awkward) } else { grade };
                 // A sentence that is more about another goal belongs in that one's summary.
                 let aside = 1.2 * (self::relevance(hit.best_score) - relevance);
                 let merit =

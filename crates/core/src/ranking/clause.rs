@@ -18,7 +18,7 @@ static VERBS: WordList = WordList::new(
      monitor need offer operate oversee own participate pay perform plan play prevent produce \
      prohibit promote protect provide publish pursue reach receive recognise recognize reduce \
      reflect rely remain represent require respect run save see seek sell serve set show stand \
-     strive support take teach track train understand use want work became began brought built \
+     strive support take teach track train understand use want work became began begun brought built \
      came cut drew dug fell gave grew held led made met paid ran rose saw sent sold spent stood \
      took went won",
 );
@@ -72,7 +72,10 @@ fn main_words(part: &str) -> Vec<&str> {
     let mut all: Vec<_> = words(part).collect();
     let inner = all.iter().skip(1).position(|word| SUBORDINATORS.has(word));
     // "Suppliers that fail are dropped" has a verb of its own after the inner one.
-    let has_own = |at: &usize| all[at + 1..].iter().skip(3).any(|word| SURE.has(word));
+    let has_own = |at: &usize| {
+        matches!(all[at + 1], "that" | "which" | "who")
+            && all[at + 1..].iter().skip(3).any(|word| SURE.has(word))
+    };
     all.truncate(inner.filter(|at| !has_own(at)).map_or(usize::MAX, |at| at + 1));
     all
 }
@@ -118,6 +121,7 @@ mod tests {
             ("opened two solar farms in spain.", Syntax::Predicate),
             ("reduce waste by half.", Syntax::Predicate),
             ("planting hedges that are native, hardy and need no water.", Syntax::Phrase),
+            ("testing our wells to see if any repairs are needed.", Syntax::Phrase),
             ("loss of habitat through the use of palm oil.", Syntax::Phrase),
             ("", Syntax::Phrase),
         ] {

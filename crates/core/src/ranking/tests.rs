@@ -32,11 +32,12 @@ fn the_concrete_leads_and_repeats_scraps_and_layout_stay_out() {
         ("Sales rose.", 0.1),
         ("Our plants drew 12% less water from rivers than the year before.", 0.97),
         ("Our projects in Kenya include:", 0.999),
+        ("We sold 40% more umbrellas than in any year before.", 0.6),
     ];
     assert_eq!(top(&scored(&rows), 3), [rows[2].0, rows[1].0]);
-    assert_eq!(top(&scored(&rows), 10), [rows[2].0, rows[1].0, rows[5].0]);
+    assert_eq!(top(&scored(&rows), 10), [rows[2].0, rows[1].0, rows[6].0, rows[5].0]);
     let report = rank(&scored(&rows), RankOptions::default());
-    assert_eq!((report.sentences, report.selected, report.summaries[0].share), (5, 4, 0.8));
+    assert_eq!((report.sentences, report.selected, report.summaries[0].share), (6, 5, 5.0 / 6.0));
 }
 
 #[test]
@@ -66,7 +67,7 @@ fn a_figure_is_given_once_however_it_is_worded() {
 #[test]
 fn the_auditor_is_not_quoted() {
     let rows = [
-        ("We save water.", 0.6),
+        ("We save water.", 0.9),
         ("Independent Assurance Statement", 0.0),
         ("We checked the figure of 40% for water that was recycled at 12 sites.", 0.99),
     ];

@@ -53,7 +53,7 @@ static QUALIFIERS: WordList =
 /// These add to what came before, and can be understood without it.
 static ADDITIONS: WordList = WordList::new(
     "additionally furthermore moreover further besides finally lastly meanwhile and or so again \
-     außerdem darüber",
+     außerdem darüber zudem",
 );
 const POINTERS: Phrases = Phrases(
     "http|www.|the following|as follows|table below|figures below|shown below|listed below|\
@@ -193,7 +193,7 @@ fn dependence(folded: &str, words: &[&str]) -> Dependence {
 fn is_addition(at: usize, word: &str) -> bool {
     at == 0 && ADDITIONS.has(word)
         || at == 1 && matches!(word, "addition" | "top")
-        || matches!(word, "also" | "therefore" | "thus" | "however" | "example" | "auch" | "zudem")
+        || matches!(word, "also" | "therefore" | "thus" | "however" | "example" | "here" | "auch")
 }
 
 #[cfg(test)]
