@@ -4,7 +4,7 @@ use tokio::net::TcpSocket;
 use tonic::Code;
 
 use crate::common::booklet::{booklet, pages};
-use crate::common::{Outcome, Record, Sandbox, assert_contains, records, sentences};
+use crate::common::{Outcome, Record, Sandbox, assert_contains, model, records, sentences};
 use crate::proto::summarize_request::Document;
 use crate::proto::{Options, SummarizeRequest};
 use crate::server::{Server, assert_refused, options};
@@ -60,6 +60,23 @@ async fn the_command_prints_the_same_through_a_server() {
     let mut command = sandbox.goalsum(&format!("summarize - --server {}", server.address));
     let log = command.stdin(std::fs::File::open(sandbox.path("cut.txt")).unwrap()).fails(1);
     assert_contains(&log, "standard input: this is not UTF-8");
+}
+
+#[tokio::test]
+async fn targets_queries_and_a_named_model_work_through_a_server() {
+    let sandbox = Sandbox::new();
+    model::write(&sandbox.path("detailed"), 1);
+    model::add_details(&sandbox.path("detailed"));
+    sandbox.write("a.txt", sentences(40, 2).join(" "));
+    let server = Server::start(&sandbox, "--models detailed").await;
+    for flags in [
+        "--model detailed --targets --format jsonl",
+        "--model detailed --targets --top 5 --format json",
+        "--model model --query water --query solar --format json",
+    ] {
+        let run = |with: &str| sandbox.goalsum(&format!("summarize a.txt {flags} {with}"));
+        assert_eq!(run(&format!("--server {}", server.address)).succeeds(), run("").succeeds());
+    }
 }
 
 #[tokio::test]
