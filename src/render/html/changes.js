@@ -69,7 +69,7 @@ function changesBetween(earlier, later) {
       return !targets.slice(0, at).some((b) => a.figures === b.figures && likeness(a, b) > 0.8);
     });
 
-  const changes = { New: [], Changed: [], Gone: [], Kept: [] };
+  const changes = { Changed: [], New: [], Gone: [], Kept: [] };
   for (const after of distinct(later)) {
     const before = match(after, earlier);
     const fate = !before ? "New" : before.figures === after.figures ? "Kept" : "Changed";

@@ -150,5 +150,6 @@ function nameplate(report) {
   };
   const title = field("title", (text) => text || report.title);
   const year = field("year", (text) => Number(text.match(/\d{4}/)) || null);
+  year.classList.toggle("repeated", report.title.includes(report.year));
   return make("span", { class: "nameplate", "data-report": reports.indexOf(report) }, title, year);
 }

@@ -18,6 +18,7 @@ function drawNames() {
   for (const plate of document.querySelectorAll(".nameplate")) {
     const { title, year } = reports[plate.dataset.report];
     [plate.firstChild.textContent, plate.lastChild.textContent] = [title, year];
+    plate.lastChild.classList.toggle("repeated", title.includes(year));
   }
   if (reports.length > 1) [drawHeatMap, drawChanges].forEach((view) => view());
 }

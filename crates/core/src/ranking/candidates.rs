@@ -121,14 +121,19 @@ impl<'a> Pool<'a> {
         (hits.iter().zip(bounds).zip(centralities).map(candidate).collect(), vectors)
     }
 
-    /// Whether it states a target. Without a model's word for that, a deadline must do.
+    /// Whether it states a target, and can be read alone. The more concrete it is, the less sure the
+    /// model need be; without a model's word, a deadline must do.
     pub fn is_commitment(&self, at: usize) -> bool {
         let (kept, wording) = (&self.kept[at], &self.wordings[at]);
-        !kept.is_boilerplate
-            && match kept.statement_scores {
-                Some(_) => kept.statement == Some(Statement::Target),
-                None => wording.figures.has_deadline,
-            }
+        let needed = match (wording.figures.has_deadline, wording.figures.has_measure) {
+            (true, _) => 0.15,
+            (false, true) => 0.5,
+            (false, false) => 0.8,
+        };
+        let is_likely = |kinds: [f32; 4]| kinds[Statement::Target as usize] >= needed;
+        !(kept.is_boilerplate || wording.is_scrap || wording.is_fragment)
+            && wording.dependence != Dependence::Full
+            && kept.statement_scores.map_or(wording.figures.has_deadline, is_likely)
     }
 
     /// Goes back until the pronouns are explained. If they never are, the sentence stays alone.

@@ -84,7 +84,7 @@ fn is_past(word: &str) -> bool {
     word.len() > 3 && word.ends_with("ed") && !word.ends_with("eed") && !word.contains('-')
 }
 
-fn has_verb(words: &[&str]) -> bool {
+pub fn has_verb(words: &[&str]) -> bool {
     let is_form = |word: &str| {
         let stems = [Some(word), word.strip_suffix('s'), word.strip_suffix("es")];
         is_past(word)

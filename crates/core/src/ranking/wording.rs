@@ -2,7 +2,7 @@
 //!
 //! The lists are English, with the commonest pronouns of a few other languages.
 
-use super::clause::Syntax;
+use super::clause::{Syntax, has_verb};
 use super::figures::Figures;
 use super::words::{Phrases, WordList, ends_a_sentence, fold, last_mark, word_count, words};
 
@@ -12,13 +12,15 @@ const OPENING_WORDS: usize = 12;
 const SHORTEST: usize = 3;
 
 static PRONOUNS: WordList = WordList::new(
-    "it its it's they their they're he she his her that both each either another other others \
+    "it its it's they their they're he she his her that both either another other others \
      here one's therefore thus hence consequently accordingly however but yet instead otherwise \
      nevertheless nonetheless specifically similarly likewise conversely then second secondly \
      third thirdly examples topics activities thereof dies diese dieser dieses diesem diesen dazu \
      dabei dafür daher damit dadurch deshalb hierzu sie er cela ce cet cette ces il elle ils elles \
      ainsi esto este esta estos estas ello",
 );
+static COUNTS: WordList =
+    WordList::new("one two three four five six each all most some many several none");
 const OPENINGS: Phrases = Phrases(
     "for example|for instance|as a result|in doing so|by doing so|to do so|in turn|\
      in particular|in contrast|by contrast|in return|on the other hand|the latter|the former|\
@@ -45,8 +47,8 @@ static PLACEHOLDERS: WordList = WordList::new(
      results findings data figure figures increase decrease decline reduction change difference \
      assessment analysis process approach agreement collaboration alliance network fund funds \
      measures product solution technology report work audit audits panel council competition phase \
-     hub academy foundation rest remainder savings ratio rate share building buildings device \
-     devices factory mill store location centres sites criterion criteria",
+     hub academy foundation rest remainder saving savings ratio rate share building buildings device \
+     devices factory mill store location centres sites facilities criterion criteria",
 );
 static QUALIFIERS: WordList =
     WordList::new("new first second main primary overall key annual two three resulting");
@@ -146,8 +148,9 @@ fn dependence(folded: &str, words: &[&str]) -> Dependence {
     let is_empty_subject = word(0) == "it"
         && word(1) == "is"
         && matches!(word(2), "our" | "important" | "essential" | "estimated" | "vital");
-    let is_every = word(0) == "each" && matches!(word(1), "year" | "month" | "day");
-    if PRONOUNS.has(word(0)) && !is_empty_subject && !is_every || OPENINGS.opens(folded) {
+    // "Two stand on low ground" does not say two of what.
+    let lacks_noun = COUNTS.has(word(0)) && has_verb(&words[..words.len().min(2)]);
+    if PRONOUNS.has(word(0)) && !is_empty_subject || lacks_noun || OPENINGS.opens(folded) {
         return Dependence::Full;
     }
     // As in "With room for 600, it will house our school": the opening has no subject to refer to.
@@ -214,6 +217,8 @@ mod tests {
             ("With room for 600 pupils, it will open in May.", Dependence::Full),
             ("When wells run dry, they are dug deeper.", Dependence::None),
             ("Wir setzen dabei auf Windkraft.", Dependence::Full),
+            ("Two stand on low ground.", Dependence::Full),
+            ("Each plant has a flood wall.", Dependence::None),
             ("They were given to schools.", Dependence::Full),
             ("Dadurch sank der Verbrauch.", Dependence::Full),
         ] {
