@@ -65,7 +65,12 @@ pub fn goal_model(model: Option<&Path>, encoder: Option<&Path>) -> Result<Model>
     {
         tracing::warn!("{0} is a built-in model; for the folder, write ./{0}", name.display());
     }
-    Model::load(location(model), encoder)
+    let loaded = Model::load(location(model), encoder)?;
+    // So it gives the same scores whether it is named or stands behind the default.
+    match model.is_some_and(|name| name.as_os_str() == MULTILINGUAL) {
+        true => loaded.standing_in_for(&location(None).manifest()?),
+        false => Ok(loaded),
+    }
 }
 
 /// Which models serve which languages, as the caller named them.
