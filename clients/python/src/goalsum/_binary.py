@@ -51,10 +51,10 @@ class Remarks:
             record = json.loads(line)
             level, message = record["level"], record["message"]
         except (ValueError, KeyError, TypeError):
-            # A wrong flag is refused before the log begins.
-            level, message = "ERROR" if line.startswith("error: ") else "", line.strip()
+            # Neither the refusal of a wrong flag nor a crash is part of the log.
+            level, message = "ERROR", line.strip().removeprefix("error: ")
         if level == "ERROR":
-            self.errors.append(message.removeprefix("error: "))
+            self.errors += filter(None, [message])
         elif level == "WARN":
             self.warnings.append(message)
         else:

@@ -131,7 +131,9 @@ def classify(
             for text in table[column].astype("string").fillna(""):
                 print(json.dumps({"text": text}), file=file)
         flags = ["--format=csv", "--column=text", *_flags(options, TextOptions), file.name]
-        results = _frame("classify", flags, _read_table).drop(columns="text")
+        results = _frame("classify", flags, _read_table)
+    # With no rows, it has no such column.
+    results = results.drop(columns="text", errors="ignore")
 
     def apart(name: str) -> str:
         return apart(f"goalsum_{name}") if name in table else name
