@@ -16,6 +16,11 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     scripts/release --no-wheel
 
 FROM debian:bookworm-slim
+# For scans, in English. --build-arg OCR="tesseract-ocr-deu tesseract-ocr-fra" adds languages.
+ARG OCR
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends tesseract-ocr $OCR \
+    && rm -r /var/lib/apt/lists
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /goalsum/dist/goalsum /usr/local/bin/
 ENV HF_HOME=/var/lib/goalsum

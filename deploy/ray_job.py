@@ -81,7 +81,7 @@ def main() -> None:
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}")
     if not documents:
-        sys.exit(f"{args.reports}: no file here ends in {', '.join(sorted(parquet.ENDINGS))}")
+        sys.exit(f"{args.reports}: no PDF, HTML, ESEF, DOCX, Markdown or text report is here")
 
     counts: Counter[str] = Counter()
     for outcome in run(documents, args, flags):

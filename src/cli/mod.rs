@@ -22,7 +22,7 @@ mod logs;
 mod meetings;
 mod options;
 mod output;
-mod read_pdf;
+mod read_file;
 mod rouge;
 mod serve;
 mod summarize;
@@ -68,8 +68,8 @@ enum Command {
     Info(info::Args),
     Fetch(fetch::Args),
     Completions(completions::Args),
-    #[command(name = goalsum_document::pdf::SUBCOMMAND, hide = true)]
-    ReadPdf(read_pdf::Args),
+    #[command(name = goalsum_document::SUBCOMMAND, alias = "read-pdf", hide = true)]
+    ReadFile(read_file::Args),
     #[command(name = check::SUBCOMMAND, hide = true)]
     CheckGpu(check_gpu::Args),
 }
@@ -94,7 +94,7 @@ impl Command {
             Self::Info(args) => info::run(args),
             Self::Fetch(args) => fetch::run(args),
             Self::Completions(args) => completions::run(args),
-            Self::ReadPdf(args) => read_pdf::run(args),
+            Self::ReadFile(args) => read_file::run(args),
             Self::CheckGpu(args) => check_gpu::run(args),
         }
     }

@@ -97,7 +97,7 @@ async fn a_pdf_past_the_memory_limit_is_refused_by_that_name() {
     let document = Some(Document::File(pdf.finish()));
     let result =
         server.client().summarize(SummarizeRequest { document, ..Default::default() }).await;
-    assert_refused(result, Code::OutOfRange, "max_pdf_memory: the PDF needs more than");
+    assert_refused(result, Code::OutOfRange, "max_pdf_memory: the file needs more than");
 }
 
 /// Sends bytes as they are, and passes over what it receives.

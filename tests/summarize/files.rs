@@ -102,19 +102,18 @@ fn each_bad_file_of_a_folder_is_named_and_the_others_finish() {
 #[test]
 fn a_type_that_is_not_read_is_refused_by_its_name_or_by_its_start() {
     let sandbox = Sandbox::new();
-    let utf16: Vec<u8> = "\u{feff}<HTML>We".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let files: [(&str, &[u8], &str); 12] = [
+    let utf16: Vec<u8> = "\u{feff}{\"We".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let files: [(&str, &[u8], &str); 11] = [
         ("list", b"[\"We cut waste.\"]", "a JSON file"),
-        ("saved", b"<!-- saved from url --><html>", "a web page"),
-        ("a.DOCX", b"PK\x03\x04\0", "a Word"),
-        ("download", b"PK\x03\x04\0", "an archive or an Office file"),
+        ("a.ODT", b"PK\x03\x04\0", "an OpenDocument"),
+        ("download", b"\xd0\xcf\x11\xe0\0", "an Office file of the old format"),
+        ("a.docx", b"<!-- saved from url --><html>", "not a DOCX or zip file but a web page"),
         ("a.txt", b"{\\rtf1 We cut waste.}", "an RTF file"),
         ("a.jsonl", b"We cut waste.", "a JSON file"),
         ("records", b"\xef\xbb\xbf[\n  {\n    \"text\": \"We cut waste.\"}]", "a JSON file"),
         ("a.csv", b"text\nWe cut waste.", "a spreadsheet or table"),
-        ("photo", b"\xff\xd8\xff\xe0", "a picture"),
-        ("page", b"\n<!DOCTYPE html><p>We cut waste.", "a web page"),
-        ("wide", &utf16, "a web page"),
+        ("photo", b"GIF89a", "a picture"),
+        ("wide", &utf16, "a JSON file"),
         ("filing", b"<?xml version='1.0'?>", "an XML file"),
     ];
     for (name, bytes, cause) in files {

@@ -4,12 +4,14 @@
 mod common;
 
 mod classify;
+mod documents;
 mod files;
 mod focus;
 mod formats;
 mod languages;
 mod output;
 mod summaries;
+mod urls;
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeftOut {
-    /// The page's place in the file, from 1.
+    /// The page's place in the file, from 1, or 0 in a file without pages.
     pub page: u32,
     pub reason: Reason,
     pub text: String,
@@ -33,6 +33,10 @@ pub enum Reason {
     OffPage,
     /// A word with glyphs whose font names no characters. Its other letters are kept.
     Undecodable,
+    /// A web page's menus, buttons and the like.
+    Navigation,
+    /// What OCR made of a picture or a smudge, with little confidence.
+    Illegible,
 }
 
 impl fmt::Display for LeftOut {
@@ -48,7 +52,12 @@ impl fmt::Display for LeftOut {
             Reason::Invisible => "invisible",
             Reason::OffPage => "off the page",
             Reason::Undecodable => "undecodable",
+            Reason::Navigation => "navigation",
+            Reason::Illegible => "illegible",
         };
-        write!(f, "page {}: {reason}: {}", self.page, self.text)
+        match self.page {
+            0 => write!(f, "{reason}: {}", self.text),
+            page => write!(f, "page {page}: {reason}: {}", self.text),
+        }
     }
 }

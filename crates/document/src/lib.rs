@@ -1,10 +1,24 @@
 //! Bytes into sentences that know their kind and place, or into a meeting's turns.
 
 mod abbreviations;
+#[cfg(feature = "formats")]
+mod archive;
+#[cfg(feature = "formats")]
+mod blocks;
 mod boundaries;
+#[cfg(feature = "formats")]
+mod child;
 mod decoder;
 #[cfg(feature = "formats")]
+mod docx;
+#[cfg(feature = "formats")]
+mod esef;
+#[cfg(feature = "formats")]
 mod file;
+#[cfg(feature = "formats")]
+mod html;
+#[cfg(feature = "formats")]
+mod job;
 mod language;
 mod left_out;
 mod lists;
@@ -17,6 +31,8 @@ mod pages;
 pub mod pdf;
 #[cfg(feature = "formats")]
 mod refused;
+#[cfg(feature = "formats")]
+mod scan;
 mod splitter;
 #[cfg(feature = "formats")]
 mod table;
@@ -27,13 +43,19 @@ mod title;
 mod unit;
 mod unspaced;
 mod wrapping;
+#[cfg(feature = "formats")]
+mod xml;
 
 use std::io::Read;
 use std::ops::Range;
 
+#[cfg(feature = "formats")]
+pub use child::{SUBCOMMAND, serve_parent};
 pub use decoder::Decoder;
 #[cfg(feature = "formats")]
-pub use file::{FileType, check_size};
+pub use file::{FileType, MAX_BYTES, check_size, is_report, reader_version};
+#[cfg(feature = "formats")]
+pub use job::Job;
 pub use language::{Language, Languages, Passages, Placed, Tally};
 pub use left_out::{LeftOut, Reason};
 pub use pages::Pages;

@@ -12,11 +12,16 @@ pub struct Pages(Vec<RangeInclusive<u32>>);
 
 impl Pages {
     /// The warning for a choice of pages in a document that has none.
-    pub const NOT_A_PDF: &str = "only a PDF has pages, so all of this is read";
+    pub const NOT_A_PDF: &str = "this file has no fixed pages, so all of it is read";
 
     /// How many of a file's `total` pages these are.
     pub fn count_of(&self, total: u32) -> u32 {
         (1..=total).map(|page| u32::from(self.contains(page))).sum()
+    }
+
+    /// Whether it is one of these, or one that their sentences may run on to or from.
+    pub fn is_beside(&self, page: u32) -> bool {
+        (page.saturating_sub(1)..=page.saturating_add(1)).any(|page| self.contains(page))
     }
 
     pub fn contains(&self, page: u32) -> bool {

@@ -17,7 +17,7 @@ pub struct Unit {
     /// Its words, on one line.
     pub text: String,
     pub kind: Kind,
-    /// The page that it starts on, in a PDF.
+    /// The page that it starts on, in a file that has pages.
     pub page: Option<Page>,
     /// A table's row with each cell after its column's heading, where those are known.
     pub headed: Option<String>,
@@ -119,7 +119,7 @@ pub struct Page {
 pub struct Document {
     /// In reading order.
     pub units: Vec<Unit>,
-    /// The pages in the file, whether or not they were asked for; 0 if it is no PDF.
+    /// The pages in the file, whether or not they were asked for; 0 if it has none.
     pub pages: u32,
     /// What a reader should know of the result, a line each, without the file's name.
     pub warnings: Vec<String>,

@@ -1,5 +1,6 @@
 //! `goalsum summarize`: the main job.
 
+mod download;
 mod focus;
 mod formats;
 mod paths;
@@ -22,13 +23,13 @@ use crate::render::{Columns, Marked, Render, Report};
 use focus::FocusArgs;
 use formats::FormatArgs;
 use progress::Progress;
-use reading::{Opened, Opening, is_pdf_file, is_regular};
+use reading::{Opened, Opening, has_layout, is_ready};
 use scorer::Scorer;
 
-/// Select each goal's sentences from PDFs, Markdown and text
+/// Select each goal's sentences from PDF, HTML, ESEF, DOCX, scans, Markdown and text
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files, each one document, or folders of them; - is standard input
+    /// Files or URLs, each one document, or folders of files; - is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Select for these goals only, as in 7,13 [default: all]
@@ -36,7 +37,7 @@ pub struct Args {
     goals: Vec<u32>,
     #[command(flatten)]
     focus: FocusArgs,
-    /// Read these pages of each PDF, as in 10-40 or 3,7-9 or 200- [default: all]
+    /// Read these pages of each PDF or scan, as in 10-40 or 3,7-9 or 200- [default: all]
     #[arg(long, env = "GOALSUM_PAGES", value_name = "RANGE")]
     pages: Option<Pages>,
     /// Take each non-empty line of a text as one sentence
@@ -64,6 +65,7 @@ pub fn run(args: Args) -> Result<()> {
     Output::check_apart(args.formats.file(), &paths)?;
     if let [only] = &paths[..]
         && only != "-"
+        && download::as_url(only).is_none()
     {
         only.metadata().map_err(Error::io(only))?;
     }
@@ -77,12 +79,12 @@ async fn summarize_all(args: &Args, paths: &[PathBuf], output: Output) -> Result
         Opening::start(path.clone(), splitting, args.pages.clone().unwrap_or_default())
     };
     // A file is read while the model loads, or while the one before it is scored.
-    let open_early = |index: usize| paths.get(index).filter(|path| is_regular(path)).map(open);
+    let open_early = |index: usize| paths.get(index).filter(|path| is_ready(path)).map(open);
     let mut next = open_early(0);
 
     let (mut run, mut failures) = (Command::new(args, paths, output).await?, 0);
     for (index, path) in paths.iter().enumerate() {
-        run.progress.begin(index, &path.display().to_string());
+        run.progress.begin(index, &reading::name(path));
         let opened = next.take().unwrap_or_else(|| open(path)).wait().await;
         next = open_early(index + 1);
         match async { run.summarize(opened?).await }.await {
@@ -90,8 +92,7 @@ async fn summarize_all(args: &Args, paths: &[PathBuf], output: Output) -> Result
             Err(error) if error.kind() == ErrorKind::Input && paths.len() > 1 => {
                 run.progress.aside(|| tracing::error!("{error}"));
                 failures += 1;
-                run.output
-                    .write(|out| run.renderer.fail(out, &path.display().to_string(), &error))?;
+                run.output.write(|out| run.renderer.fail(out, &reading::name(path), &error))?;
             }
             result => result?,
         }
@@ -128,12 +129,12 @@ impl<'a> Command<'a> {
         }
         let languages = scorer.languages();
         let columns = Columns {
-            places: paths.iter().any(|path| is_pdf_file(path)),
+            places: paths.iter().any(|path| has_layout(path)),
             targets: args.formats.targets,
             foreign_language: !languages.is_any(),
         };
         let renderer = args.formats.renderer(&selection, columns, &args.focus, &output);
-        let progress = Progress::new(paths.len(), paths.iter().any(|path| is_regular(path)));
+        let progress = Progress::new(paths.len(), paths.iter().any(|path| is_ready(path)));
         Ok(Self { args, scorer, selection, languages, renderer, output, progress })
     }
 

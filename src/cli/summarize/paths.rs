@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use goalsum_base::{Error, Result};
-use goalsum_document::FileType;
+use goalsum_document::is_report;
 use walkdir::{DirEntry, WalkDir};
 
 /// How many of a folder's other files are named.
@@ -19,7 +19,7 @@ pub fn documents(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         }
     }
     if documents.is_empty() {
-        let cause = "this folder has no .pdf, .md or .txt file";
+        let cause = "this folder has no PDF, HTML, ESEF, DOCX, Markdown or text file";
         return Err(Error::input(cause).within(paths[0].display()));
     }
     Ok(documents)
@@ -27,15 +27,13 @@ pub fn documents(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 /// At any depth, in the order of their names, and without hidden files.
 fn in_folder(folder: &Path) -> Vec<PathBuf> {
-    let is_visible = |entry: &DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
+    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !is_hidden(entry);
     let (mut documents, mut others) = (Vec::new(), Vec::new());
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name();
     for entry in entries.into_iter().filter_entry(is_visible) {
         match entry {
             Ok(entry) if !entry.file_type().is_file() => {}
-            Ok(entry) if FileType::named(entry.path()).is_some() => {
+            Ok(entry) if is_report(entry.path()) => {
                 documents.push(entry.into_path());
             }
             Ok(entry) => others.push(entry.file_name().display().to_string()),
@@ -50,7 +48,20 @@ fn in_folder(folder: &Path) -> Vec<PathBuf> {
         if others.len() > NAMED {
             names += &format!(" and {} more", others.len() - NAMED);
         }
-        tracing::warn!("{}: passed over, as not .pdf, .md or .txt: {names}", folder.display());
+        tracing::warn!("{}: passed over, as no reports: {names}", folder.display());
     }
     documents
+}
+
+/// Also Word's lock files, and the folder of frames and pictures that a browser saves beside a page.
+fn is_hidden(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    let is_beside_page = |stem: &str| {
+        ["html", "htm"]
+            .iter()
+            .any(|it| entry.path().with_file_name(format!("{stem}.{it}")).is_file())
+    };
+    name.starts_with('.')
+        || name.starts_with("~$")
+        || name.strip_suffix("_files").is_some_and(is_beside_page)
 }

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use std::pin::Pin;
 
 use goalsum_base::{Error, ErrorKind, Result};
-use goalsum_document::{self as document, FileType, Languages, Pages, Splitting, Unit, pdf};
-use tokio::sync::mpsc;
+use goalsum_document::{self as document, FileType, Languages, Pages, Splitting, Unit};
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_stream::{Stream, StreamExt};
 
+use super::download::{self, Download, as_url};
 use crate::render::Report;
 
 /// The units in a piece of a document that was read whole: few enough for a server's message.
@@ -44,8 +45,7 @@ pub struct Opening(JoinHandle<Result<Opened>>);
 impl Opening {
     pub fn start(path: PathBuf, splitting: Splitting, pages: Pages) -> Self {
         Self(tokio::spawn(async move {
-            let place = if path == Path::new("-") { Path::new("standard input") } else { &path };
-            let place = place.display().to_string();
+            let place = if path == Path::new("-") { "standard input".into() } else { name(&path) };
             let opened = open(&path, place.clone(), splitting, &pages).await;
             opened.map_err(|error| Error::input(error).within(place))
         }))
@@ -83,14 +83,26 @@ pub fn is_regular(path: &Path) -> bool {
     path != "-" && path.is_file()
 }
 
-pub fn is_pdf_file(path: &Path) -> bool {
-    is_regular(path) && matches!(recognize(path), Ok((FileType::Pdf, _)))
+/// Whether it can be opened before its turn. A pipe's writer may be waiting for earlier results.
+pub fn is_ready(path: &Path) -> bool {
+    is_regular(path) || as_url(path).is_some()
+}
+
+/// Whether its sentences may have pages, and kinds beyond those of plain text.
+pub fn has_layout(path: &Path) -> bool {
+    as_url(path).is_some()
+        || (is_regular(path) && recognize(path).is_ok_and(|it| it.0.has_layout()))
+}
+
+/// What results call it.
+pub fn name(path: &Path) -> String {
+    as_url(path).map_or_else(|| path.display().to_string(), download::without_login)
 }
 
 async fn open(path: &Path, place: String, splitting: Splitting, pages: &Pages) -> Result<Opened> {
     let file = path.canonicalize().ok().filter(|_| is_regular(path));
     let size = file.as_ref().and_then(|file| Some(file.metadata().ok()?.len()));
-    let mut report = Report { name: path.display().to_string(), file, ..Report::default() };
+    let mut report = Report { name: name(path), file, ..Report::default() };
     let path = path.to_owned();
     let (file_type, input) = blocking(move || recognize(&path)).await?;
     if let (FileType::Text, _) | (FileType::Markdown, Splitting::Lines) = (file_type, splitting) {
@@ -102,7 +114,8 @@ async fn open(path: &Path, place: String, splitting: Splitting, pages: &Pages) -
         });
     }
     document::check_size(size.unwrap_or(0))?;
-    let whole = file_type.read_whole(blocking(|| read_to_end(input)).await?, pages).await?;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let whole = file_type.read_whole(blocking(|| read_to_end(input)).await?, pages, cores).await?;
     (report.pages, report.pages_read) = (whole.pages, pages.count_of(whole.pages));
     (report.warnings, report.left_out) = (whole.warnings, whole.left_out);
     (report.title, report.year) = (whole.title, whole.year);
@@ -112,6 +125,10 @@ async fn open(path: &Path, place: String, splitting: Splitting, pages: &Pages) -
 
 /// Reads the bytes that tell a file's type and no more, since a pipe may have no more yet.
 fn recognize(path: &Path) -> Result<(FileType, Input)> {
+    if let Some(url) = as_url(path) {
+        let Download { name, bytes } = download::download(url)?;
+        return Ok((FileType::recognize(&name, &bytes)?, Box::new(Cursor::new(bytes))));
+    }
     let mut input: Input = match path == "-" {
         true => Box::new(std::io::stdin()),
         false => Box::new(File::open(path).map_err(Error::input)?),
@@ -125,7 +142,7 @@ fn recognize(path: &Path) -> Result<(FileType, Input)> {
 
 fn read_to_end(input: Input) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    input.take(pdf::MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::input)?;
+    input.take(document::MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::input)?;
     document::check_size(bytes.len() as u64).map(|()| bytes)
 }
 
@@ -165,10 +182,13 @@ fn split_on_thread(text: Input, splitting: Splitting) -> ReceiverStream<Result<V
     ReceiverStream::new(receiver)
 }
 
+/// Not on the runtime's threads, for which the exit would wait.
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err(crashed()))
+    let (sender, receiver) = oneshot::channel();
+    std::thread::spawn(move || drop(sender.send(work())));
+    receiver.await.unwrap_or_else(|_| Err(crashed()))
 }
 
 fn crashed() -> Error {

@@ -38,6 +38,7 @@ pub async fn run(call: &Call, name: &str) -> Result<GetModelResponse, Status> {
         device_description: device.description.clone(),
         precision: device.precision.to_string(),
         version: env!("CARGO_PKG_VERSION").into(),
+        reader: goalsum_document::reader_version().into(),
         limits: Some(limits(call)),
     })
 }

@@ -85,12 +85,12 @@ impl<P: Stream<Item = Result<Piece>> + Unpin> Upload<P> {
         let pages = pages.clone();
         let read = async move {
             let _reader = reader;
-            file_type.read_whole(whole, &pages).await
+            file_type.read_whole(whole, &pages, 1).await
         };
-        let document = match file_type {
-            FileType::Pdf => call.timed("read", read).await.map_err(name_pdf_limit)?,
+        let document = match file_type.has_layout() {
+            true => call.timed("read", read).await.map_err(name_limit)?,
             // Its thread cannot be stopped, so it keeps its permit even if the call is cancelled.
-            _ => call.timed("read", tokio::spawn(read)).await.map_err(Error::input)??,
+            false => call.timed("read", tokio::spawn(read)).await.map_err(Error::input)??,
         };
         let size = |unit: &Unit| size_of_val(unit) + unit.text.len();
         call.lease.hold(document.units.iter().map(size).sum())?;
@@ -113,11 +113,17 @@ fn check_whole_size(file_type: FileType, bytes: usize) -> Result<()> {
     check_size(bytes as u64).map_err(|error| error.within("max_pdf_bytes"))
 }
 
-/// The reader has two limits beside the file's size, and its message says which was passed.
-fn name_pdf_limit(error: Error) -> Error {
-    match error.kind() {
-        ErrorKind::Limit if error.to_string().contains("memory") => error.within("max_pdf_memory"),
-        ErrorKind::Limit => error.within("max_pdf_pages"),
+/// The readers have limits beside the file's size, and the message says which was passed.
+fn name_limit(error: Error) -> Error {
+    const NAMES: [(&str, &str); 5] = [
+        ("of memory", "max_pdf_memory"),
+        ("unpacks to", "max_unpacked_bytes"),
+        ("pixels", "max_scan_pixels"),
+        ("scanned pages", "max_scan_pages"),
+        ("pages", "max_pdf_pages"),
+    ];
+    match NAMES.iter().find(|(words, _)| error.to_string().contains(words)) {
+        Some((_, name)) if error.kind() == ErrorKind::Limit => error.within(name),
         _ => error,
     }
 }

@@ -189,3 +189,5 @@ class Model:
     """The names of all that the server has, the default one first."""
     has_statements: bool = False
     has_targets: bool = False
+    reader: str = ""
+    """Changes with the code that reads files, and with the Tesseract that reads scans."""

@@ -6,6 +6,7 @@ Writers share nothing but the two folders, so any scheduler can hand the reports
 import hashlib
 import os
 import uuid
+import zipfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,7 +19,9 @@ from grpc import StatusCode
 
 from . import Client, Error, Report, Server
 
-ENDINGS = {".pdf", ".txt", ".md", ".markdown"}
+PAGES = (".html", ".htm", ".xhtml")
+ENDINGS = {".pdf", *PAGES, ".zip", ".xbri", ".docx", ".docm", ".txt", ".md", ".markdown"}
+OWN_PAGE = (b'<meta name="generator" content="goalsum', " · goalsum</title>".encode())
 SENTENCE = pa.schema(
     {
         "index": pa.int64(),
@@ -44,17 +47,34 @@ class Outcome:
 
 
 def documents(reports: Path) -> list[str]:
-    """The reports under a folder, by their paths within it. Hidden ones are left out."""
+    """The reports under a folder, by their paths within it, as `goalsum summarize` finds them."""
 
     def fail(error: OSError) -> None:
         raise error
 
     found = []
     for folder, folders, files in os.walk(reports, onerror=fail):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        paths = (Path(folder, name) for name in files if not name.startswith("."))
-        found += [path.relative_to(reports) for path in paths if path.suffix.lower() in ENDINGS]
+        saved = {f"{Path(name).stem}_files" for name in files if name.endswith(PAGES)}
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in saved]
+        paths = (Path(folder, name) for name in files if not name.startswith((".", "~$")))
+        found += [path.relative_to(reports) for path in paths if _is_report(path)]
     return sorted(path.as_posix() for path in found)
+
+
+def _is_report(path: Path) -> bool:
+    """One that cannot be opened is, so that scoring it says why."""
+    ending = path.suffix.lower()
+    try:
+        if ending in PAGES:
+            with path.open("rb") as file:
+                head = file.read(8 << 10)
+            return not any(mark in head for mark in OWN_PAGE)
+        if ending == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                return any(name.lower().endswith(PAGES) for name in archive.namelist())
+    except (OSError, zipfile.BadZipFile):
+        return True
+    return ending in ENDINGS
 
 
 class Writer:
@@ -83,7 +103,8 @@ class Writer:
         self.server = Server(*self._flags)
         self._client = Client(self.server.address, retries=0)
         model = self._client.model()
-        self._model = f"{model.fingerprint}/{model.stride}/{','.join(model.languages)}"
+        languages = ",".join(model.languages)
+        self._engine = f"{model.fingerprint}/{model.stride}/{languages}/{model.reader}"
         self._is_lost = False
 
     def _attempt_alone(self, document: str) -> Outcome:
@@ -99,7 +120,7 @@ class Writer:
         target = self._out / f"{hashlib.sha256(os.fsencode(document)).hexdigest()[:32]}.parquet"
         try:
             facts = source.stat()
-            scored_from = f"{facts.st_size} {facts.st_mtime_ns} {self._model}".encode()
+            scored_from = f"{facts.st_size} {facts.st_mtime_ns} {self._engine}".encode()
             if _scored_from(target) == scored_from:
                 return Outcome(document, "skipped")
             report = self._client.summarize_file(source, all_sentences=True)

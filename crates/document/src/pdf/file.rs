@@ -12,8 +12,8 @@ use super::layout::Layout;
 use super::margins::NEIGHBOURS;
 use super::numbering::Labels;
 use super::warnings::{Flaw, Flaws};
-use super::{MAX_BYTES, MAX_PAGES, is_pdf, metadata};
-use crate::{Document, Pages};
+use super::{MAX_BYTES, MAX_PAGES, is_pdf, metadata, scans};
+use crate::{Document, Job, Pages};
 
 /// Refuses what can be refused without parsing it.
 pub fn check(bytes: &[u8]) -> Result<()> {
@@ -32,9 +32,8 @@ pub fn check(bytes: &[u8]) -> Result<()> {
     }
 }
 
-/// Reads the chosen pages in this process, calling `on_page` to show that it is getting on. The
-/// pages of a portfolio's files follow those of its cover.
-pub fn extract(bytes: Vec<u8>, chosen: &Pages, mut on_page: impl FnMut()) -> Result<Document> {
+/// Reads the chosen pages in this process. The pages of a portfolio's files follow its cover's.
+pub fn extract(bytes: Vec<u8>, job: Job) -> Result<Document> {
     let (mut files, mut warnings) = (vec![open(bytes)?], Vec::new());
     let mut members = Vec::new();
     for (name, bytes) in metadata::members(&files[0]) {
@@ -44,11 +43,12 @@ pub fn extract(bytes: Vec<u8>, chosen: &Pages, mut on_page: impl FnMut()) -> Res
         }
     }
     files.extend(members);
-    let pages = page_count(&files, chosen)?;
+    let pages = page_count(&files, job.pages)?;
     let (mut flaws, mut first) = (Flaws::default(), 1);
     let mut document = Document { pages, ..Document::default() };
     for pdf in &files {
-        let part = read_pages(pdf, first, chosen, &mut flaws, &mut on_page);
+        let part = read_pages(pdf, first, job, &mut flaws)?;
+        warnings.extend(part.warnings);
         first += pdf.pages().len() as u32;
         document.units.extend(part.units);
         document.left_out.extend(part.left_out);
@@ -56,36 +56,35 @@ pub fn extract(bytes: Vec<u8>, chosen: &Pages, mut on_page: impl FnMut()) -> Res
             (document.title.or(part.title), document.year.or(part.year));
     }
     metadata::describe(&files[0], &mut document);
-    match () {
-        _ if !document.units.is_empty() => {}
-        _ if flaws.has(Flaw::Damaged) => return Err(damaged()),
-        _ if flaws.has(Flaw::Undecodable) => {
-            return Err(Error::input(
-                "the PDF's fonts name no characters, so its text cannot be read; run OCR on it first",
-            ));
-        }
-        _ if flaws.has(Flaw::NoText) => {
-            let pages =
-                if *chosen == Pages::default() { "the PDF has" } else { "those pages have" };
-            return Err(Error::input(format_args!(
-                "{pages} no text layer, only scanned images or pictures; run OCR on it first"
-            )));
-        }
-        _ => {}
+    if document.units.is_empty() {
+        check_readable(&flaws, job.pages)?;
     }
     Ok(Document { warnings: [flaws.warnings(), warnings].concat(), ..document })
 }
 
+/// Names the cause for which the chosen pages gave no text, unless they truly have none.
+fn check_readable(flaws: &Flaws, chosen: &Pages) -> Result<()> {
+    let pages = if *chosen == Pages::default() { "the PDF has" } else { "those pages have" };
+    Err(match flaws.unread() {
+        _ if flaws.has(&Flaw::Damaged) => damaged(),
+        _ if flaws.has(&Flaw::Undecodable) => Error::input(
+            "the PDF's fonts name no characters, so only OCR can read it, which needs Tesseract",
+        ),
+        Some(cause) => cause.within(format_args!("{pages} no text layer")),
+        None if flaws.has(&Flaw::NoText) => {
+            Error::input(format_args!("{pages} no text layer, and no print for OCR to read"))
+        }
+        None => return Ok(()),
+    })
+}
+
 /// Reads one file, whose first page has this number.
-fn read_pages(
-    pdf: &Pdf,
-    first: u32,
-    chosen: &Pages,
-    flaws: &mut Flaws,
-    mut on_page: impl FnMut(),
-) -> Document {
-    let (mut painter, mut layout, mut pictured) =
-        (Painter::default(), Layout::default(), Vec::new());
+fn read_pages(pdf: &Pdf, first: u32, job: Job, flaws: &mut Flaws) -> Result<Document> {
+    let (mut painter, mut layout, chosen) = (Painter::default(), Layout::default(), job.pages);
+    let mut note = |flaw: Option<Flaw>, page| {
+        flaw.filter(|_| chosen.contains(page)).into_iter().for_each(|it| flaws.note(it, page));
+    };
+    let (mut textless, mut drawings, mut pictured) = (Vec::new(), Vec::new(), Vec::new());
     for (number, page) in (first..).zip(pdf.pages().iter()) {
         // Pages near the chosen ones show what the running headers are, and end their sentences.
         let mut near = number.saturating_sub(NEIGHBOURS)..=number + NEIGHBOURS;
@@ -93,25 +92,48 @@ fn read_pages(
             continue;
         }
         let drawing = catch_unwind(AssertUnwindSafe(|| painter.draw(page))).ok().flatten();
-        if chosen.contains(number) {
-            let flaw = drawing.as_ref().map_or(Some(Flaw::Damaged), flaw_of);
-            flaw.inspect(|&flaw| flaws.note(flaw, number));
-            pictured.extend(drawing.as_ref().is_some_and(|it| it.is_pictured).then_some(number));
+        let flaw = drawing.as_ref().map_or(Some(Flaw::Damaged), flaw_of);
+        let drawing = drawing.unwrap_or_default();
+        let has_no_text =
+            matches!(flaw, Some(Flaw::NoText | Flaw::Undecodable)) || scans::is_picture(&drawing);
+        if has_no_text && chosen.is_beside(number) {
+            textless.push((number, page));
+            drawings.push((drawing, flaw));
+        } else {
+            note(flaw, number);
+            pictured.extend(drawing.is_pictured.then_some(number));
+            layout.add_drawing(number, drawing);
         }
-        layout.add_drawing(number, drawing.unwrap_or_default());
-        on_page();
+        (job.heartbeat)();
     }
-    let (mut document, labels) = (layout.finish(chosen, on_page), Labels::of(pdf));
+    let beside = (first..).zip(pdf.pages().iter()).filter(|(number, _)| chosen.is_beside(*number));
+    let (mut scans, warning) = scans::read(&textless, 2 * textless.len() < beside.count(), job)?;
+    for ((number, _), (drawing, flaw)) in textless.into_iter().zip(drawings) {
+        match scans.remove(&number) {
+            Some(Ok(scan)) if scan.has_text() => {
+                note(Some(Flaw::Scanned), number);
+                scan.add_to(&mut layout);
+            }
+            scan => {
+                let unread = scan.filter(|scan| scan.is_err() && flaw != Some(Flaw::Undecodable));
+                let flaw = unread.as_ref().map(Flaw::of_scan).or(flaw);
+                pictured.extend(flaw.is_none().then_some(number));
+                note(flaw, number);
+                layout.add_drawing(number, drawing);
+            }
+        }
+    }
+    let (mut document, labels) = (layout.finish(chosen, job.heartbeat), Labels::of(pdf));
     let mut written = BTreeSet::new();
     for page in document.units.iter_mut().filter_map(|unit| unit.page.as_mut()) {
         page.printed = page.printed.take().or_else(|| labels.get(page.number + 1 - first));
         written.insert(page.number);
     }
-    // A scan that was given a running header still has no text of its own.
+    // A picture that was given a running header still has no text of its own.
     for page in pictured.into_iter().filter(|page| !written.contains(page)) {
-        flaws.note(Flaw::NoText, page);
+        note(Some(Flaw::NoText), page);
     }
-    document
+    Ok(Document { warnings: Vec::from_iter(warning), ..document })
 }
 
 fn damaged() -> Error {

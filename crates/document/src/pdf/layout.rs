@@ -13,7 +13,7 @@ use super::wording::{has_letters, word_count};
 use super::{contents, order, tables};
 use crate::{Document, Kind, LeftOut, Page, Pages, Reason, Unit, sentences, title};
 
-/// The pages of one document, in order.
+/// The pages of one document.
 #[derive(Default)]
 pub struct Layout {
     sheets: Vec<Sheet>,
@@ -23,9 +23,12 @@ pub struct Layout {
 }
 
 impl Layout {
-    #[allow(dead_code)]
     pub fn add(&mut self, page: &PlacedPage) {
         self.add_drawing(page.number, page.drawing());
+    }
+
+    pub fn leave_out(&mut self, page: u32, reason: Reason, text: String) {
+        self.left_out.push(LeftOut { page, reason, text });
     }
 
     pub(super) fn add_drawing(&mut self, page: u32, drawing: Drawing) {
@@ -47,6 +50,7 @@ impl Layout {
     /// The units that start on the chosen pages, what those leave out, and what the cover says.
     pub fn finish(self, chosen: &Pages, mut on_page: impl FnMut()) -> Document {
         let Self { mut sheets, slanted, mut left_out } = self;
+        sheets.sort_by_key(|sheet| sheet.page);
         let mut leave_out = |page, reason, text| left_out.push(LeftOut { page, reason, text });
         let body = Style::of(sheets.iter().flat_map(|sheet| &sheet.lines));
         let cover = sheets.first().filter(|sheet| sheet.page == 1);

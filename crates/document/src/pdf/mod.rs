@@ -1,7 +1,7 @@
 //! A PDF's bytes into units in reading order.
 //!
 //! hayro parses the file and says where each glyph is drawn; the rest is ours, a stage a file.
-//! `file` opens it, and `child` keeps that in a process of its own. `canvas` takes down what a page
+//! `file` opens it, and `scans` has OCR read the pages that have no text. `canvas` takes down what a page
 //! shows, and `placed` does so for other formats. `layout` then runs `words`, `lines`, `margins`,
 //! `tables`, `paragraphs`, `order`, `contents`, `flow` and `hyphens`. A stage that drops text says
 //! so in its [`Dropped`]. Distances in text are in ems, multiples of the type size, so that they
@@ -12,7 +12,6 @@ mod area;
 mod backdrop;
 mod canvas;
 mod characters;
-mod child;
 mod contents;
 mod file;
 mod flow;
@@ -32,8 +31,10 @@ mod overprints;
 mod paragraphs;
 mod placed;
 mod raised;
+mod raster;
 mod rows;
 mod running;
+mod scans;
 mod shapes;
 mod spans;
 mod tables;
@@ -41,15 +42,18 @@ mod tables;
 mod tests;
 mod visibility;
 mod warnings;
-mod wording;
+pub(crate) mod wording;
 mod words;
 
-pub use child::{SUBCOMMAND, read, serve_parent};
-#[allow(unused_imports)]
 pub(crate) use {
     area::Area,
+    characters::push_plain,
+    file::{check, extract},
     layout::Layout,
     placed::{Piece, PlacedPage},
+    raised::reading as raised_reading,
+    visibility::upright,
+    warnings::{Flaw, Flaws},
 };
 
 /// What a stage leaves out of a page, and why.

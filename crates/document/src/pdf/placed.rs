@@ -1,6 +1,7 @@
 //! Text whose places come from elsewhere than a PDF's drawing: from OCR, or from positioned HTML.
 
 use super::area::Area;
+use super::characters::{SOFT_HYPHEN, push_plain};
 use super::glyphs::{Drawing, Glyph, Layer};
 
 /// The strokes of usual regular and bold type, in ems.
@@ -38,17 +39,13 @@ impl Piece {
         // A closing space ends the word, and takes none of its width.
         let words = self.text.trim_end();
         let space = (words.len() < self.text.len()).then_some(Glyph { left: right, ..place });
-        let plain = |glyph: Glyph| match glyph.character {
-            '\u{ad}' | '\u{2010}' | '\u{2011}' => Glyph { character: '-', ..glyph },
-            other if other.is_whitespace() || other.is_control() => {
-                Glyph { character: ' ', ..glyph }
-            }
-            _ => glyph,
-        };
         // A soft hyphen shows only where the line breaks.
-        let shown = words.trim_end_matches('\u{ad}').replace(['\u{ad}', '\u{200b}'], "")
-            + if words.ends_with('\u{ad}') { "-" } else { "" };
-        place.filled_with(&shown).map(plain).chain(space).collect()
+        let mut shown = String::with_capacity(words.len());
+        for character in words.chars().filter(|&c| c != SOFT_HYPHEN) {
+            push_plain(if character.is_control() { ' ' } else { character }, &mut shown);
+        }
+        shown.extend(words.ends_with(SOFT_HYPHEN).then_some('-'));
+        place.filled_with(&shown).chain(space).collect()
     }
 }
 

@@ -11,13 +11,13 @@ mod typography;
 use goalsum_base::ErrorKind;
 
 use super::file::{check, extract};
-use crate::{Document, Kind, Pages, Unit};
+use crate::{Document, Job, Kind, Pages, Unit};
 use drawing::{Page, file};
 
 const FILLER: &str = "This line of plain text sets the size of the body type.";
 
 fn read(pages: impl IntoIterator<Item = Page>) -> Document {
-    extract(file(pages), &Pages::default(), || {}).unwrap()
+    extract(file(pages), Job::new(&Pages::default())).unwrap()
 }
 
 /// The units, as "kind: text" or for prose the text alone.
@@ -238,7 +238,7 @@ fn a_range_of_pages_has_whole_sentences_and_only_its_own_warnings() {
         Page::new().text(50.0, 600.0, "One ends here. Two starts on this page and"),
         Page::new().text(50.0, 200.0, "ends on the next. Three is there."),
     ]);
-    let read = |pages: &str| extract(bytes.clone(), &pages.parse().unwrap(), || {});
+    let read = |pages: &str| extract(bytes.clone(), Job::new(&pages.parse().unwrap()));
     let texts =
         |pages| read(pages).unwrap().units.into_iter().map(|unit| unit.text).collect::<Vec<_>>();
     assert_eq!(texts("2"), ["One ends here.", "Two starts on this page and ends on the next."]);
@@ -258,10 +258,7 @@ fn pages_without_text_or_in_another_language_are_listed() {
         headed().text(50.0, 200.0, german),
         Page::new(),
     ]);
-    assert_eq!(
-        document.warnings,
-        ["no text layer on pages 2-3, 5: scans and pictures are not read",]
-    );
+    assert_eq!(document.warnings, ["no text layer on pages 2-3, 5, and no print for OCR to read",]);
 }
 
 #[test]
@@ -274,13 +271,14 @@ fn a_file_cut_anywhere_is_refused_but_bytes_after_its_end_are_not() {
     let cut_update = [&whole[..], b"\n9 0 obj\n<< /Type"].concat();
     assert!(check(&cut_update).is_err());
     let padded = [&whole[..], &[0; 5000]].concat();
-    assert_eq!(extract(padded, &Pages::default(), || {}).unwrap().units.len(), 1);
+    assert_eq!(extract(padded, Job::new(&Pages::default())).unwrap().units.len(), 1);
 }
 
 #[test]
 fn too_many_bytes_or_pages_are_refused_before_any_page_is_read() {
     assert_eq!(check(&vec![0; super::MAX_BYTES + 1]).unwrap_err().kind(), ErrorKind::Limit);
     let long = file((0..=super::MAX_PAGES).map(|_| Page::new()));
-    let error = extract(long, &Pages::default(), || panic!("a page was read")).unwrap_err();
+    let (pages, heartbeat) = (&Pages::default(), &|| panic!("a page was read"));
+    let error = extract(long, Job { pages, cores: 1, heartbeat }).unwrap_err();
     assert_eq!(error.to_string(), "the PDF has 5001 pages, more than the limit of 5000");
 }

@@ -27,7 +27,7 @@ fn written(catalog: &str, page: &str, objects: &[Vec<u8>]) -> Document {
         "xref\n0 {size}\n0000000000 65535 f \n{table}\
          trailer\n<< /Size {size} /Root 1 0 R >>\nstartxref\n{start}\n%%EOF"
     );
-    extract([bytes, end.into_bytes()].concat(), &Pages::default(), || {}).unwrap()
+    extract([bytes, end.into_bytes()].concat(), Job::new(&Pages::default())).unwrap()
 }
 
 fn stream(data: impl AsRef<[u8]>) -> Vec<u8> {

@@ -169,7 +169,7 @@ fn a_file_with_wrong_bytes_is_read_or_refused_without_a_panic() {
         for _ in 0..random.usize(1..20) {
             bytes[random.usize(..whole.len())] = *random.choice(b"0199-. ()<>[]/\xff").unwrap();
         }
-        read += usize::from(extract(bytes, &Pages::default(), || {}).is_ok());
+        read += usize::from(extract(bytes, Job::new(&Pages::default())).is_ok());
     }
     assert!((1..200).contains(&read), "{read}");
 }

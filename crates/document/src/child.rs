@@ -1,10 +1,10 @@
-//! Reads each PDF in a process of its own, so that a file which makes the library crash, hang or
+//! Reads each file in a process of its own, so that a file which makes a library crash, hang or
 //! fill the memory fails alone.
 //!
 //! The child is this program again. It takes the file on standard input, and writes an empty line
-//! for each page that it gets through and then one line of JSON.
+//! every so often, such as for each page, and then one line of JSON.
 
-use std::io::{Read, Write};
+use std::io::{BufWriter, Read, Write};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -14,11 +14,10 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::file;
-use crate::{Document, Pages};
+use crate::{Document, FileType, Job, Pages};
 
 /// The hidden subcommand that calls [`serve_parent`].
-pub const SUBCOMMAND: &str = "read-pdf";
+pub const SUBCOMMAND: &str = "read-file";
 /// The longest that one page may take. A real one takes milliseconds.
 const PAGE_TIME: Duration = Duration::from_secs(30);
 /// The most processor time for a file, which also ends a child whose parent was killed.
@@ -36,21 +35,26 @@ enum Reply {
     TooLarge(String),
 }
 
-/// The chosen pages of a PDF. Dropping the future ends the work.
-pub async fn read(bytes: Vec<u8>, pages: &Pages) -> Result<Document> {
-    file::check(&bytes)?;
+/// The chosen pages of a file. Dropping the future ends the work.
+pub async fn read(
+    file_type: FileType,
+    bytes: Vec<u8>,
+    pages: &Pages,
+    cores: usize,
+) -> Result<Document> {
     // The link still leads to this program after an upgrade has replaced its file.
     let program = match cfg!(target_os = "linux") {
         true => "/proc/self/exe".into(),
         false => std::env::current_exe().map_err(cannot_start)?,
     };
     let mut command = Command::new(program);
-    command.args([SUBCOMMAND, &pages.to_string()]).env_remove("GOALSUM_LOG");
+    command.args([SUBCOMMAND, &pages.to_string(), &file_type.to_string(), &cores.to_string()]);
+    command.env_remove("GOALSUM_LOG");
     supervise(command, bytes, PAGE_TIME).await
 }
 
 fn cannot_start(cause: std::io::Error) -> Error {
-    Error::new(ErrorKind::Io, cause).within("cannot start the PDF reader")
+    Error::new(ErrorKind::Io, cause).within("cannot start the reader")
 }
 
 async fn supervise(mut command: Command, bytes: Vec<u8>, patience: Duration) -> Result<Document> {
@@ -60,7 +64,7 @@ async fn supervise(mut command: Command, bytes: Vec<u8>, patience: Duration) -> 
     let ((mut input, output), mut log) = pipes.expect("all three are piped");
     let hung = |_| {
         let seconds = patience.as_secs();
-        Error::input(format_args!("the PDF reader hung: one page took over {seconds} seconds"))
+        Error::input(format_args!("the reader hung: one page took over {seconds} seconds"))
     };
     // A child that dies early breaks the pipe, and its last words say why.
     let _ = timeout(patience, input.write_all(&bytes)).await.map_err(hung)?;
@@ -81,31 +85,38 @@ async fn supervise(mut command: Command, bytes: Vec<u8>, patience: Duration) -> 
     // Ctrl-C and service managers signal the whole group. The file is not at fault.
     #[cfg(unix)]
     if matches!(std::os::unix::process::ExitStatusExt::signal(&status), Some(SIGINT | SIGTERM)) {
-        return Err(Error::device("the PDF reader was stopped"));
+        return Err(Error::device("the reader was stopped"));
     }
     Err(match last_words.contains("memory allocation") {
         true => Error::limit(format_args!(
-            "the PDF needs more than the limit of {MEMORY_GIB} GiB of memory"
+            "the file needs more than the limit of {MEMORY_GIB} GiB of memory"
         )),
-        false => Error::input(format_args!("the PDF reader crashed on this file ({status})")),
+        false => Error::input(format_args!("the reader crashed on this file ({status})")),
     })
 }
 
 /// The child's side of [`read`].
-pub fn serve_parent(pages: &Pages) -> Result<()> {
+pub fn serve_parent(file_type: FileType, pages: &Pages, cores: usize) -> Result<()> {
     limit_resources();
     // A page that panics is reported as damaged, and nobody reads the log until the end.
     std::panic::set_hook(Box::new(|_| {}));
     let closed = |cause| Error::new(ErrorKind::Closed, cause);
-    let (mut bytes, mut output) = (Vec::new(), std::io::stdout().lock());
+    let mut bytes = Vec::new();
     std::io::stdin().read_to_end(&mut bytes).map_err(closed)?;
-    let reply = match file::extract(bytes, pages, || drop(output.write_all(b"\n"))) {
+    let heartbeat = &|| {
+        // Nobody is left to want the result, which with OCR may be many minutes away.
+        if std::io::stdout().write_all(b"\n").is_err() {
+            std::process::exit(0);
+        }
+    };
+    let reply = match file_type.extract(bytes, Job { pages, cores, heartbeat }) {
         Ok(document) => Reply::Read(document),
         Err(error) if error.kind() == ErrorKind::Limit => Reply::TooLarge(error.to_string()),
         Err(error) => Reply::Unreadable(error.to_string()),
     };
-    let line = serde_json::to_string(&reply).expect("a reply is plain data");
-    writeln!(output, "{line}").map_err(closed)
+    let mut output = BufWriter::new(std::io::stdout().lock());
+    serde_json::to_writer(&mut output, &reply).map_err(|cause| closed(cause.into()))?;
+    writeln!(output).and_then(|()| output.flush()).map_err(closed)
 }
 
 fn limit_resources() {
@@ -133,7 +144,7 @@ mod tests {
     #[tokio::test]
     async fn a_child_that_dies_is_a_named_error() {
         let crash = failure_of("echo; echo '{\"Read\":'; kill -KILL $$", PAGE_TIME).await;
-        assert!(crash.to_string().starts_with("the PDF reader crashed"), "{crash}");
+        assert!(crash.to_string().starts_with("the reader crashed"), "{crash}");
         let full = failure_of("echo 'memory allocation of 9 bytes failed' >&2", PAGE_TIME).await;
         assert_eq!(full.kind(), ErrorKind::Limit, "{full}");
         let stopped = failure_of("kill -TERM $$", PAGE_TIME).await;
@@ -143,6 +154,6 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_child_that_hangs_is_given_up() {
         let error = failure_of("exec sleep 600", PAGE_TIME).await;
-        assert_eq!(error.to_string(), "the PDF reader hung: one page took over 30 seconds");
+        assert_eq!(error.to_string(), "the reader hung: one page took over 30 seconds");
     }
 }
