@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 import pytest
 import torch
@@ -14,7 +15,7 @@ QUERY = "water for the villages"
 THRESHOLD, MATCH_LOGIT, TEMPERATURE = 0.3, -2.0, 2.5
 
 
-def write_reranker(model: Path, folder: Path, bias: float) -> transformers.PreTrainedModel:
+def write_reranker(model: Path, folder: Path, bias: float) -> Any:
     """A random one, in the shape and over the words of the model's encoder."""
     config = transformers.AutoConfig.from_pretrained(model, num_labels=1)
     torch.manual_seed(1)
