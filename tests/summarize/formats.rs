@@ -101,7 +101,7 @@ fn a_table_by_report_counts_what_is_selected() {
 #[test]
 fn no_documents_text_or_name_becomes_markup() {
     let sandbox = selecting_everything();
-    let text = sentences(20, 3).join(" </script><script>alert(1)</script><!--\n");
+    let text = sentences(20, 3).concat().replace('.', " </script><script>alert(1)</script><!--\n");
     sandbox.write("<img src=x>.txt", text);
     let mut command = sandbox.goalsum("summarize --lines --model model --format html");
     let page = command.arg("<img src=x>.txt").succeeds();

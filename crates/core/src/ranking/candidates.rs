@@ -20,6 +20,8 @@ pub const MOST_LEAD_IN: usize = 2;
 const BACKGROUND: f32 = 0.15;
 /// A sentence that this step does not select is too often about something else.
 const SURE_STEP: usize = USUAL_STEP + 2;
+/// A model that never reaches this in a document has modest scores, which then mean no doubt.
+const DECISIVE: f32 = 0.98;
 
 /// A sentence that is selected, or stands beside one that is.
 pub struct Kept {
@@ -79,12 +81,19 @@ pub struct Pool<'a> {
     pub wordings: Vec<Wording>,
     pub terms: Terms,
     jargon: &'a Jargon,
+    /// The document's, for any goal.
+    best_score: f32,
     /// Whoever asks a question wants its answer first, whatever its form.
     pub is_for_queries: bool,
 }
 
 impl<'a> Pool<'a> {
-    pub fn new(kept: &'a [Kept], jargon: &'a Jargon, is_for_queries: bool) -> Self {
+    pub fn new(
+        kept: &'a [Kept],
+        jargon: &'a Jargon,
+        best_score: f32,
+        is_for_queries: bool,
+    ) -> Self {
         let wording = |it: &Kept| {
             Wording::of(&it.text, it.language.is_none_or(|language| language.code() == "en"))
         };
@@ -92,7 +101,7 @@ impl<'a> Pool<'a> {
             || kept.iter().map(wording).collect(),
             || Terms::of(kept.iter().map(|it| it.text.as_str())),
         );
-        Self { kept, wordings, terms, jargon, is_for_queries }
+        Self { kept, wordings, terms, jargon, best_score, is_for_queries }
     }
 
     /// One for each of a goal's selected sentences, and the vectors of the sentences in them.
@@ -109,7 +118,7 @@ impl<'a> Pool<'a> {
                     return Candidate { hit, first, grade: Grade::Quotable, merit };
                 }
                 let is_background = self.kept[hit.at].stated().is_some_and(|it| it < BACKGROUND);
-                let is_weak = is_background || hit.step < SURE_STEP;
+                let is_weak = is_background || hit.step < SURE_STEP && self.best_score >= DECISIVE;
                 let grade = if is_weak { grade.max(Grade::Awkward) } else { grade };
                 // A sentence that is more about another goal belongs in that one's summary.
                 let aside = 1.2 * (self::relevance(hit.best_score) - relevance);

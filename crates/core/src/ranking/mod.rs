@@ -77,6 +77,7 @@ pub struct Ranker {
     follows_a_hit: bool,
     boilerplate: Boilerplate,
     jargon: Jargon,
+    best_score: f32,
     report: RankedReport,
     extent: Option<[usize; 2]>,
 }
@@ -108,6 +109,7 @@ impl Ranker {
             follows_a_hit: false,
             boilerplate: Boilerplate::default(),
             jargon: Jargon::default(),
+            best_score: 0.0,
             report: RankedReport::default(),
             extent: None,
         }
@@ -154,6 +156,7 @@ impl Ranker {
     fn add_hits(&mut self, sentence: &ScoredSentence) -> usize {
         let loosest = if self.options.for_page { 0 } else { USUAL_STEP };
         let best_score = sentence.scores.iter().copied().fold(0.0, f32::max);
+        self.best_score = self.best_score.max(best_score);
         let (mut count, mut is_any_selected) = (0, false);
         for GoalHits { column, thresholds, hits } in &mut self.goals {
             let score = sentence.scores[*column];
@@ -170,7 +173,12 @@ impl Ranker {
     }
 
     pub fn finish(self, source: Source) -> RankedReport {
-        let pool = Pool::new(&self.kept[..self.needed], &self.jargon, self.is_for_queries);
+        let pool = Pool::new(
+            &self.kept[..self.needed],
+            &self.jargon,
+            self.best_score,
+            self.is_for_queries,
+        );
         let summaries = self.goals.par_iter().map(|goal| self.summary(&pool, goal)).collect();
         let detail = self.options.for_page.then(|| self.detail(&pool));
         let (title, year) = title::title_and_year(&source);
