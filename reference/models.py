@@ -66,7 +66,9 @@ def speeds(goalsum: engine.Goalsum, models: list[str], report: Path, device: str
 def table(accuracies: dict[str, Figures], rates: Figures) -> str:
     rows = [["", *(f"`{model}`" for model in rates)], ["---"] * (1 + len(rates))]
     rows.append(["Sentences a second", *(f"{rate:,.0f}" for rate in rates.values())])
-    rows.append(["Speed beside the default", *(f"{r / rates['default']:.2f}" for r in rates.values())])
+    rows.append(
+        ["Speed beside the default", *(f"{r / rates['default']:.2f}" for r in rates.values())]
+    )
     for name in accuracies["default"]:
         rows.append([name, *(f"{accuracies[model][name]:.3f}" for model in rates)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
