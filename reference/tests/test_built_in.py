@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -11,17 +12,20 @@ WEIGHTS = engine.ROOT / "weights"
 WELLS = "We financed wells for 40 villages."
 
 
-def scored(goalsum, tmp_path: Path, sentence: str):
-    [record] = goalsum.summarize(engine.write_lines([sentence], tmp_path / "one.txt"), "--targets")
+def scored(goalsum: engine.Goalsum, tmp_path: Path, sentence: str) -> dict[str, Any]:
+    text = engine.write_lines([sentence], tmp_path / "one.txt")
+    [record] = goalsum.summarize(text, "--targets")
     return record
 
 
-def test_a_deed_is_found_without_its_goals_vocabulary(goalsum, tmp_path):
+def test_a_deed_is_found_without_its_goals_vocabulary(
+    goalsum: engine.Goalsum, tmp_path: Path
+) -> None:
     record = scored(goalsum, tmp_path, WELLS)
     assert 6 in record["goals"] and "6.1" in record["targets"]
 
 
-def test_a_keyword_alone_is_no_goal(goalsum, tmp_path):
+def test_a_keyword_alone_is_no_goal(goalsum: engine.Goalsum, tmp_path: Path) -> None:
     assert scored(goalsum, tmp_path, "Sales of women's handbags rose in Asia.")["goals"] == []
 
 
@@ -35,11 +39,13 @@ def test_a_keyword_alone_is_no_goal(goalsum, tmp_path):
         ("About this report", None),
     ],
 )
-def test_each_kind_of_statement_is_told(goalsum, tmp_path, sentence, kind):
+def test_each_kind_of_statement_is_told(
+    goalsum: engine.Goalsum, tmp_path: Path, sentence: str, kind: str | None
+) -> None:
     assert scored(goalsum, tmp_path, sentence)["statement"] == kind
 
 
-def test_no_development_sentence_is_trained_on():
+def test_no_development_sentence_is_trained_on() -> None:
     def texts(table: Path) -> set[str]:
         with table.open(encoding="utf-8") as file:
             return {row["text"] for row in csv.DictReader(file)}
