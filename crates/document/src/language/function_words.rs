@@ -12,11 +12,12 @@ const WORDS: [(Lang, &str); 19] = [
     (
         Lang::Eng,
         "a about across after all also an and any are as at be been being between both but by can \
-         children could do does during each every far few for from had has have he her his how i \
-         if in into is it its many may men more most must new no not now of on once only or other \
-         our out over per plus seq seqq she should since some son such than that the their them \
-         there these they this those three through to two under up upon us was we were what when \
-         where which while who will with within without women would you your",
+         children could do does during each every far few fewer for from given green had has have \
+         he her his how i if in into is it its less many may men more most must new no not now of \
+         often on once only or other our out over per plus seq seqq seven she should since some \
+         son such taken than that the their them there these they this those three through to two \
+         under up upon us was we were what when where which while who will with within without \
+         women would you your",
     ),
     (
         Lang::Deu,
@@ -113,8 +114,11 @@ const LOANWORDS: [&str; 10] = [
 /// Endings that English words seldom have, or that only they have. A short sentence may have none
 /// of the common words.
 const ENDINGS: [(Lang, &str); 9] = [
-    (Lang::Eng, "ed ing ings ly ty ry cy gy ay th ght ess ship ful ous ize ate ates ive tion ons"),
-    (Lang::Deu, "en ung keit heit lich liche isch ische iert ierte gt kt zt mmt"),
+    (
+        Lang::Eng,
+        "ed ing ings ly ty ry cy gy ay th ght ess ship ful ous ize ate ates ive tion ons ogen",
+    ),
+    (Lang::Deu, "en ung keit heit lich liche isch ische iert ierte gt kt zt mmt ogen"),
     (Lang::Fra, "é és ée ées ère ères ez eux aux eur eurs ient ive tion ons"),
     (Lang::Spa, "ón iones dad dades ado ada adas ido aron eron ó os mos"),
     (Lang::Ita, "ione ioni iamo ato ati ità ano ono"),
