@@ -152,7 +152,10 @@ fn next_below(lines: &[Line], line: &Line) -> Option<usize> {
         between(lines, line.baseline + 0.6 * line.size, line.baseline + 2.8 * line.size).filter(
             |(_, other)| {
                 // A short last line may end before an indented first line starts.
-                let indent = if other.drawn == line.drawn + 1 { 2.0 * line.size } else { 0.0 };
+                // Where a page is drawn row by row, the next line is in an earlier column.
+                let is_next = other.drawn == line.drawn + 1
+                    && other.area.left > line.area.left - 6.0 * line.size;
+                let indent = if is_next { 2.0 * line.size } else { 0.0 };
                 other.baseline > line.baseline && other.area.shared_width(line.area) > -indent
             },
         );
