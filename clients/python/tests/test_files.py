@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from contextlib import closing
+from dataclasses import replace
 
 import pyarrow.parquet as pq
 import pytest
@@ -17,7 +18,8 @@ from pdfs import PAGES, pdf
 def test_summaries_hold_the_selected_sentences(client, sentences):
     text = " ".join(sentences[:30])
     scored, report = [*client.score_text(text)], client.summarize_text(text, all_sentences=True)
-    assert [*report.sentences] == scored
+    # A stream looks for its language only where that decides which model reads it.
+    assert [replace(one, language=None) for one in report.sentences] == scored
     assert any(summary.extracts for summary in report.summaries)
     for summary in report.summaries:
         assert [(one.span, one.score) for one in summary.extracts] == [
