@@ -75,7 +75,9 @@ def test_a_key_and_a_broken_pdf_among_good_reports(page, serve, tmp_path):
     shutil.copy(SAMPLE_REPORT.with_suffix(".pdf"), tmp_path / "good.pdf")
     (tmp_path / "broken.pdf").write_bytes(pdf(PAGES)[:60])
     (folder := tmp_path / "more").mkdir()
-    for name in (MARKUP, ".hidden.txt", "logo.png"):
+    (folder / "earlier_files").mkdir()
+    (folder / "earlier.html").write_text('<meta name="generator" content="goalsum 0.1.0">')
+    for name in (MARKUP, ".hidden.txt", "logo.png", "~$lock.docx", "earlier_files/part.txt"):
         (folder / name).write_text("We built </script><b>wells</b>. " + SAMPLE_REPORT.read_text())
 
     page.browser.get(f"http://{server.address}/")

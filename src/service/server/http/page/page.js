@@ -9,7 +9,9 @@ const AT_ONCE = 2;
 /** How often a server that has no room is asked again, a second apart. */
 const PATIENCE = 60;
 /** Of a folder's files, the ones that are taken for reports. */
-const REPORT_NAME = /\.(pdf|docx|x?html?|zip|xbri|md|markdown|txt)$/i;
+const REPORT_NAME = /\.(pdf|doc[xm]|x?html?|zip|xbri|md|markdown|txt)$/i;
+const PAGE_NAME = /\.x?html?$/i;
+const OWN_PAGE = /<meta name="generator" content="goalsum/;
 
 /** Each is "waiting", "reading", "done" with a `result`, or "failed" with an `error`. */
 const reports = [];
@@ -249,16 +251,20 @@ async function download(format) {
 
 // What the reader does
 
-/** A file, or a folder's reports at any depth, without hidden ones. */
+/** A folder's reports at any depth, without hidden files, Word's locks or a saved page's parts. */
 async function filesOf(entry) {
   if (entry.isFile) {
     const file = await new Promise((...settle) => entry.file(...settle));
-    return [{ file, name: entry.fullPath.slice(1) }];
+    const isOurs = PAGE_NAME.test(file.name) && OWN_PAGE.test(await file.slice(0, 8192).text());
+    return isOurs ? [] : [{ file, name: entry.fullPath.slice(1) }];
   }
   const [reader, entries] = [entry.createReader(), []];
   const next = () => new Promise((...settle) => reader.readEntries(...settle));
   for (let more; (more = await next()).length; ) entries.push(...more);
-  const isWanted = (it) => !it.name.startsWith(".") && (it.isDirectory || REPORT_NAME.test(it.name));
+  const pages = entries.filter((it) => PAGE_NAME.test(it.name));
+  const parts = pages.map((it) => it.name.replace(PAGE_NAME, "_files"));
+  const isWanted = ({ name, isFile }) =>
+    !/^(\.|~\$)/.test(name) && (isFile ? REPORT_NAME.test(name) : !parts.includes(name));
   const wanted = entries.filter(isWanted).sort((a, b) => a.name.localeCompare(b.name));
   return (await Promise.all(wanted.map(filesOf))).flat();
 }
