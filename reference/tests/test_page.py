@@ -129,10 +129,12 @@ def test_the_control_selects_fewer_or_more(page: Page) -> None:
     assert totals[4] == sum(len(record["goals"]) for record in page.of("a #1.pdf"))
 
 
-def test_passages_come_ranked_with_their_context_and_a_link_to_their_page(page: Page) -> None:
+def test_passages_come_ranked_with_context_and_a_link(page: Page, model: Path) -> None:
     summary = page.busiest_summary()
     passages, section = summary["passages"], f"#goal-{summary['goal']}"
-    assert page.texts(f"{section} mark") == [it["text"] for it in passages[:3]]
+    flags = ("--model", model, "--goals", summary["goal"], "--format", "json")
+    [short] = json.loads(summarize(page.folder, "a #1.pdf", *flags))["documents"][0]["summaries"]
+    assert page.texts(f"{section} mark") == [it["text"] for it in short["passages"]]
 
     passages = sorted(passages, key=lambda it: it["index"])
     page.one(f"#coverage tbody tr:nth-child({summary['goal']}) .map i").click()
@@ -165,7 +167,7 @@ def test_two_years_of_a_company_show_what_became_of_its_targets(page: Page) -> N
     # Now the other company's report is this one's latest.
     for field, text in [("title", "Acme"), ("year", "2024")]:
         edited = page.all(f"#columns .{field}")[1]
-        edited.clear()
+        edited.send_keys(Keys.CONTROL, "a")
         edited.send_keys(text, Keys.ENTER)
     assert page.texts("#changes thead th")[1:] == ["acme-2023", "Acme (2024)"]
 

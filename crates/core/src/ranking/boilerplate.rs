@@ -10,12 +10,14 @@ const REACH: usize = 20;
 
 const AUDITORS_HEADINGS: Phrases = Phrases(
     "assurance statement|assurance report|independent assurance|auditor's report|\
-     independent auditor|independent practitioner",
+     independent auditor|independent practitioner|bestätigungsvermerk|prüfungsurteil|\
+     abschlussprüf|prüfvermerk",
 );
 const AUDITORS_PHRASES: Phrases = Phrases(
     "to our attention|our opinion|assurance engagement|assurance opinion|\
      assurance procedures|assurance work|our audit of|audit procedures|audit evidence|\
-     material misstatement|we recommend|we note",
+     material misstatement|we recommend|we note|prüfungshandlungen|prüfungsnachweise|\
+     gesetzlichen vertreter",
 );
 const NOTICES: Phrases = Phrases("forward-looking|forward looking|disclaimer");
 

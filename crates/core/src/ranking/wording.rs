@@ -17,7 +17,7 @@ static PRONOUNS: WordList = WordList::new(
      nevertheless nonetheless specifically similarly likewise conversely then second secondly \
      third thirdly examples topics activities thereof dies diese dieser dieses diesem diesen dazu \
      dabei dafür daher damit dadurch deshalb hierzu sie er cela ce cet cette ces il elle ils elles \
-     ainsi esto este esta estos estas ello",
+     andererseits ainsi esto este esta estos estas ello",
 );
 static COUNTS: WordList =
     WordList::new("one two three four five six each all most some many several none");
@@ -51,11 +51,11 @@ static PLACEHOLDERS: WordList = WordList::new(
      devices factory mill store location centres sites facilities criterion criteria",
 );
 static QUALIFIERS: WordList =
-    WordList::new("new first second main primary overall key annual two three resulting");
+    WordList::new("new first second main primary overall key annual two three resulting slight");
 /// These add to what came before, and can be understood without it.
 static ADDITIONS: WordList = WordList::new(
     "additionally furthermore moreover further besides finally lastly meanwhile and or so again \
-     außerdem darüber zudem",
+     außerdem darüber zudem ferner",
 );
 const POINTERS: Phrases = Phrases(
     "http|www.|the following|as follows|table below|figures below|shown below|listed below|\
