@@ -64,6 +64,39 @@ impl Archive<'_> {
 
 /// A DOCX file or an ESEF package.
 pub fn read(bytes: Vec<u8>, job: Job) -> Result<Document> {
+    open(bytes, |archive| read_report(archive, job))
+}
+
+/// A DOCX file's lines.
+pub fn read_lines(bytes: Vec<u8>) -> Result<String> {
+    open(bytes, |archive| match other_type(&archive.names) {
+        None if archive.names.iter().any(|name| name == docx::RELATIONSHIPS) => {
+            docx::read_lines(archive)
+        }
+        other => Err(Error::input(format_args!(
+            "this is {}; save the transcript as text, CSV or DOCX",
+            other.unwrap_or("a zip file")
+        ))),
+    })
+}
+
+fn read_report(archive: &mut Archive, job: Job) -> Result<Document> {
+    if let Some(other) = other_type(&archive.names) {
+        return Err(refused::error(other));
+    }
+    if archive.names.iter().any(|name| name == docx::RELATIONSHIPS) {
+        return docx::read(archive, job);
+    }
+    let reports = esef::reports(&archive.names);
+    if reports.is_empty() {
+        return Err(Error::input(
+            "this archive holds no XHTML report, as an ESEF package does; unpack it first",
+        ));
+    }
+    esef::read(archive, &reports, job)
+}
+
+fn open<T>(bytes: Vec<u8>, read: impl FnOnce(&mut Archive) -> Result<T>) -> Result<T> {
     let damaged = |_| {
         Error::input(
             "the file is cut off, damaged, or no DOCX or zip file; download or copy it again",
@@ -79,19 +112,7 @@ pub fn read(bytes: Vec<u8>, job: Job) -> Result<Document> {
     }
     let mut archive =
         Archive { names: entries.iter().map(name_of).collect(), zip, entries, unpacked: 0 };
-    if let Some(other) = other_type(&archive.names) {
-        return Err(refused::error(other));
-    }
-    if archive.names.iter().any(|name| name == docx::RELATIONSHIPS) {
-        return docx::read(&mut archive, job);
-    }
-    let reports = esef::reports(&archive.names);
-    if reports.is_empty() {
-        return Err(Error::input(
-            "this archive holds no XHTML report, as an ESEF package does; unpack it first",
-        ));
-    }
-    esef::read(&mut archive, &reports, job)
+    read(&mut archive)
 }
 
 /// Whether it is a whole zip file, and no ESEF package.

@@ -1,9 +1,10 @@
 //! A Word file (DOCX) as it reads with all changes accepted: its body, and then its notes.
 
+mod lines;
 mod story;
 mod styles;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use goalsum_base::{Error, Result};
 
@@ -16,12 +17,12 @@ use styles::Styles;
 
 /// The part that leads to all others.
 pub const RELATIONSHIPS: &str = "_rels/.rels";
+const UNCONVERTED: &str =
+    "text is missing: Word has yet to convert a part; open the file and save it";
 
 pub fn read(archive: &mut Archive, job: Job) -> Result<Document> {
     let package = Links::of(archive, "")?;
-    let missing = || Error::input("the file is damaged: it holds no Word document");
-    let main = package.to("officeDocument").next().ok_or_else(missing)?;
-    let body = archive.part(main)?.ok_or_else(missing)?;
+    let (main, body) = package.body(archive)?;
     let links = Links::of(archive, main)?;
     let styles = Styles::read(&links.read(archive, "styles")?.concat())?;
 
@@ -38,14 +39,18 @@ pub fn read(archive: &mut Archive, job: Job) -> Result<Document> {
     let facts = package.read(archive, "core-properties")?.concat();
     describe(&mut document, &text_of(&facts, "title")?, this_year());
     if has_inserts {
-        let cause = "text is missing: Word has yet to convert a part; open the file and save it";
-        document.warnings.push(cause.into());
+        document.warnings.push(UNCONVERTED.into());
     } else if document.units.is_empty() && links.to("image").next().is_some() {
         return Err(Error::input(
             "the document has only pictures; save it as a PDF to have them read",
         ));
     }
     Ok(document)
+}
+
+/// The body alone, as plain text.
+pub fn read_lines(archive: &mut Archive) -> Result<String> {
+    lines::read(&Links::of(archive, "")?.body(archive)?.1)
 }
 
 /// The parts that one part refers to, each with the last word of its relationship's type.
@@ -68,6 +73,13 @@ impl Links {
         links.sort();
         links.dedup();
         Ok(Self(links))
+    }
+
+    /// The name and the bytes of a package's main part.
+    fn body(&self, archive: &mut Archive) -> Result<(&str, Vec<u8>)> {
+        let missing = || Error::input("the file is damaged: it holds no Word document");
+        let main = self.to("officeDocument").next().ok_or_else(missing)?;
+        Ok((main, archive.part(main)?.ok_or_else(missing)?))
     }
 
     fn to(&self, role: &str) -> impl Iterator<Item = &str> {

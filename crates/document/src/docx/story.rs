@@ -11,7 +11,7 @@ use crate::{Job, Kind, Reason};
 
 /// What holds no text of the final document: deletions, old formatting, a drawing's copy for older
 /// programs, the readings above characters, and tab stops.
-const PASSED_OVER: [&str; 9] =
+pub const PASSED_OVER: [&str; 9] =
     ["del", "moveFrom", "pPrChange", "rPrChange", "tcPrChange", "Fallback", "rt", "tabs", "sdtPr"];
 const PARAGRAPHS_PER_BEAT: usize = 1 << 10;
 

@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::{Document, FileType, Job, Pages};
 
-fn zipped(parts: &[(&str, &str)]) -> Vec<u8> {
+pub fn zipped(parts: &[(&str, &str)]) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut zip = rawzip::ZipArchiveWriter::new(&mut bytes);
     for (name, contents) in parts {
@@ -24,7 +24,7 @@ fn unpack(bytes: Vec<u8>) -> Result<Document> {
     FileType::Archive.extract(bytes, Job::new(&Pages::default()))
 }
 
-fn docx(body: &str) -> Vec<u8> {
+pub fn docx(body: &str) -> Vec<u8> {
     let links = |links: &[(&str, &str)]| {
         let link =
             |(role, to): &(&str, &str)| format!("<Relationship Type='x/{role}' Target='{to}'/>");

@@ -1,8 +1,12 @@
+mod layouts;
+mod tools;
+
 use crate::meeting::{Meeting, Turn};
 
 fn turns(text: &str) -> Vec<String> {
     let shown = |turn: &Turn| format!("{}|{}", turn.speaker, turn.text);
-    Meeting::parse(text).unwrap()[0].turns.iter().map(shown).collect()
+    let meetings = Meeting::parse(text).unwrap_or_else(|error| panic!("{error}:\n{text}"));
+    meetings[0].turns.iter().map(shown).collect()
 }
 
 #[test]
@@ -88,6 +92,27 @@ fn what_cannot_be_read_is_named() {
             &format!("WEBVTT\n\n00:01.000 --> 00:02.000\n{}", "<v A>so".repeat(50_001)),
             "50000 turns",
         ),
+        ("WEBVTT\n\n00:01 -> 00:02\nYes\n\n00:02.000 --> 00:03.000\nNo.", "line 3 has no times"),
+        ("WEBVTT\n\nA: Yes.\n\n00:02.000 --> 00:03.000\nNo.", "line 3 has no times"),
+        ("WEBVTT\n\n00:01.000 --> 00:02.000\nYes.\n\nNo", "line 6 has no times"),
+        ("Ann,We agree.\nBob,So do we.", "line 1 starts a table with no known header"),
+        ("00:01;Ann;We agree.\n00:02;Bob;So do we.", "no known header"),
+        ("time,speaker,Wortlaut\n00:01,Ann,Ja.", "no known column of words"),
+        ("start,Wer,text\n1,Ann,Yes.\n2,Bob,No.", "column 2 of its table seems to hold speakers"),
+        ("speaker,text\nAnn,Yes.\n\nBob,No, never.", "line 4 has more cells"),
+        ("speaker,text\nAnn\n", "line 2 has fewer cells"),
+        ("speaker,text\nAnn,\"Yes.\nBob,No.", "line 2 opens a quotation mark"),
+        (
+            "Ann  0:01\nSo.\nBob  0:02\nSo.\nAnn  0:03\nSo.\nBob: Yes.\nAnn: No.",
+            "line 7 names its speaker in another way",
+        ),
+        (
+            &"Ann\n0 minutes 3 seconds0:03\nSo.\nBob\n0 minutes 9 seconds0:09\nSo.\n".repeat(2),
+            "line 2 has a time",
+        ),
+        (r#"{"segments": [{"said": "secret"}]}"#, "no known layout"),
+        (r"{\rtf1 Ann: Yes.}", "this is RTF"),
+        (&"\n".repeat(1_000_001), "limit of 1000000 lines"),
         (spanned, "query 1: a span is not within turns 0 to 0"),
     ] {
         let message = Meeting::parse(text).unwrap_err().to_string();
