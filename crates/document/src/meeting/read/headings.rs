@@ -21,6 +21,9 @@ enum Shape {
 fn heading(line: &str) -> Option<(Name<'_>, Shape)> {
     let stamp = time::find(line)?;
     let (before, after) = (name::bare(stamp.before), name::bare(stamp.after));
+    // The comma of a date stays, and shows that it is no name.
+    let before =
+        before.strip_suffix(',').filter(|it| !it.contains(char::is_numeric)).unwrap_or(before);
     let shape = match (before, after) {
         ("", _) => return Some((Name::of(after)?, Shape::TimeFirst)),
         (_, "") if stamp.is_bracketed => Shape::SetApart,
@@ -92,9 +95,18 @@ pub fn stacked<'a>(lines: &[&'a str], is_above: bool) -> Option<Vec<Part<'a>>> {
         parts[time] = Part::Opens(speaker.unwrap_or_default(), "");
         if let Some(at) = speaker.and(place(time)) {
             parts[at] = Part::Nothing;
+            // Teams shows them in place of a picture, and they are copied with the text.
+            if is_above && at > 0 && are_initials(lines[at - 1], lines[at]) {
+                parts[at - 1] = Part::Nothing;
+            }
         }
     }
     Some(parts)
+}
+
+fn are_initials(letters: &str, name: &str) -> bool {
+    let initials = name.split_whitespace().filter_map(|word| word.chars().next());
+    letters.chars().nth(1).is_some() && initials.eq(letters.chars())
 }
 
 /// A name has a line to itself, and there are no times.

@@ -13,7 +13,7 @@ pub enum Separator {
     /// `Name  0:03  words`
     Time,
     /// `[Name] words`
-    Brackets(char, char),
+    Brackets(&'static str, &'static str),
     Mark(&'static str),
 }
 
@@ -62,7 +62,7 @@ impl Separator {
             Self::Brackets(open, close) => line.strip_prefix(open)?.split_once(close),
             Self::Mark(mark) => line.split_once(mark),
         };
-        split.filter(|(_, words)| !words.is_empty())
+        split.filter(|(_, words)| !words.is_empty() && !words.starts_with(':'))
     }
 }
 
@@ -90,6 +90,7 @@ pub fn sift(labels: &mut [Option<Label>], places: usize, title: usize) -> bool {
     };
     let is_lower = |label: &Label| label.name.text.starts_with(char::is_lowercase);
     let all = count(labels, &|_| true);
+    let are_all = count(labels, &|it| it.name.likeness > Likeness::Clause) >= places;
     let are_marked = 2 * count(labels, &|it| it.is_marked) > all;
     let are_capitals = 2 * count(labels, &is_lower) <= all;
     let counts = name::count(labels.iter().flatten().map(|it| it.name.text));
@@ -99,7 +100,7 @@ pub fn sift(labels: &mut [Option<Label>], places: usize, title: usize) -> bool {
             let Name { text, likeness } = label.name;
             match if is_odd { likeness.lowered() } else { likeness } {
                 Likeness::Proper | Likeness::Role => true,
-                Likeness::Doubtful => counts[text] > 1 || all >= places,
+                Likeness::Doubtful => counts[text] > 1 || are_all,
                 Likeness::Clause => counts[text] > 2 && 2 * all > places,
             }
         });
@@ -116,6 +117,14 @@ pub fn sift(labels: &mut [Option<Label>], places: usize, title: usize) -> bool {
     2 * kept > places
         || first == Some(Likeness::Proper)
         || is_dense && (first.is_some() && sure > 0 || sure > 1 && 2 * sure > all)
+}
+
+/// Any separator but the colon is common in notes and in speech, so its labels have more to show.
+pub fn are_many(labels: &[Option<Label>], places: usize) -> bool {
+    let counts = name::count(labels.iter().flatten().map(|it| it.name.text));
+    let kept = labels.iter().flatten().count();
+    let are_speakers = counts.len() < kept || labels.iter().flatten().all(|it| it.is_marked);
+    counts.len() > 1 && are_speakers && 3 * kept > places
 }
 
 /// Whether it names its own line in a text that labels do not explain.

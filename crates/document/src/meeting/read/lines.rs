@@ -10,12 +10,15 @@ use super::name::{self, Likeness, Name};
 use super::{headings, table, time};
 use crate::meeting::{MAX_TURNS, Turn};
 
-const OTHER_SEPARATORS: [Separator; 8] = [
+const OTHER_SEPARATORS: [Separator; 11] = [
     Separator::Time,
-    Separator::Brackets('[', ']'),
-    Separator::Brackets('<', '>'),
+    Separator::Brackets("[", "]"),
+    Separator::Brackets("(", ")"),
+    Separator::Brackets("<", ">"),
+    Separator::Brackets("**", "**"),
+    Separator::Mark("> "),
     Separator::Mark("\t"),
-    Separator::Mark(" | "),
+    Separator::Mark("|"),
     Separator::Mark(" - "),
     Separator::Mark(" – "),
     Separator::Mark(" — "),
@@ -90,7 +93,14 @@ fn reading<'a>(lines: &[&'a str]) -> Result<Vec<Part<'a>>, (usize, String)> {
             let cause = "starts a table with no known header; name its columns speaker and text";
             return Err((0, cause.into()));
         }
-        (None, None) => return Ok(unnamed(lines)),
+        (None, None) => {
+            return match unread_name(lines) {
+                Some(at) => {
+                    Err((at, format!("seems to name a speaker in an unknown way; {ADVICE}")))
+                }
+                None => Ok(unnamed(lines)),
+            };
+        }
     };
     if let Some(at) = passed_over(&best, &other) {
         return Err((at, format!("names its speaker in another way than most lines; {ADVICE}")));
@@ -107,14 +117,16 @@ fn labelled<'a>(lines: &[&'a str], separator: Separator) -> Option<Vec<Part<'a>>
     let places = labels.len();
     let is_title = |line: &&&str| !line.ends_with(['.', '?', '!']) && time::leading(line).is_none();
     let title = lines.iter().take(MAX_TITLE_LINES).take_while(is_title).count();
-    if !labels::sift(&mut labels, places, title) {
+    if !labels::sift(&mut labels, places, title)
+        || !matches!(separator, Separator::Colon) && !labels::are_many(&labels, places)
+    {
         return None;
     }
-    // Any other separator is common in notes and in speech, and has more to show.
-    let counts = name::count(labels.iter().flatten().map(|it| it.name.text));
-    let kept = labels.iter().flatten().count();
-    let are_speakers = counts.len() < kept || labels.iter().flatten().all(|it| it.is_marked);
-    let is_shown = counts.len() > 1 && are_speakers && 3 * kept > places;
+    // `Name: 00:03` above the words.
+    let count = labels.iter().flatten().count();
+    if 2 * count <= places && labels.iter().flatten().all(|it| time::is_alone(it.words)) {
+        labels.iter_mut().flatten().for_each(|label| label.words = "");
+    }
     let mut labels = labels.into_iter();
     let part = |&line: &&'a str| {
         let label = if time::is_alone(line) { None } else { labels.next().flatten() };
@@ -126,7 +138,7 @@ fn labelled<'a>(lines: &[&'a str], separator: Separator) -> Option<Vec<Part<'a>>
             (None, _) => Part::Words(line),
         }
     };
-    (is_shown || matches!(separator, Separator::Colon)).then(|| lines.iter().map(part).collect())
+    Some(lines.iter().map(part).collect())
 }
 
 /// Whisper's segments, or notes.
@@ -164,6 +176,23 @@ fn passed_over(best: &[Part], other: &[Part]) -> Option<usize> {
     };
     let people: HashSet<_> = missed().map(|(_, name)| name).collect();
     missed().next().filter(|_| people.len() > 1).map(|(at, _)| at)
+}
+
+/// Where half of the lines start with a few names, each set off by some mark or figure.
+fn unread_name(lines: &[&str]) -> Option<usize> {
+    fn lead(line: &str) -> Option<&str> {
+        let line = time::leading(line).map_or(line, |stamp| stamp.words());
+        let line = line.trim_start_matches(|c: char| !c.is_alphabetic());
+        let (lead, rest) = line.split_at(line.find(|c: char| !c.is_alphabetic() && c != ' ')?);
+        let is_set_off = !rest.starts_with([',', '\'', '’', '-']) && rest.chars().nth(2).is_some();
+        let is_name = |it: &Name| it.likeness == Likeness::Proper;
+        Some(Name::of(lead).filter(is_name)?.text)
+            .filter(|it| is_set_off && it.starts_with(char::is_uppercase))
+    }
+    let leads: Vec<_> = lines.iter().map(|line| lead(line)).collect();
+    let counts = name::count(leads.iter().flatten().copied());
+    let again: usize = counts.values().filter(|&&count| count > 1).sum();
+    leads.iter().position(Option::is_some).filter(|_| counts.len() > 1 && 2 * again >= lines.len())
 }
 
 /// Where most turns start with a line such as `0 minutes 3 seconds0:03`, which is no speech.

@@ -114,6 +114,10 @@ fn check_text(text: &str) -> Result<()> {
         let cause = format_args!("this is {kind}; save the transcript as text, WebVTT or DOCX");
         return Err(Error::input(cause));
     }
+    let (first, rest) = text.trim_start().split_once('\n').unwrap_or_default();
+    if (first.starts_with("```") || first.starts_with("//")) && qmsum::is_json(rest) {
+        return Err(Error::input("its JSON is broken: a fence or a comment stands above it"));
+    }
     match text.lines().nth(MAX_LINES) {
         Some(_) => Err(Error::limit(format_args!("it is over the limit of {MAX_LINES} lines"))),
         None => Ok(()),

@@ -3,6 +3,7 @@
 /// No speaker's name puts a stamp further into its line.
 const REACH: usize = 200;
 const LONGEST_FIGURE: usize = 40;
+const MONTHS: &str = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec";
 const ARROWS: [&str; 5] = ["-->", "->", "-", "–", "—"];
 
 pub struct Stamp<'a> {
@@ -21,7 +22,9 @@ pub fn leading(text: &str) -> Option<Stamp<'_>> {
     let inside = start.strip_prefix(['[', '(']).map(str::trim_start);
     let rest = match inside {
         Some(inside) => {
-            let rest = span(inside).or_else(|| range(inside, seconds))?;
+            let rest = span(inside)
+                .or_else(|| range(inside, seconds))
+                .or_else(|| clock(worded_date(inside)?))?;
             rest.trim_start().strip_prefix([']', ')'])?
         }
         None => span(start)?,
@@ -73,21 +76,34 @@ fn range(text: &str, end: fn(&str) -> Option<&str>) -> Option<&str> {
 }
 
 fn moment(text: &str) -> Option<&str> {
+    date(text).and_then(clock).or_else(|| clock(text))
+}
+
+fn clock(text: &str) -> Option<&str> {
     // Teams counts backwards from where a transcript was started, with a minus on any part.
-    let (clock, rest) = figure(date(text).unwrap_or(text), ":.,-")?;
+    let (clock, rest) = figure(text, ":.,-")?;
     let half = |name: &&str| {
         let (half, rest) = rest.trim_start().split_at_checked(name.len())?;
         (half.eq_ignore_ascii_case(name) && !rest.starts_with(char::is_alphanumeric))
             .then_some(rest)
     };
     let rest = ["am", "pm", "a.m.", "p.m.", "z"].iter().find_map(half).unwrap_or(rest);
-    (clock.contains(':') && !rest.starts_with(char::is_alphanumeric)).then_some(rest)
+    let is_dotted = clock.split('.').map(str::len).eq([2; 3]);
+    ((clock.contains(':') || is_dotted) && !rest.starts_with(char::is_alphanumeric)).then_some(rest)
 }
 
 fn date(text: &str) -> Option<&str> {
     let (date, rest) = figure(text, "/.-")?;
     let rest = rest.trim_start_matches(',').strip_prefix([' ', 'T'])?;
     (date.split(['/', '.', '-']).count() == 3).then_some(rest)
+}
+
+/// As in `Jan 5, 2026, ` or `5 January `.
+fn worded_date(text: &str) -> Option<&str> {
+    let is_month = |word: &&str| word.get(..3).is_some_and(|it| MONTHS.split(' ').any(|m| m == it));
+    let is_number = |word: &&str| word.trim_end_matches([',', ' ']).parse::<u16>().is_ok();
+    let words = || text.split_inclusive(' ').take(3).take_while(|it| is_month(it) || is_number(it));
+    words().any(|it| is_number(&it)).then(|| &text[words().map(str::len).sum()..])
 }
 
 fn seconds(text: &str) -> Option<&str> {

@@ -142,12 +142,18 @@ fn is_aside(line: &str) -> bool {
 /// Identifiers are meant to be unique, and may be titles. One that comes twice is a speaker's.
 fn identified<'a>(cues: &[Cue<'a>]) -> Vec<Option<&'a str>> {
     let unnumbered = |cue: &Cue<'a>| {
-        let identifier =
-            cue.identifier.filter(|it| !is_identifier(it) || it.starts_with("SPEAKER"))?;
-        Some(identifier.trim_start_matches(|c: char| c.is_ascii_digit()))
+        let is_digit = |c: char| c.is_ascii_digit();
+        let name = cue.identifier?;
+        let name = name.trim_end_matches(is_digit).strip_suffix(['-', '#', '/']).unwrap_or(name);
+        let name =
+            name.split_once(' ').filter(|it| it.0.chars().all(is_digit)).map_or(name, |it| it.1);
+        Some(name).filter(|it| !is_identifier(it) || it.starts_with("SPEAKER"))
     };
     let places: Vec<_> = cues.iter().map(unnumbered).collect();
-    let bare = name::in_places(&places).filter(|_| are_speakers(&places));
+    // `cue-1` and `cue-2` are no speaker's.
+    let is_series = places.windows(2).all(|pair| pair[0] == pair[1])
+        && cues.windows(2).all(|pair| pair[0].identifier != pair[1].identifier);
+    let bare = name::in_places(&places).filter(|_| !is_series && are_speakers(&places));
     let speaker = |(at, cue): (usize, &Cue<'a>)| {
         cue.identifier.and_then(quoted).or_else(|| bare.as_ref()?[at])
     };
@@ -199,16 +205,22 @@ fn spoken((speaker, words): (&str, String)) -> Option<Voice> {
     (!lines.is_empty()).then(|| Voice { speaker: unescape(speaker), lines })
 }
 
-/// In a voice that has no speaker yet, each line that starts with `Name:` starts a voice.
+/// In a voice that has no speaker yet, each line that starts with `Name:` or `[Name]` starts a voice.
 fn split_at_labels(voices: Vec<Voice>) -> Vec<Voice> {
-    let labels = voices.iter().flat_map(|voice| {
-        voice.lines.iter().enumerate().map(|(at, line)| {
-            let label = voice.speaker.is_empty().then(|| Label::of(line, Separator::Colon));
-            label.flatten().filter(|it| !it.words.is_empty() || at + 1 < voice.lines.len())
-        })
-    });
-    let mut labels: Vec<_> = labels.collect();
-    let do_explain = labels::sift(&mut labels, voices.len(), 0);
+    let sifted = |separator| {
+        let labels = voices.iter().flat_map(|voice| {
+            voice.lines.iter().enumerate().map(move |(at, line)| {
+                let label = voice.speaker.is_empty().then(|| Label::of(line, separator));
+                label.flatten().filter(|it| !it.words.is_empty() || at + 1 < voice.lines.len())
+            })
+        });
+        let mut labels: Vec<_> = labels.collect();
+        (labels::sift(&mut labels, voices.len(), 0), labels)
+    };
+    let (do_explain, labels) = match sifted(Separator::Brackets("[", "]")) {
+        (true, labels) if labels::are_many(&labels, voices.len()) => (true, labels),
+        _ => sifted(Separator::Colon),
+    };
     let mut labels = labels.into_iter();
     let mut split: Vec<Voice> = Vec::new();
     for voice in &voices {

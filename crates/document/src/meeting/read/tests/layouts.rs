@@ -33,7 +33,7 @@ const SPEECH: [&str; 12] = [
 ];
 /// A head, and each turn: `N` is its name and `W` its words, `Q` and `R` the same quoted for CSV,
 /// `J` its words for JSON, `I` its number and `T` its seconds.
-const NAMED: [(&str, &str); 40] = [
+const NAMED: [(&str, &str); 47] = [
     ("", "{N}: {W}\n"),
     ("", "{N}:\n{W}\n\n"),
     ("", "[10:{T} AM] {N}: {W}\n"),
@@ -45,6 +45,13 @@ const NAMED: [(&str, &str); 40] = [
     ("", "**[00:{T}] {N}:** {W}\n"),
     ("", "[{N}]: {W}\n"),
     ("", "[{N}] {W}\n"),
+    ("", "**{N}** {W}\n"),
+    ("", "[Jan 5, 10:{T}] {N}: {W}\n"),
+    ("", "10.02.{T} {N}: {W}\n"),
+    ("", "{N}: 00:{T}\n{W}\n"),
+    ("", "{N} - 10:{T} AM\n{W}\n"),
+    ("", "{I}\n00:00:{T},000 --> 00:00:{T},500\n[{N}] {W}\n\n"),
+    ("WEBVTT\n", "\n{N}-{I}\n00:{T}.000 --> 00:{T}.500\n{W}\n"),
     ("", "[00:{T}] {N} - {W}\n"),
     ("", "{N}  0:{T}  {W}\n"),
     ("", "00:00:{T}\t{N}:\t{W}\n"),

@@ -113,6 +113,8 @@ fn what_cannot_be_read_is_named() {
         (r#"{"segments": [{"said": "secret"}]}"#, "no known layout"),
         (r"{\rtf1 Ann: Yes.}", "this is RTF"),
         (&"\n".repeat(1_000_001), "limit of 1000000 lines"),
+        ("ANN. We go.\nBOB. No.\nANN. So.", "line 1 seems to name a speaker"),
+        ("```json\n{\"text\": \"Yes.\"}\n```", "a fence or a comment"),
         (spanned, "query 1: a span is not within turns 0 to 0"),
     ] {
         let message = Meeting::parse(text).unwrap_err().to_string();

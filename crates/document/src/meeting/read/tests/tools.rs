@@ -44,6 +44,8 @@ fn a_cue_may_be_named_after_its_speaker_or_its_subject() {
     assert_eq!(named[2], "Ines Park|I will write to the suppliers on Friday.");
     let titled = "WEBVTT\n\nIntro\n0:01.0 --> 0:02.0\nHello.\n\nSlide 2\n0:02.0 --> 0:03.0\nBye.";
     assert_eq!(turns(titled), ["|Hello.", "|Bye."]);
+    let numbered = titled.replace("Intro", "Cue-1").replace("Slide 2", "Cue-2");
+    assert_eq!(turns(&numbered), ["|Hello.", "|Bye."]);
 }
 
 #[test]
@@ -52,6 +54,8 @@ fn what_a_tool_adds_is_nobodys_speech() {
         Shall we say\nFriday 10:30\n\n0:09  \nYes.\n\nBob  1:00:02  \nNote: fine.\n\n\
         Transcribed by https://otter.ai\n";
     assert_eq!(turns(otter)[4..], ["Ann|Shall we say Friday 10:30", "|Yes.", "Bob|Note: fine."]);
+    let teams = "MH\nMira Holt\n0:03\nWe go.\nTR\nTomas Reed\n0:09\nNo.";
+    assert_eq!(turns(teams), ["Mira Holt|We go.", "Tomas Reed|No."]);
     let meet = "Attendees\nAnn, Bob\n### 00:00:00\n**Ann:** Yes.\n00:05:00\n**Bob:** No.\n\
         ### Transcription ended after 00:05:30\n*This editable transcript was computer generated.*";
     assert_eq!(turns(meet), ["|Attendees", "|Ann, Bob", "Ann|Yes.", "Bob|No."]);
@@ -66,6 +70,10 @@ fn typed_lines_keep_their_speakers_however_they_are_named() {
     }
     assert_eq!(turns("Standup 10:00\nAnn: Yes,\nat 10:30.")[1..], ["Ann|Yes, at 10:30."]);
     assert_eq!(turns("Ann: At\n10:30\nBob: 11:00").last().unwrap(), "Bob|11:00");
+    assert_eq!(
+        turns("Ann Lee\nYes.\n\nBob\nOne thing: no."),
+        ["Ann Lee|Yes.", "Bob|One thing: no."]
+    );
     assert_eq!(turns("Budget - agreed\nLaunch - May"), ["|Budget - agreed", "|Launch - May"]);
 }
 
