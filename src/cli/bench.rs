@@ -239,7 +239,10 @@ impl ServerBench {
             streams: self.streams.map_or(concurrency.max(documents.len()), usize::from),
             pace: self.pace,
         };
-        let http = self.http.then(|| HttpClient::new(&self.url, self.access.key.as_deref())).transpose()?;
+        let http = self
+            .http
+            .then(|| HttpClient::new(&self.url, self.access.key.as_deref()))
+            .transpose()?;
         let runtime = runtime()?;
         let client = runtime.block_on(Client::connect(&self.url, &self.access.load()?))?;
         let model = crate::built_in::goal_model(self.model.as_deref(), self.encoder.as_deref())?;
@@ -252,9 +255,13 @@ impl SoakBench {
         let Self { calibration, seconds: length, overload, tolerance, .. } = self;
         let plan = bench::soak::Plan { calibration, length, overload, tolerance };
         let (documents, access) = (self.texts.read()?, self.access.load()?);
-        let http = self.http.then(|| HttpClient::new(&self.url, self.access.key.as_deref())).transpose()?;
+        let http = self
+            .http
+            .then(|| HttpClient::new(&self.url, self.access.key.as_deref()))
+            .transpose()?;
         let report = runtime()?.block_on(async {
-            bench::soak::run(&Client::connect(&self.url, &access).await?, http, documents, plan).await
+            bench::soak::run(&Client::connect(&self.url, &access).await?, http, documents, plan)
+                .await
         })?;
         format.print(&report).and(report.verdict())
     }

@@ -69,9 +69,7 @@ impl FocusArgs {
 /// A machine with no network, and only the encoder in its cache, can still put queries.
 fn usual_reranker() -> Option<CrossEncoder> {
     let warn = |error: &_| {
-        tracing::warn!(
-            "matches will be looser without the reranker of goalsum fetch: {error}"
-        );
+        tracing::warn!("matches will be looser without the reranker of goalsum fetch: {error}");
     };
     CrossEncoder::named(RERANKER).inspect_err(warn).ok()
 }

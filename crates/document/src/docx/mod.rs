@@ -3,6 +3,7 @@
 mod lines;
 mod story;
 mod styles;
+mod symbol;
 #[cfg(test)]
 pub mod tests;
 

@@ -5,6 +5,7 @@ use std::mem::take;
 use goalsum_base::Result;
 
 use super::styles::{Format, Styles};
+use super::symbol;
 use crate::blocks::{Block, Blocks, Look, Paragraph, Span};
 use crate::xml::{self, Descend, Element, Node};
 use crate::{Job, Kind, Reason};
@@ -107,7 +108,11 @@ impl<'a> Story<'a> {
             "noBreakHyphen" => self.push("-"),
             "sym" => {
                 let code = element.get("char").and_then(|it| u32::from_str_radix(&it, 16).ok());
-                self.push(&String::from_iter(code.and_then(char::from_u32)));
+                let character = match element.get("font").is_some_and(|it| symbol::is_font(&it)) {
+                    true => code.and_then(|it| char::from_u32(it | 0xf000)).map(symbol::shown),
+                    false => code.and_then(char::from_u32),
+                };
+                self.push(&String::from_iter(character));
             }
             "altChunk" => self.has_inserts = true,
             "tbl" => {
@@ -172,7 +177,10 @@ impl<'a> Story<'a> {
             is_raised: format.is_raised == Some(true),
             is_link: open.is_in_link && format.is_raised != Some(true),
         };
-        open.text.push(text, look);
+        match format.is_symbol {
+            Some(true) => open.text.push(&String::from_iter(text.chars().map(symbol::shown)), look),
+            _ => open.text.push(text, look),
+        }
     }
 
     fn open_cell(&mut self) {

@@ -3,6 +3,7 @@
 use goalsum_base::Result;
 use rustc_hash::FxHashMap;
 
+use super::symbol;
 use crate::Kind;
 use crate::xml::{self, Descend, Element, Node};
 
@@ -22,6 +23,7 @@ pub struct Format {
     pub is_bold: Option<bool>,
     pub is_raised: Option<bool>,
     pub is_hidden: Option<bool>,
+    pub is_symbol: Option<bool>,
 }
 
 impl Format {
@@ -36,6 +38,10 @@ impl Format {
             "b" => self.is_bold = is_on(),
             "vertAlign" => self.is_raised = Some(value() == "superscript"),
             "vanish" => self.is_hidden = is_on(),
+            "rFonts" => {
+                let font = property.get("asciiTheme").or_else(|| property.get("ascii"));
+                self.is_symbol = font.map(|it| symbol::is_font(&it));
+            }
             _ => {}
         }
     }
@@ -49,6 +55,7 @@ impl Format {
             is_bold: self.is_bold.or(base.is_bold),
             is_raised: self.is_raised.or(base.is_raised),
             is_hidden: self.is_hidden.or(base.is_hidden),
+            is_symbol: self.is_symbol.or(base.is_symbol),
         }
     }
 

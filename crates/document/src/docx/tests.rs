@@ -123,6 +123,21 @@ fn changes_are_accepted_and_a_text_box_is_read_once() {
 }
 
 #[test]
+fn the_symbol_font_gives_its_signs() {
+    let sign = |code: &str| format!("<w:r><w:sym w:font='Symbol' w:char='{code}'/></w:r>");
+    let body = [
+        sign("F02D"),
+        run("", "5% left 50 "),
+        sign("F06D"),
+        run("", "g at "),
+        run("<w:rFonts w:ascii='Symbol'/>", "\u{f0a3}4\u{f0b0}"),
+        run("", " in May."),
+    ];
+    let document = unpack(docx(&format!("<w:p>{}</w:p>", body.concat()))).unwrap();
+    assert_eq!(document.units[0].text, "−5% left 50 μg at ≤4° in May.");
+}
+
+#[test]
 fn a_package_gives_its_report_with_its_stylesheet_and_not_its_viewer() {
     let page =
         |text| format!("<link rel=stylesheet href='../a.css'><p>{text}<p class=no>Not this.");
