@@ -16,23 +16,42 @@ const LONGEST_HEADING: usize = 10;
 pub struct Table {
     headings: Vec<String>,
     rows: usize,
+    /// Whether the markup has named a header.
+    is_marked: bool,
 }
 
 impl Table {
     /// A row that is marked as the columns' headings.
     pub fn header(&mut self, cells: &[String]) -> Vec<Unit> {
-        (self.headings, self.rows) = (cells.iter().map(|cell| folded(cell)).collect(), 1);
-        units(cells, &[])
+        self.is_marked = true;
+        self.head(cells)
     }
 
     pub fn row(&mut self, cells: &[String]) -> Vec<Unit> {
         let has_digits = cells.iter().any(|cell| cell.contains(char::is_numeric));
         let is_first = self.rows == 0 && cells.len() > 2 && !has_digits;
-        if could_head(cells) && (is_first || names_years(cells)) {
-            return self.header(cells);
+        if could_head(cells) && (is_first || (names_years(cells) && !self.has_years_as_data(cells)))
+        {
+            return self.head(cells);
         }
         self.rows += 1;
         units(cells, &self.headings)
+    }
+
+    fn head(&mut self, cells: &[String]) -> Vec<Unit> {
+        (self.headings, self.rows) = (cells.iter().map(|cell| folded(cell)).collect(), 1);
+        units(cells, &[])
+    }
+
+    /// Whether a row's years each stand under a marked heading, such as "Deadline". Under other
+    /// years, or under a heading that spans them, they are headings themselves.
+    fn has_years_as_data(&self, cells: &[String]) -> bool {
+        let columns = (0..cells.len()).filter(|&at| title::year_in(&cells[at]).is_some());
+        let above: Vec<&str> =
+            columns.map(|at| self.headings.get(at).map_or("", String::as_str)).collect();
+        self.is_marked
+            && !above.contains(&"")
+            && above.iter().any(|it| title::year_in(it).is_none())
     }
 }
 

@@ -108,6 +108,18 @@ fn rows_read_with_their_headings_and_tables_that_lay_out_text_dissolve() {
 }
 
 #[test]
+fn years_replace_marked_headings_only_where_those_do_not_name_them() {
+    let last = |header: &str| {
+        let rows = "<tr><td>Waste<td>2024<td>2025<tr><td>Water<td>2019<td>2030";
+        read(&format!("<table><tr>{header}{rows}</table>")).units.pop().unwrap().headed.unwrap()
+    };
+    assert_eq!(last("<th>Aim<th>From<th>By"), "Aim: Water; From: 2019; By: 2030");
+    for header in ["<th>Air<th>2022<th>2023", "<th>Air<th colspan=2>Year"] {
+        assert_eq!(last(header), "Waste: Water; 2024: 2019; 2025: 2030");
+    }
+}
+
+#[test]
 fn lines_that_lost_their_stylesheet_are_joined_again() {
     let html = "<div>In the past year we cut the emissions of our plant near</div>\
         <div>Hamburg by a third, and we expect a further reduc-</div><div>tion by 2030.</div>\
