@@ -19,7 +19,7 @@ pub use jsonl::Jsonl;
 pub use printable::Printable;
 pub use text::{Passages, Terminal, Text};
 pub use whole::{Form, Whole};
-pub use xlsx::workbook;
+pub use xlsx::{workbook, workbook_bytes};
 
 use goalsum_base::Error;
 use goalsum_core::details::Target;

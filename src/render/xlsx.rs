@@ -8,6 +8,8 @@ use super::wording::{cite, foreign_note, listed, quote, shortened, title};
 
 /// A little below what Excel takes in a cell.
 const CELL_BYTES: usize = 32_000;
+/// What a cell takes in memory and as XML, beside its text.
+const CELL_OVERHEAD: usize = 200;
 
 enum Cell {
     Text(String),
@@ -34,6 +36,24 @@ pub fn workbook(reports: &Reports) -> Result<Vec<u8>> {
         book.save_to_buffer()
     };
     write().map_err(|cause| Error::limit(cause).within("the workbook"))
+}
+
+/// About the memory that [`workbook`] needs. Its cells repeat names and passages, so that may be far
+/// more than the reports take.
+pub fn workbook_bytes(Reports { documents, failures }: &Reports) -> usize {
+    let quoted = |summary: &RankedSummary| -> usize {
+        let bytes = |it: &Passage| it.text.len() + it.printed_page.as_ref().map_or(0, String::len);
+        summary.passages.iter().map(bytes).sum()
+    };
+    let of_report = |report: &RankedReport| {
+        let row = 13 * CELL_OVERHEAD + report.document.len() + report.title.len();
+        let listed = |it: &RankedSummary| it.passages.len() * (row + it.title.len()) + quoted(it);
+        let compared =
+            |goal: &RankedSummary| 3 * CELL_OVERHEAD + same_goal(report, goal).map_or(0, quoted);
+        row + report.summaries.iter().map(listed).sum::<usize>()
+            + goals(documents).iter().map(compared).sum::<usize>()
+    };
+    documents.iter().map(of_report).sum::<usize>() + failures.len() * 2 * CELL_OVERHEAD
 }
 
 fn passages(reports: &Reports) -> Result<Worksheet, XlsxError> {

@@ -43,6 +43,10 @@ async fn reports_that_were_read_one_by_one_are_rendered_as_the_command_does() {
     assert_eq!(render("json").json::<Value>(), local.parse::<Value>().unwrap());
     assert_contains(render("html").text(), "a.pdf");
     assert!(render("xlsx").body.starts_with(b"PK"));
+    let mut report = reports["documents"][0].clone();
+    (report["summaries"], report["detail"]) = (json!([]), Value::Null);
+    let many = json!({"documents": vec![report; 1001]});
+    server.post("/page/render?format=xlsx", many).assert_refused(413, "max_workbook_side");
     render("pdf").assert_refused(400, "html, xlsx or json");
     server.http("POST /page/read?file_name=b.pdf", &[], "%PDF-").assert_refused(400, "PDF");
 }

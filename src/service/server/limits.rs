@@ -17,6 +17,8 @@ pub const MAX_MARKDOWN_BYTES: usize = 16 << 20;
 pub const MAX_TEXTS: usize = 10_000;
 /// The ranked reports that the page has rendered at once.
 pub const MAX_RENDER_BYTES: usize = 64 << 20;
+/// The reports of a workbook, and the summaries of each. It has cells for every pair of the two.
+pub const MAX_WORKBOOK_SIDE: usize = 1_000;
 /// The connections of the metrics port.
 pub const MAX_SCRAPERS: u32 = 16;
 

@@ -14,7 +14,7 @@ use tokio::task::block_in_place;
 use tonic::Status;
 
 use super::super::gate::gated;
-use super::super::limits::MAX_RENDER_BYTES;
+use super::super::limits::{MAX_RENDER_BYTES, MAX_WORKBOOK_SIDE};
 use super::super::method::Method;
 use super::super::shared::Shared;
 use super::super::summarize::{Purpose, Summarizing};
@@ -82,21 +82,40 @@ async fn render(Extension(call): Admitted, request: Request) -> Response {
         };
         let json = incoming.whole(limit, too_large, |more| call.lease.hold(more)).await?;
         let _in_line = call.tenant.readers.acquire().await.expect("it is never closed");
-        let (content_type, bytes) = block_in_place(|| rendered(parse(&json)?, &format))?;
+        let (content_type, bytes) =
+            block_in_place(|| rendered(parse(&json)?, &format, |more| call.lease.hold(more)))?;
         call.lease.hold(bytes.len())?;
         Ok(reply::file(content_type, bytes))
     };
     rendered.await.map_err(status).unwrap_or_else(Status::into_http)
 }
 
-fn rendered(reports: Reports, format: &str) -> Result<(&'static str, Vec<u8>)> {
+fn rendered(
+    reports: Reports,
+    format: &str,
+    hold: impl FnOnce(usize) -> Result<()>,
+) -> Result<(&'static str, Vec<u8>)> {
     let shortened = |reports: Reports| reports.shortened(RankOptions::USUAL_TOP);
     match format {
         "html" => Ok((HTML, render::page(&reports).into())),
-        "xlsx" => Ok((WORKBOOK, render::workbook(&shortened(reports)).map_err(Error::input)?)),
+        "xlsx" => {
+            let reports = shortened(reports);
+            check_sides(&reports.documents)?;
+            hold(render::workbook_bytes(&reports))?;
+            Ok((WORKBOOK, render::workbook(&reports).map_err(Error::input)?))
+        }
         "json" => {
             Ok((reply::JSON, serde_json::to_vec_pretty(&shortened(reports)).map_err(Error::input)?))
         }
         _ => Err(Error::usage("format is html, xlsx or json")),
     }
+}
+
+fn check_sides(reports: &[RankedReport]) -> Result<()> {
+    let limit = MAX_WORKBOOK_SIDE;
+    if reports.len() > limit || reports.iter().any(|it| it.summaries.len() > limit) {
+        let cause = format_args!("a workbook takes at most {limit} reports of {limit} summaries");
+        return Err(Error::limit(cause).within("max_workbook_side"));
+    }
+    Ok(())
 }
