@@ -14,6 +14,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 use tokio::time::timeout;
 
+use crate::archive::MAX_UNPACKED_BYTES;
 use crate::{Document, FileType, Job, Pages};
 
 /// The hidden subcommand that calls [`serve_parent`].
@@ -69,7 +70,7 @@ async fn supervise(mut command: Command, bytes: Vec<u8>, patience: Duration) -> 
     // A child that dies early breaks the pipe, and its last words say why.
     let _ = timeout(patience, input.write_all(&bytes)).await.map_err(hung)?;
     drop((input, bytes));
-    let mut lines = BufReader::new(output).lines();
+    let mut lines = BufReader::new(output.take(MAX_UNPACKED_BYTES)).lines();
     while let Ok(Some(line)) = timeout(patience, lines.next_line()).await.map_err(hung)? {
         let Ok(reply) = serde_json::from_str(&line) else { continue };
         let _ = timeout(patience, child.wait()).await;
@@ -78,6 +79,12 @@ async fn supervise(mut command: Command, bytes: Vec<u8>, patience: Duration) -> 
             Reply::Unreadable(cause) => Err(Error::input(cause)),
             Reply::TooLarge(cause) => Err(Error::limit(cause)),
         };
+    }
+    if lines.get_mut().get_ref().limit() == 0 {
+        let limit = MAX_UNPACKED_BYTES / 1_000_000;
+        return Err(Error::limit(format_args!(
+            "the file's text unpacks to more than the limit of {limit} MB"
+        )));
     }
     let mut last_words = String::new();
     let _ = timeout(patience, log.read_to_string(&mut last_words)).await;

@@ -10,6 +10,8 @@ const LONGEST_CELL: usize = 40;
 /// The same for a cell of several sentences.
 const LONGEST_SENTENCES: usize = 16;
 const LONGEST_HEADING: usize = 10;
+/// Every row repeats its headings, so a longer one would multiply the document.
+const HEADING_BYTES: usize = 400;
 
 /// Takes a table's rows in turn. Each has a cell for every column, though some may be blank.
 #[derive(Default)]
@@ -109,6 +111,11 @@ pub fn headed(cells: &[(Option<&str>, &str)]) -> Option<String> {
     let is_labelled = cells.first().is_some_and(|(_, label)| {
         label.contains(char::is_alphabetic) || title::year_in(label).is_some()
     });
-    (is_labelled && cells.len() >= 2 && cells[1..].iter().all(|(heading, _)| heading.is_some()))
-        .then(|| cells.iter().map(read).collect::<Vec<_>>().join("; "))
+    let are_short =
+        cells.iter().all(|(heading, _)| heading.is_none_or(|it| it.len() <= HEADING_BYTES));
+    (is_labelled
+        && are_short
+        && cells.len() >= 2
+        && cells[1..].iter().all(|(heading, _)| heading.is_some()))
+    .then(|| cells.iter().map(read).collect::<Vec<_>>().join("; "))
 }

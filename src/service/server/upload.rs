@@ -92,7 +92,9 @@ impl<P: Stream<Item = Result<Piece>> + Unpin> Upload<P> {
             // Its thread cannot be stopped, so it keeps its permit even if the call is cancelled.
             false => call.timed("read", tokio::spawn(read)).await.map_err(Error::input)??,
         };
-        let size = |unit: &Unit| size_of_val(unit) + unit.text.len();
+        let size = |unit: &Unit| {
+            size_of_val(unit) + unit.text.len() + unit.headed.as_ref().map_or(0, String::len)
+        };
         call.lease.hold(document.units.iter().map(size).sum())?;
         Ok(document)
     }

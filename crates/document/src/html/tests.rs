@@ -120,6 +120,14 @@ fn years_replace_marked_headings_only_where_those_do_not_name_them() {
 }
 
 #[test]
+fn rows_do_not_repeat_a_heading_of_any_length() {
+    let table =
+        format!("<table><tr><th>Site<th>{}<tr><td>Kenya<td>40</table>", "wells ".repeat(99));
+    let row = read(&table).units.pop().unwrap();
+    assert_eq!((&*row.text, row.headed), ("Kenya | 40", None));
+}
+
+#[test]
 fn lines_that_lost_their_stylesheet_are_joined_again() {
     let html = "<div>In the past year we cut the emissions of our plant near</div>\
         <div>Hamburg by a third, and we expect a further reduc-</div><div>tion by 2030.</div>\
