@@ -172,6 +172,13 @@ def test_two_years_of_a_company_show_what_became_of_its_targets(page: Page) -> N
     assert page.texts("#changes thead th")[1:] == ["acme-2023", "Acme (2024)"]
 
 
+def test_a_targets_figures_have_its_deadline_and_not_its_date(page: Page) -> None:
+    source = (EXAMPLE.parents[1] / "src/render/html/changes.js").read_text("utf-8")
+    script = source + "return figuresOf(arguments[0], 2023)"
+    text = "In 2023 we resolved to cut waste by thirty percent in 2040."
+    assert page.browser.execute_script(script, text) == "2040 30"
+
+
 def test_a_search_keeps_the_passages_with_its_words(page: Page) -> None:
     page.one("#search").send_keys("CO(")
     assert page.texts("#passages") == ["No passage has these words."]

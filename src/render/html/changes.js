@@ -12,7 +12,17 @@ const TARGET_WORDS = wordSet(`the our and for from with that are will have has i
   aim aims plan plans target targets goal ambition commit committed intend want strive now still
   reduce cut lower increase raise achieve reach ensure use end least compared against baseline
   percent cent per year also remain continue set`);
-const FIGURES = /(?<![\p{L}\d.,]|\bin )\d+(?:[.,]\d+)*|\b(?:half|halve|double|triple|third|quarter|zero|million|billion)\b/gu;
+/** Figures in words, each with what it is the same as. */
+const NUMBER_WORDS = {
+  zero: 0, three: 3, four: 4, five: 5, six: 6, seven: 7, eight: 8, nine: 9, ten: 10, eleven: 11,
+  twelve: 12, fifteen: 15, twenty: 20, thirty: 30, forty: 40, fifty: 50, sixty: 60, seventy: 70,
+  eighty: 80, ninety: 90, hundred: 100, thousand: 1000, million: 1e6, billion: 1e9, half: "half",
+  halve: "half", double: "2x", triple: "3x", third: "1/3", thirds: "2/3", quarter: "1/4",
+};
+const FIGURES = new RegExp(
+  String.raw`(?<![\p{L}\d.,])\d+(?:[.,]\d+)*|\b(?:${Object.keys(NUMBER_WORDS).join("|")})\b`,
+  "gu",
+);
 
 const lettersOf = (text) => text.toLowerCase().match(/[\p{sc=Han}\p{sc=Kana}]|\p{L}+/gu) ?? [];
 const companyOf = ({ title }) => lettersOf(title).filter((it) => !TITLE_WORDS.has(it)).join(" ");
@@ -28,18 +38,25 @@ function suggestedYears() {
   return [];
 }
 
+/** "In 2023" dates a statement, unless the year is after the report's and so a deadline. */
+function figuresOf(text, year) {
+  const undated = (date, named) => (named <= (year || new Date().getFullYear()) ? "" : date);
+  const plain = text.toLowerCase().replace(/\bin ((?:19|20)\d\d)\b/g, undated);
+  const figures = plain.replace(/,(?=\d{3})/g, "").match(FIGURES) ?? [];
+  return [...new Set(figures.map((it) => String(NUMBER_WORDS[it] ?? it)))].sort().join(" ");
+}
+
 function targetsOf(report) {
   const selected = goals.map((goal) => new Set(hitsOf(report, goal).map(([index]) => index)));
   const target = (index) => {
     const passage = passageAt(report, index);
     const words = lettersOf(passage.text).filter((it) => !/^[a-z]{1,2}$/.test(it));
-    const figures = passage.text.toLowerCase().replace(/,(?=\d{3})/g, "").match(FIGURES) ?? [];
     return {
       report,
       passage,
       goals: goals.filter((_, at) => selected[at].has(index)),
       terms: new Set(words.filter((it) => !TARGET_WORDS.has(it)).map((it) => it.slice(0, 5))),
-      figures: [...new Set(figures)].sort().join(" ").replace("halve", "half"),
+      figures: figuresOf(passage.text, report.year),
     };
   };
   return report.commitments.map(target).filter(({ goals }) => goals.length);
@@ -72,7 +89,8 @@ function changesBetween(earlier, later) {
   const changes = { Changed: [], New: [], Gone: [], Kept: [] };
   for (const after of distinct(later)) {
     const before = match(after, earlier);
-    const fate = !before ? "New" : before.figures === after.figures ? "Kept" : "Changed";
+    const isSame = before?.figures === after.figures || before?.passage.text === after.passage.text;
+    const fate = !before ? "New" : isSame ? "Kept" : "Changed";
     changes[fate].push([before, after]);
   }
   changes.Gone = distinct(earlier).filter((it) => !match(it, later)).map((it) => [it, null]);
