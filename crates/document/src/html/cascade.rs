@@ -26,11 +26,13 @@ struct Compound {
     is_child: bool,
 }
 
+/// Importance, specificity and place: the greatest wins.
+type Rank = (bool, u32, usize);
+
+/// All that is said of one selector, in however many places.
 struct Rule {
     selector: Vec<Compound>,
-    /// Importance, specificity and place: the greatest wins.
-    rank: (bool, u32, usize),
-    declarations: Vec<Declaration>,
+    declarations: Vec<(Rank, Declaration)>,
 }
 
 #[derive(Default)]
@@ -140,7 +142,7 @@ impl Stylesheet {
         all
     }
 
-    fn add_rule(&mut self, selector: Vec<Compound>, rank: (bool, u32, usize), new: &[Declaration]) {
+    fn add_rule(&mut self, selector: Vec<Compound>, rank: Rank, new: &[Declaration]) {
         // Keys are numbered as they first appear, so the greatest is the rarest.
         let rarest = |compounds: &[Compound]| {
             compounds.iter().flat_map(|it| &it.keys).max().copied().unwrap_or(ANY)
@@ -149,16 +151,15 @@ impl Stylesheet {
         let (subject, ancestor) = (rarest(subject), rarest(ancestors));
         let at = *self.by_selector.entry((selector.clone(), rank.0)).or_insert(self.rules.len());
         if at == self.rules.len() {
-            self.rules.push(Rule { selector, rank, declarations: Vec::new() });
+            self.rules.push(Rule { selector, declarations: Vec::new() });
             self.index.entry((subject, ancestor)).or_default().push(at);
             self.is_scoped.resize(self.is_scoped.len().max(subject as usize + 1), false);
             self.is_scoped[subject as usize] |= ancestor != ANY;
         }
         let rule = &mut self.rules[at];
-        rule.rank = rank;
         for declaration in new {
-            rule.declarations.retain(|old| !old.has_property_of(declaration));
-            rule.declarations.push(*declaration);
+            rule.declarations.retain(|(_, old)| !old.has_property_of(declaration));
+            rule.declarations.push((rank, *declaration));
         }
     }
 }
@@ -169,7 +170,7 @@ pub struct Cascade<'a> {
     /// Those of each open element in turn.
     keys: Vec<Key>,
     starts: Vec<usize>,
-    matched: Vec<&'a Rule>,
+    matched: Vec<&'a (Rank, Declaration)>,
 }
 
 impl<'a> Cascade<'a> {
@@ -193,14 +194,14 @@ impl<'a> Cascade<'a> {
             let found =
                 [&ANY].into_iter().chain(ancestors).filter_map(|it| sheet.index.get(&(key, *it)));
             let rules = found.flatten().map(|&at| &sheet.rules[at]);
-            matched.extend(rules.filter(|rule| self.matches(&rule.selector)));
+            let rules = rules.filter(|rule| self.matches(&rule.selector));
+            matched.extend(rules.flat_map(|rule| &rule.declarations));
         }
-        matched.sort_unstable_by_key(|rule| rule.rank);
+        matched.sort_unstable_by_key(|(rank, _)| *rank);
         let mut style = Style::default();
-        let (usual, important) = matched.split_at(matched.partition_point(|rule| !rule.rank.0));
-        usual.iter().flat_map(|rule| &rule.declarations).for_each(|it| style.apply(*it));
-        let mut last =
-            Vec::from_iter(important.iter().flat_map(|rule| &rule.declarations).copied());
+        let (usual, important) = matched.split_at(matched.partition_point(|(rank, _)| !rank.0));
+        usual.iter().for_each(|(_, it)| style.apply(*it));
+        let mut last = Vec::from_iter(important.iter().map(|(_, it)| *it));
         if let Some(own) = tag.get("style") {
             declarations(&mut Parser::new(own), |it, is_important| match is_important {
                 true => last.push(it),

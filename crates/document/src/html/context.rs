@@ -206,7 +206,9 @@ impl Context {
         };
         let size =
             style.length(Measure::FontSize).and_then(|it| it.pixels(outer.size, Some(outer.size)));
-        let size = size.unwrap_or(usual * outer.size);
+        // A row has the size 0 to close the gaps between its columns, which state their own.
+        let is_restored = style.has_unknown_size && outer.size <= 0.0;
+        let size = size.unwrap_or(usual * if is_restored { MEDIUM } else { outer.size });
         let pixels = |measure| style.length(measure).and_then(|it| it.pixels(size, Some(size)));
         let shift = pixels(Measure::Bottom).or(pixels(Measure::Top).map(|top| -top));
         let rise = match name {

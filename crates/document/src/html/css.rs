@@ -91,6 +91,8 @@ pub struct Style {
     pub is_bold: Option<bool>,
     pub white_space: Option<(bool, bool)>,
     pub transform: Option<Affine>,
+    /// Whether it states a font size that cannot be worked out here.
+    pub has_unknown_size: bool,
     lengths: [Option<Length>; Measure::WordSpacing as usize + 1],
 }
 
@@ -103,7 +105,12 @@ impl Style {
             Declaration::Bold(is_bold) => self.is_bold = Some(is_bold),
             Declaration::WhiteSpace(wraps, is_kept) => self.white_space = Some((wraps, is_kept)),
             Declaration::Transform(transform) => self.transform = Some(transform),
-            Declaration::Length(measure, length) => self.lengths[measure as usize] = length,
+            Declaration::Length(measure, length) => {
+                self.lengths[measure as usize] = length;
+                if measure == Measure::FontSize {
+                    self.has_unknown_size = length.is_none();
+                }
+            }
         }
     }
 
@@ -207,8 +214,11 @@ fn length(measure: Measure, token: &Token) -> Option<Length> {
             (Measure::Rise, "sub") => Length::Ems(-0.2),
             (Measure::Rise, "baseline") => Length::Ems(0.0),
             (Measure::LetterSpacing | Measure::WordSpacing, "normal") => Length::Pixels(0.0),
-            (Measure::FontSize, "smaller" | "small" | "x-small") => Length::Ems(0.8),
-            (Measure::FontSize, "larger" | "large" | "x-large" | "xx-large") => Length::Ems(1.3),
+            (Measure::FontSize, "inherit" | "unset") => Length::Ems(1.0),
+            (Measure::FontSize, "smaller") => Length::Ems(0.8),
+            (Measure::FontSize, "larger") => Length::Ems(1.3),
+            (Measure::FontSize, "small" | "x-small") => Length::Pixels(0.8 * MEDIUM),
+            (Measure::FontSize, "large" | "x-large" | "xx-large") => Length::Pixels(1.3 * MEDIUM),
             _ => return None,
         },
         _ => return None,

@@ -81,6 +81,16 @@ fn what_a_browser_would_not_show_is_left_out_and_listed() {
 }
 
 #[test]
+fn what_a_later_rule_or_a_size_of_its_own_shows_again_is_read() {
+    let html = "<style>.tab{display:none} .active{display:block} .tab{width:100%}
+        .row{font-size:0} .col{font-size:var(--body)}</style>
+        <p class='tab active'>This tab is open.<p class=tab>That one is not.</p>
+        <div class=row><p class=col>This column shows.<p style='font-size:small'>So does this one.
+        <p style='font-size:inherit'>That one does not.</div>";
+    assert_eq!(texts(html), ["This tab is open.", "This column shows.", "So does this one."]);
+}
+
+#[test]
 fn rows_read_with_their_headings_and_tables_that_lay_out_text_dissolve() {
     let document = read(
         "<table><tr><th>Site<th>Fuel<th colspan=3>2023
