@@ -42,6 +42,9 @@ pub fn read(archive: &mut Archive, reports: &[String], job: Job) -> Result<Docum
         };
         let part = html::read(bytes, &mut stylesheet, job);
         let mut part = failure.map_or(part, Err).map_err(|error| error.within(printable(name)))?;
+        if part.units.is_empty() {
+            whole.warnings.push(format!("{} shows no text", printable(name)));
+        }
         let pages = part.units.iter_mut().filter_map(|unit| Some(&mut unit.page.as_mut()?.number));
         let pages = pages.chain(part.left_out.iter_mut().map(|it| &mut it.page));
         pages.filter(|page| **page > 0).for_each(|page| *page += whole.pages);
@@ -55,5 +58,5 @@ pub fn read(archive: &mut Archive, reports: &[String], job: Job) -> Result<Docum
         let (count, names) = (reports.len(), printable(&reports.join(", ")));
         whole.warnings.push(format!("the package's {count} files are read as one: {names}"));
     }
-    Ok(whole)
+    html::with_text(whole)
 }

@@ -132,7 +132,7 @@ impl FileType {
         };
         match self {
             Self::Pdf => pdf::extract(bytes, job),
-            Self::Html => job.cut(html::read(bytes, &mut |_| None, job)?),
+            Self::Html => job.cut(html::read(bytes, &mut |_| None, job).and_then(html::with_text)?),
             Self::Archive => job.cut(archive::read(bytes, job)?),
             Self::Picture => scan::read_picture(&bytes, job),
             Self::Markdown => units(markdown::units),

@@ -154,6 +154,15 @@ fn a_package_gives_its_report_with_its_stylesheet_and_not_its_viewer() {
 }
 
 #[test]
+fn a_package_needs_text_in_only_one_of_its_files() {
+    let cover = ("reports/cover.xhtml", "<img src=a.png>");
+    let document = unpack(zipped(&[cover, ("reports/main.xhtml", "<p>It fell.")])).unwrap();
+    assert_eq!(kinds(&document), ["prose: It fell."]);
+    assert_eq!(document.warnings[0], "reports/cover.xhtml shows no text");
+    assert!(unpack(zipped(&[cover])).unwrap_err().to_string().contains("shows no text"));
+}
+
+#[test]
 fn other_archives_and_damaged_ones_are_refused_with_the_cause() {
     let whole = docx(&paragraph("", "It fell."));
     for (bytes, cause) in [

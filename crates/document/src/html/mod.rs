@@ -60,12 +60,19 @@ pub fn read(
         document.units.iter_mut().for_each(|unit| unit.page = None);
         document.left_out.iter_mut().for_each(|left_out| left_out.page = 0);
     }
+    if !document.units.is_empty() {
+        describe(&mut document, &title, this_year());
+    }
+    Ok(document)
+}
+
+/// Refuses a whole report that shows no text. One of its files may have none, as a cover does.
+pub fn with_text(document: Document) -> Result<Document> {
     if document.units.is_empty() {
         return Err(Error::input(
             "the page shows no text; if scripts or pictures hold it, print it to a PDF in a browser",
         ));
     }
-    describe(&mut document, &title, this_year());
     Ok(document)
 }
 
