@@ -9,6 +9,8 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use goalsum_base::{Error, ErrorKind, Result};
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, getpid, kill_process_group};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
@@ -36,6 +38,19 @@ enum Reply {
     TooLarge(String),
 }
 
+/// The process group that a reader leads. It has the reader's Tesseracts too, which would otherwise
+/// outlive it and run outside every limit.
+#[cfg(unix)]
+struct Group(Pid);
+
+#[cfg(unix)]
+impl Drop for Group {
+    fn drop(&mut self) {
+        // This fails only where all have ended already.
+        let _ = kill_process_group(self.0, Signal::KILL);
+    }
+}
+
 /// The chosen pages of a file. Dropping the future ends the work.
 pub async fn read(
     file_type: FileType,
@@ -60,7 +75,11 @@ fn cannot_start(cause: std::io::Error) -> Error {
 
 async fn supervise(mut command: Command, bytes: Vec<u8>, patience: Duration) -> Result<Document> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    #[cfg(unix)]
+    command.process_group(0);
     let mut child = command.kill_on_drop(true).spawn().map_err(cannot_start)?;
+    #[cfg(unix)]
+    let _group = child.id().and_then(|id| Pid::from_raw(id as i32)).map(Group);
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
     let ((mut input, output), mut log) = pipes.expect("all three are piped");
     let hung = |_| {
@@ -89,7 +108,7 @@ async fn supervise(mut command: Command, bytes: Vec<u8>, patience: Duration) -> 
     let mut last_words = String::new();
     let _ = timeout(patience, log.read_to_string(&mut last_words)).await;
     let status = timeout(patience, child.wait()).await.map_err(hung)?.map_err(cannot_start)?;
-    // Ctrl-C and service managers signal the whole group. The file is not at fault.
+    // Service managers signal all of a service's processes. The file is not at fault.
     #[cfg(unix)]
     if matches!(std::os::unix::process::ExitStatusExt::signal(&status), Some(SIGINT | SIGTERM)) {
         return Err(Error::device("the reader was stopped"));
@@ -113,6 +132,8 @@ pub fn serve_parent(file_type: FileType, pages: &Pages, cores: usize) -> Result<
     let heartbeat = &|| {
         // Nobody is left to want the result, which with OCR may be many minutes away.
         if std::io::stdout().write_all(b"\n").is_err() {
+            #[cfg(unix)]
+            drop(Group(getpid()));
             std::process::exit(0);
         }
     };
@@ -156,6 +177,18 @@ mod tests {
         assert_eq!(full.kind(), ErrorKind::Limit, "{full}");
         let stopped = failure_of("kill -TERM $$", PAGE_TIME).await;
         assert_eq!(stopped.kind(), ErrorKind::Device, "{stopped}");
+    }
+
+    #[cfg(target_os = "linux")]
+    #[tokio::test]
+    async fn what_a_child_has_started_ends_with_it() {
+        let script = r#"sleep 600 & printf '{"Unreadable":"%s"}\n' $!"#;
+        let id: u32 = failure_of(script, PAGE_TIME).await.to_string().parse().unwrap();
+        let start = std::time::Instant::now();
+        while std::fs::read(format!("/proc/{id}/cmdline")).is_ok_and(|it| !it.is_empty()) {
+            assert!(start.elapsed() < PAGE_TIME, "it still runs");
+            std::thread::yield_now();
+        }
     }
 
     #[tokio::test(start_paused = true)]
