@@ -119,6 +119,7 @@ fn a_faulty_file_is_refused_before_any_work_and_the_output_stays() {
     sandbox.write("out.csv", "earlier");
     for (table, cause) in [
         (&b"id,answer\n1,A\n"[..], "no header with a \"text\" column; --column"),
+        (b"id,type,answer\n1,text,A\n", "first full row has no \"text\" column; --column"),
         (b"text,Text\nA,B\n", "mean the same"),
         (b"id,text\n1,A\n2,B, and C\n", "line 3: the header has 2 cells and this row 3"),
         (b"id,text\n1,\"A\n2,B\n", "line 2: a quote is left open"),

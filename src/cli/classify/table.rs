@@ -145,6 +145,10 @@ impl<'a> Reader<'a> {
         let rows = corpus::Rows::open(lines, |row| row.has(&source.column))?;
         let rows =
             rows.ok_or_else(|| Error::input(source.lacks_column("found no header with a")))?;
+        // Titles may stand above a header. Under a full row, it is data that has the column's name.
+        if rows.widest_above >= rows.header.len().max(2) {
+            return Err(Error::input(source.lacks_column("the first full row has no")));
+        }
         let text = column(&rows.header, &[&source.column])?.expect("the header was found by it");
         let rows = Rows::Csv(Box::new(rows), text);
         Ok(Self { source, format: source.format.unwrap_or(Format::Csv), rows })

@@ -63,6 +63,8 @@ impl Row {
 /// The rows under a header, without the empty ones. Stop at the first error.
 pub struct Rows<'a> {
     pub header: Vec<String>,
+    /// The most cells that any row above the header fills.
+    pub widest_above: usize,
     separator: u8,
     reader: csv::Reader<Feed<'a>>,
 }
@@ -104,7 +106,7 @@ impl<'a> Rows<'a> {
         let feed = Feed { lines: Box::new(lines), written, given, count, failure };
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(separator).has_headers(false).flexible(true);
-        Self { header: Vec::new(), separator, reader: builder.from_reader(feed) }
+        Self { header: Vec::new(), widest_above: 0, separator, reader: builder.from_reader(feed) }
     }
 
     fn skip_to(&mut self, is_header: impl Fn(&Row) -> bool) -> Option<Row> {
@@ -113,6 +115,8 @@ impl<'a> Rows<'a> {
             if is_header(&row) && self.is_well_quoted(&row) {
                 return Some(row);
             }
+            let filled = row.cells.iter().filter(|cell| !cell.trim().is_empty());
+            self.widest_above = self.widest_above.max(filled.count());
         }
     }
 
