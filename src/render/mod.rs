@@ -34,6 +34,8 @@ pub struct Report {
     pub name: String,
     /// Its full path, if it is a file that can be opened again.
     pub file: Option<PathBuf>,
+    /// Only a PDF can be opened at a page.
+    pub is_pdf: bool,
     pub title: Option<String>,
     pub year: Option<u16>,
     /// The pages of a PDF, and otherwise 0.

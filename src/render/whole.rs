@@ -30,7 +30,7 @@ impl Whole {
 
 impl Render for Whole {
     fn end(&mut self, _: &mut dyn Write, report: &Report, ranked: RankedReport) -> io::Result<()> {
-        self.pdfs.push(report.file.clone().filter(|_| report.pages > 0));
+        self.pdfs.push(report.file.clone().filter(|_| report.is_pdf));
         self.reports.documents.push(ranked);
         Ok(())
     }

@@ -74,6 +74,16 @@ fn every_format_gives_a_pdfs_pages() {
 }
 
 #[test]
+fn only_a_pdfs_pages_are_links() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.html", crate::documents::sample("positioned.html"));
+    let data =
+        page_data(&sandbox.goalsum("summarize a.html --model model --format html").succeeds());
+    assert!(data["reports"][0]["pages"].as_u64().unwrap() > 0);
+    assert!(data["links"][0].is_null());
+}
+
+#[test]
 fn a_table_by_report_counts_what_is_selected() {
     let sandbox = Sandbox::new();
     sandbox.write("a.txt", sentences(40, 1).join(" "));

@@ -105,6 +105,7 @@ async fn open(path: &Path, place: String, splitting: Splitting, pages: &Pages) -
     let mut report = Report { name: name(path), file, ..Report::default() };
     let path = path.to_owned();
     let (file_type, input) = blocking(move || recognize(&path)).await?;
+    report.is_pdf = file_type == FileType::Pdf;
     if let (FileType::Text, _) | (FileType::Markdown, Splitting::Lines) = (file_type, splitting) {
         return Ok(Opened {
             report,

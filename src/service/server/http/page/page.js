@@ -176,10 +176,13 @@ async function read(report) {
     const options = { body: report.file, signal, onSent, onReceived, onBusy };
     const { report: result, error } = lastLine(await sendPatiently(`page/read?${query}`, options));
     if (!result) throw new Refusal(error ?? { message: "the server's reply broke off" });
+    // Scans and converted filings have pages too.
+    const isPdf = (await report.file.slice(0, 1024).text()).includes("%PDF-");
+    signal.throwIfAborted();
     report.result = result;
     // With this type, the browser shows the file as a PDF and as nothing else.
     const pdf = new Blob([report.file], { type: "application/pdf" });
-    if (result.pages) report.link ??= URL.createObjectURL(pdf);
+    if (isPdf && result.pages) report.link ??= URL.createObjectURL(pdf);
     const pages = result.pages ? `${counted(result.pages, "page")}, ` : "";
     const size = pages + counted(result.sentences, "sentence");
     mark(report, "done", [size, ...result.warnings].join("\n"));
