@@ -35,8 +35,9 @@ impl Router {
         Self { primary, fallback: None, caller: Caller::default() }
     }
 
-    /// `start` runs at most once, on a thread of its own, and gives a model that reads `languages`.
-    /// If it fails, that is logged, and the router goes on as if it had no fallback.
+    /// `start` runs on a thread of its own, and gives a model that reads `languages`. It runs again
+    /// if that model's engine fails. If it fails itself, that is logged, and for a minute the router
+    /// goes on as if it had no fallback.
     pub fn with_fallback(
         self,
         languages: Languages,
