@@ -99,7 +99,7 @@ impl Routing<'_> {
         if (is_apart || downloads == Downloads::Never) && !location(Some(name)).is_cached()? {
             #[cfg(feature = "cli")]
             if downloads == Downloads::Never {
-                tracing::info!("other languages are left out until `goalsum fetch` and a restart");
+                tracing::info!("other languages are left out until `goalsum fetch` and SIGHUP");
             }
             return Ok(router);
         }
