@@ -21,6 +21,8 @@ const LEADING: usize = 5;
 /// Each pick is compared with all that remain, so beyond this many, or as many as are wanted, the
 /// order is left as it stands.
 const USUAL_PICKS: usize = 50;
+/// However many are wanted, since the time grows with the picks and nothing can cancel it.
+const MOST_PICKS: usize = 200;
 
 struct Waiting<'a> {
     candidate: Candidate<'a>,
@@ -47,7 +49,7 @@ pub fn rank<'a>(pool: &Pool, hits: &[&'a Hit], wanted: usize) -> (Vec<Candidate<
     let mut waiting: Vec<_> = candidates.into_iter().map(wait).collect();
     let (mut ranked, mut dense) = (Vec::new(), vec![0.0; pool.terms.count]);
     let mut is_taken = vec![false; pool.kept.len()];
-    while ranked.len() < wanted.max(USUAL_PICKS) {
+    while ranked.len() < wanted.clamp(USUAL_PICKS, MOST_PICKS) {
         let best = (0..waiting.len()).min_by(|&a, &b| waiting[a].compare(&waiting[b]));
         let Some(best) = best else { break };
         let pick = waiting.swap_remove(best).candidate;

@@ -65,6 +65,15 @@ fn a_figure_is_given_once_however_it_is_worded() {
 }
 
 #[test]
+fn a_long_summary_looks_for_repeats_of_only_its_first_passages() {
+    let text = |nth: usize| format!("We built wells in Ka{0}, Lo{0} and Mu{0}.", nth % 300);
+    let texts: Vec<String> = (0..600).map(text).collect();
+    let rows: Vec<_> = texts.iter().map(|it| (it.as_str(), 0.99)).collect();
+    // Each text comes twice. The first 200 lose their twins, and the other 100 keep them.
+    assert_eq!(top(&scored(&rows), 1_000_000).len(), 400);
+}
+
+#[test]
 fn the_auditor_is_not_quoted() {
     let rows = [
         ("We save water.", 0.9),
