@@ -66,7 +66,9 @@ impl Marked {
     pub fn cut_to(mut self, ranked: &RankedReport) -> Self {
         let is_chosen = |goal: &Goal| {
             let own = ranked.summaries.iter().filter(|summary| summary.goal == *goal);
-            own.flat_map(|it| &it.passages).any(|it| it.last_index == self.sentence.index)
+            // A selected sentence may be quoted as another's lead-in.
+            let mut passages = own.flat_map(|it| &it.passages);
+            passages.any(|it| (it.index..=it.last_index).contains(&self.sentence.index))
         };
         self.goals.retain(is_chosen);
         self.targets.retain(|target| self.goals.contains(&target.goal()));
@@ -96,5 +98,31 @@ pub trait Render {
     /// Comes last, if any document has ended.
     fn finish(&mut self, _out: &mut dyn Write) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_sentence_keeps_its_goal_anywhere_in_a_passage() {
+        let passage = json!({
+            "text": "", "score": 1.0, "index": 1, "last_index": 2, "targets": [], "has_figure": false
+        });
+        let summary = json!({
+            "goal": Goal(6), "title": "", "count": 4, "share": 1.0, "passages": [passage],
+            "more_passages": 2
+        });
+        let summaries = vec![serde_json::from_value(summary).unwrap()];
+        let ranked = RankedReport { summaries, ..RankedReport::default() };
+        let goals_kept = |index: usize| {
+            let sentence = ScoredSentence::new(index, String::from("It fell.").into(), vec![1.0]);
+            let (goals, targets) = (vec![Goal(6)], Vec::new());
+            Marked { sentence, goals, targets, is_counted: true }.cut_to(&ranked).goals.len()
+        };
+        assert_eq!([0, 1, 2, 3].map(goals_kept), [0, 1, 1, 0]);
     }
 }
