@@ -106,6 +106,7 @@ impl Blocks {
         if let Some((mark, rest)) = block.text.split_once([' ', '\n'])
             && block.kind.is_running_text()
             && is_list_mark(mark, rest)
+            && !self.is_wrapped_number(mark, &block)
         {
             self.leave_out(Reason::ListMark, mark);
             block.kind = if block.kind == Kind::Prose { Kind::Bullet } else { block.kind };
@@ -118,6 +119,14 @@ impl Blocks {
                 self.open = Some((block, self.page));
             }
         }
+    }
+
+    /// Whether a block's first word is a number in a sentence that wrapped, as in "zum 31. Dezember".
+    fn is_wrapped_number(&self, word: &str, block: &Block) -> bool {
+        word.strip_suffix('.').is_some_and(|it| it.parse::<u8>().is_ok())
+            && self.open.as_ref().is_some_and(|(open, _)| {
+                open.kind == Kind::Prose && !is_closed(&open.text) && goes_on(open, block)
+            })
     }
 
     fn close_open(&mut self) {
@@ -155,7 +164,8 @@ fn is_phrase(text: &str) -> bool {
 
 /// Without its sign, "> 50%" would be another figure.
 fn is_list_mark(word: &str, rest: &str) -> bool {
-    let is_sign = !word.contains(char::is_alphanumeric) && rest.starts_with(char::is_numeric);
+    let figure = rest.trim_start_matches("US$").trim_start_matches(['€', '$', '£', '¥', '₹', ' ']);
+    let is_sign = !word.contains(char::is_alphanumeric) && figure.starts_with(char::is_numeric);
     is_bullet(word) || (may_be_mark(word) && !is_sign)
 }
 

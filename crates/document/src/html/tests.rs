@@ -148,6 +148,16 @@ fn lines_that_lost_their_stylesheet_are_joined_again() {
 }
 
 #[test]
+fn a_sign_or_a_day_is_no_list_mark() {
+    for text in ["− €5 million came from sales.", "> US$50m went into wells."] {
+        assert_eq!(kinds(&format!("<p>{text}")), [format!("prose: {text}")]);
+    }
+    let lines = ["Wir hatten in unseren Werken zum", "31. Dezember 2023 keine Kohle mehr."];
+    assert_eq!(texts(&lines.map(|it| format!("<div>{it}</div>")).concat()), [lines.join(" ")]);
+    assert_eq!(kinds("<p>Our aims for this year<p>1. We dig wells.")[1], "bullet: We dig wells.");
+}
+
+#[test]
 fn a_web_page_that_positions_a_few_things_has_no_pages() {
     let document = read(
         "<div style='position:relative;height:400px'><p style='position:absolute;left:9px;top:9px'>
