@@ -19,7 +19,7 @@ impl Client {
         mut receive: impl FnMut(Vec<ScoredSentence>) -> Result<()>,
     ) -> Result<()> {
         let (all, fallback) = (&self.model().languages, &self.model().fallback_languages);
-        if fallback.is_empty() || !self.options.queries.is_empty() {
+        if !self.options.queries.is_empty() {
             return self.score(pieces, receive).await.map(drop);
         }
         let own = Vec::from_iter(all.iter().filter(|code| !fallback.contains(code)));
