@@ -120,7 +120,7 @@ impl Sheets {
             let page = match self.is_cut {
                 true => text.inflate(0.5 * text.width(), 0.5 * text.height() + 100.0),
                 false if page.area() > 0.0 => page.union(text),
-                false => text.inflate(0.1 * text.width(), 60.0),
+                false => text.inflate(0.1 * text.width(), 0.05 * text.height()),
             };
             let [x, y, width, height] =
                 [page.x0, page.y0, page.width(), page.height()].map(|it| it as f32);
