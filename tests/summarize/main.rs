@@ -146,7 +146,7 @@ fn wrong_calls_and_files_are_named() {
     sandbox.write("line.txt", "a".repeat(2 << 20));
     for (arguments, code, cause) in [
         ("missing.txt", 1, "missing.txt: No such file"),
-        ("model", 1, "model: this folder has no .pdf, .md or .txt file"),
+        ("model", 1, "model: this folder has no PDF, HTML, ESEF, DOCX, Markdown or text file"),
         ("a.pdf", 1, "a.pdf: the PDF is cut off"),
         ("a.pdf --pages 5-2", 2, "pages count from 1"),
         ("a.txt --by report", 2, "add --format csv"),

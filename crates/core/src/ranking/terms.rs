@@ -66,7 +66,12 @@ pub fn dot(vector: &Vector, dense: &[f32]) -> f32 {
 
 fn each_term(folded: &str, mut take: impl FnMut(&str)) {
     let words = folded.split(|c: char| !c.is_alphanumeric());
-    for word in words.filter(|word| !word.is_empty() && !COMMON.has(word)) {
+    let mut words = words.filter(|word| !word.is_empty() && !COMMON.has(word)).peekable();
+    // A text of common words alone must still meet its own repeat.
+    if words.peek().is_none() {
+        take(folded);
+    }
+    for word in words {
         let mut starts = word.char_indices().map(|(at, _)| at);
         if word.contains(is_unspaced) {
             let starts: Vec<_> = starts.chain([word.len()]).collect();
