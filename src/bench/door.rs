@@ -10,7 +10,7 @@ use crate::service::proto::{ScoreRequest, ScoreResponse, Totals};
 
 #[derive(Clone)]
 pub enum Door {
-    Grpc(Client),
+    Grpc(Box<Client>),
     Http(Box<HttpClient>),
 }
 

@@ -92,7 +92,7 @@ pub async fn run(
     documents: Vec<Document>,
     load: Load,
 ) -> Result<LoadReport> {
-    let door = http.map_or(Door::Grpc(client.without_retries()), |it| Door::Http(it.into()));
+    let door = http.map_or(Door::Grpc(client.without_retries().into()), |it| Door::Http(it.into()));
     let script = |document| Script::new(client, model, document).map(Arc::new);
     let scripts: Vec<_> = documents.into_iter().map(script).collect::<Result<_>>()?;
     let warm_up: Vec<_> = scripts[0].sentences.iter().take(MESSAGE_SENTENCES).cloned().collect();

@@ -84,7 +84,7 @@ pub async fn run(
 ) -> Result<SoakReport> {
     let client = &client.without_retries();
     let http = http.map(|client| Door::Http(client.into()));
-    let doors = Vec::from_iter([Door::Grpc(client.clone())].into_iter().chain(http));
+    let doors = Vec::from_iter([Door::Grpc(client.clone().into())].into_iter().chain(http));
     let limits = client.model().limits.clone().unwrap_or_default();
     let permits = limits.max_tenant_streams;
     let mut known = Vec::new();

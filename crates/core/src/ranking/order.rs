@@ -59,9 +59,9 @@ pub fn rank<'a>(pool: &Pool, hits: &[&'a Hit], wanted: usize) -> (Vec<Candidate<
             let (vector, figures) = (&vectors[at], pool.wordings[at].figures);
             vector.iter().for_each(|&(term, weight)| dense[term as usize] = weight);
             for Waiting { candidate, likeness, .. } in &mut waiting {
-                for own in candidate.first..=candidate.hit.at {
-                    let cosine = dot(&vectors[own], &dense);
-                    let own = pool.wordings[own].figures;
+                let held = candidate.first..=candidate.hit.at;
+                for (vector, wording) in vectors[held.clone()].iter().zip(&pool.wordings[held]) {
+                    let (cosine, own) = (dot(vector, &dense), wording.figures);
                     let has_same_figures = own.has_measure && own.digest == figures.digest;
                     if cosine >= if has_same_figures { RESTATED } else { NEAR_REPEAT } {
                         candidate.grade = Grade::Repeat;

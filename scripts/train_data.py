@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Lays out the built-in models' data: scripts/train-data DATA OUT
+"""Lays out the built-in models' data: scripts/train_data.py DATA OUT
 
 DATA holds corpus/, passages/, labels/ and sdg-benchmark/, whose sources weights/README.md lists.
 This joins our own labels to them, and sets aside what is never trained on. OUT gets corpus/, and
