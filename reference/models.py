@@ -19,7 +19,7 @@ type Figures = dict[str, float]
 
 MODELS = ["fast", "default", "multilingual", "large"]
 MICRO_F1, BENCHMARK = "Test reports, micro F1", "SDG benchmark, mean accuracy"
-# Each table that scripts/train-data lays out, and the figures that are read from its evaluation.
+# Each table that scripts/train_data.py lays out, and the figures that are read from its evaluation.
 TESTS = {
     "corpus": {MICRO_F1: "micro.f1", "Test reports, macro F1": "macro.f1"}
     | {"Test reports, the right kind of statement": "statements.right"},
@@ -96,7 +96,7 @@ def parse() -> argparse.Namespace:
     parser = engine.command_line(__doc__)
     add = parser.add_argument
     add("report", type=Path, nargs="?", default=engine.SAMPLE_REPORT, help="to time the models on")
-    add("--data", type=Path, help="scripts/train-data's folder: measure accuracy, and keep it")
+    add("--data", type=Path, help="scripts/train_data.py's folder: measure accuracy, and keep it")
     add("--only", nargs="+", choices=MODELS, default=MODELS, help="with --data: for these models")
     add("--kept", type=Path, default=engine.ROOT / "weights" / "accuracy.json")
     add("--chart", type=Path, help="draw the chart into this SVG or PNG file")

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use goalsum_base::{Error, Result, printable};
 use goalsum_core::meeting::{
-    Answer, Answerer, Encoders, Excerpt, History, Keep, Meeting, Options, Spans,
+    Answer, Answerer, Encoders, Evidence, Excerpt, History, Keep, Meeting, Options, Spans,
 };
 use goalsum_core::model::bart::Bart;
 use goalsum_core::model::tensors::{self, Storage, Tensor, Tensors};
@@ -18,10 +18,10 @@ use super::choice::choice;
 use super::generation::GenerationArgs;
 use super::{DeviceArgs, Output, print};
 
-/// Answer queries about a meeting, in BART's own words
+/// Answer queries about a meeting, with the turns that support each answer
 #[derive(clap::Args)]
 pub struct Args {
-    /// QMSum's JSON, WebVTT, or lines of "Speaker: text"; - is standard input
+    /// A transcript as a meeting tool saves it, lines of "Speaker: text", or QMSum's JSON; - is standard input
     #[arg(value_name = "MEETING")]
     path: PathBuf,
     /// What to answer; repeatable [default: a QMSum meeting's own queries]
@@ -64,15 +64,25 @@ pub struct InputArgs {
     /// Cut off the end of what is too long, instead of picking the relevant turns
     #[arg(long)]
     truncate: bool,
+    /// Answer as the papers do: refuse nothing, check nothing, and read all the turns that fit
+    #[arg(long)]
+    plain: bool,
     #[command(flatten)]
     generation: GenerationArgs,
 }
 
 impl InputArgs {
     pub fn options(&self, history: Option<History>, spans: Spans) -> Result<Options> {
-        let Self { max_tokens, truncate, generation } = *self;
+        let Self { max_tokens, truncate, plain, generation } = *self;
         let generation = generation.overrides();
-        generation.check().map(|()| Options { history, spans, max_tokens, truncate, generation })
+        generation.check().map(|()| Options {
+            history,
+            spans,
+            max_tokens,
+            truncate,
+            plain,
+            generation,
+        })
     }
 }
 
@@ -81,7 +91,7 @@ pub struct BartArgs {
     /// A tuned model's folder, or a BART checkpoint [default: the built-in model]
     #[arg(long, env = "GOALSUM_ANSWER_MODEL", value_name = "DIR|NAME", help_heading = "Model")]
     pub model: Option<String>,
-    /// The encoder that picks the turns of a long meeting
+    /// The encoder that picks a query's turns
     #[arg(long, env = "GOALSUM_ENCODER", value_name = "DIR|NAME", help_heading = "Model")]
     #[arg(default_value = Encoders::FOR_TURNS)]
     encoder: String,
@@ -188,17 +198,33 @@ pub fn json_line(value: &Value) -> String {
     value.to_string().chars().map(escaped).collect()
 }
 
-fn text(Answer { query, answer, related_query, excerpt, .. }: &Answer) -> String {
+fn text(answer: &Answer) -> String {
+    let mut lines = vec![answer.query.clone()];
+    // A quoted answer is its evidence.
+    lines.extend((!answer.quoted).then(|| format!("  {}", answer.answer)));
+    for Evidence { turn, speaker, text } in &answer.evidence {
+        let who = if speaker.is_empty() { String::new() } else { format!(", {speaker}") };
+        lines.push(format!("    Turn {turn}{who}: “{text}”"));
+    }
+    lines.extend(answer.answered.then(|| format!("  [{}]", notes(answer))));
+    lines.iter().map(|line| format!("{}\n", printable(line))).collect()
+}
+
+fn notes(Answer { related_query, excerpt, quoted, dropped_sentences, .. }: &Answer) -> String {
     let Excerpt { turns, partial_turns, located, .. } = excerpt;
     let mut notes = format!("{} turns {}", if *located { "Picked" } else { "Read" }, ranges(turns));
     if !partial_turns.is_empty() {
         notes += &format!(" ({} in part)", ranges(partial_turns));
     }
+    if *quoted {
+        notes += "; quoting the closest, as no written sentence passed the checks";
+    } else if *dropped_sentences > 0 {
+        notes += &format!("; unsupported sentences dropped: {dropped_sentences}");
+    }
     if let Some(related) = related_query {
         notes += &format!("; related query: {related}");
     }
-    let [query, answer, notes] = [query, answer, &notes].map(|text| printable(text));
-    format!("{query}\n  {answer}\n  [{notes}]\n")
+    notes
 }
 
 /// As in `0-4, 9`.

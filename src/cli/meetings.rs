@@ -1,4 +1,4 @@
-//! `--meetings`, which turns `train` and `evaluate` from reports to meetings.
+//! `--meetings`, which turns `train`, `tune` and `evaluate` from reports to meetings.
 //! The two jobs share few flags and fewer defaults, so each has a set of its own.
 
 use std::ffi::OsString;
@@ -9,7 +9,8 @@ const NAME: &str = "meeting-answers";
 
 /// To clap the flag is a subcommand, which must follow its command at once.
 pub fn flag_first(mut words: Vec<OsString>) -> Vec<OsString> {
-    let command = words.iter().position(|word| word == "train" || word == "evaluate");
+    let command =
+        words.iter().position(|word| ["train", "tune", "evaluate"].iter().any(|it| word == it));
     let flag = words.iter().take_while(|word| *word != "--").position(|word| word == "--meetings");
     if let Some((command, flag)) = command.zip(flag).filter(|(command, flag)| command < flag) {
         words[command + 1..=flag].rotate_right(1);

@@ -29,6 +29,7 @@ mod summarize;
 mod train;
 mod train_answers;
 mod tune;
+mod tune_answers;
 
 use std::process::ExitCode;
 
@@ -57,7 +58,7 @@ enum Command {
     Classify(classify::Args),
     Serve(serve::Args),
     Dataset(dataset::Args),
-    Tune(tune::Args),
+    Tune(Either<tune::Args, tune_answers::Args>),
     Compare(compare::Args),
     Evaluate(Either<evaluate::Args, evaluate_answers::Args>),
     Train(Either<train::Args, train_answers::Args>),
@@ -81,7 +82,8 @@ impl Command {
             Self::Classify(args) => classify::run(args),
             Self::Serve(args) => serve::run(args),
             Self::Dataset(args) => dataset::run(args),
-            Self::Tune(args) => tune::run(args),
+            Self::Tune(Either::Reports(args)) => tune::run(args),
+            Self::Tune(Either::Meetings(args)) => tune_answers::run(args),
             Self::Compare(args) => compare::run(args),
             Self::Evaluate(Either::Reports(args)) => evaluate::run(args),
             Self::Evaluate(Either::Meetings(args)) => evaluate_answers::run(args),

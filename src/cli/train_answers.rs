@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use goalsum_base::Result;
-use goalsum_core::meeting::Meeting;
+use goalsum_core::meeting::{Meeting, Spans};
 use goalsum_core::model::tensors::Storage;
 use goalsum_train::training::answers::{Inputs, Preset, Recipe, Shown, Tuning, train};
 
@@ -56,6 +56,9 @@ struct RecipeArgs {
     /// Which examples are shown a related query
     #[arg(long, value_parser = choice::<Shown>())]
     history: Option<Shown>,
+    /// Where an example's turns come from; located ones that miss half of its spans give way to those
+    #[arg(long, default_value = "given", value_parser = choice::<Spans>())]
+    spans: Spans,
     /// Leave out the queries about whole meetings
     #[arg(long)]
     no_general: bool,
@@ -100,6 +103,7 @@ impl RecipeArgs {
         Recipe {
             rank: self.rank.unwrap_or(preset.rank),
             history: self.history.unwrap_or(preset.history),
+            spans: self.spans,
             general_queries: preset.general_queries && !self.no_general,
             max_tokens: self.max_tokens.unwrap_or(preset.max_tokens),
             truncate: preset.truncate || self.truncate,

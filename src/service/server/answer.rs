@@ -2,13 +2,13 @@
 //! withdrawn when the call ends. So a call holds memory only while it holds its permits.
 
 use goalsum_base::{Error, Result};
-use goalsum_core::meeting::{Answer, History, Meeting, Options, Spans, Turn};
+use goalsum_core::meeting::{Answer, Evidence, History, Meeting, Options, Spans, Turn};
 use goalsum_core::model::bart::Overrides;
 use prost::Message;
 use tonic::Status;
 
 use super::call::{Call, Replies};
-use super::proto::{AnswerRequest, AnswerResponse};
+use super::proto::{self, AnswerRequest, AnswerResponse};
 use super::requests::{self, Messages};
 use super::wire::load_status as status;
 
@@ -45,6 +45,7 @@ fn parse(request: AnswerRequest) -> Result<(Meeting, Options)> {
         beams,
         min_length,
         max_length,
+        plain,
     } = request;
     let history = match history.as_str() {
         "" => None,
@@ -70,15 +71,24 @@ fn parse(request: AnswerRequest) -> Result<(Meeting, Options)> {
     meeting.queries.iter_mut().for_each(|query| query.reference = None);
     meeting.ask(&queries);
     meeting.check_queries()?;
-    Ok((meeting, Options { history, spans: Spans::Given, max_tokens: None, truncate, generation }))
+    Ok((
+        meeting,
+        Options { history, spans: Spans::Given, max_tokens: None, truncate, plain, generation },
+    ))
 }
 
 fn response(answer: Answer) -> AnswerResponse {
     let numbers = |turns: Vec<usize>| turns.into_iter().map(|turn| turn as u32).collect();
+    let evidence =
+        |Evidence { turn, speaker, text }| proto::Evidence { turn: turn as u32, speaker, text };
     AnswerResponse {
         index: answer.index as u32,
         query: answer.query,
         answer: answer.answer,
+        answered: answer.answered,
+        evidence: answer.evidence.into_iter().map(evidence).collect(),
+        quoted: answer.quoted,
+        dropped_sentences: answer.dropped_sentences as u32,
         related_query: answer.related_query,
         turns: numbers(answer.excerpt.turns),
         partial_turns: numbers(answer.excerpt.partial_turns),

@@ -12,6 +12,7 @@ from ._replicas import Tls
 from ._results import (
     Answer,
     Classification,
+    Evidence,
     Extract,
     Label,
     Model,
@@ -28,6 +29,7 @@ __all__ = [
     "Classification",
     "Client",
     "Error",
+    "Evidence",
     "Extract",
     "Label",
     "Model",

@@ -59,6 +59,8 @@ class AnswerOptions(CallOptions, total=False):
     """Whether a query is shown the most similar one answered before it."""
     truncate: bool
     """Cut off the end of a long meeting, instead of picking the relevant turns."""
+    plain: bool
+    """Answer as the papers do, with no refusals and no checks."""
     beams: int
     min_length: int
     max_length: int

@@ -138,13 +138,28 @@ class Report:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Evidence:
+    """Words of one turn, as they were said."""
+
+    turn: int
+    speaker: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Answer:
-    """What BART wrote on one query about a meeting."""
+    """What a meeting says on one query."""
 
     index: int
     """The query's position among those asked, from 0."""
     query: str
     answer: str
+    answered: bool
+    """False if the meeting does not say."""
+    evidence: tuple[Evidence, ...]
+    quoted: bool
+    """Whether the answer is the evidence itself, as no written sentence passed the checks."""
+    dropped_sentences: int
     related_query: str | None
     """The query whose answer the model was shown."""
     turns: tuple[int, ...]

@@ -8,6 +8,7 @@ from . import _proto as proto
 from ._results import (
     Answer,
     Classification,
+    Evidence,
     Extract,
     Label,
     Model,
@@ -80,6 +81,7 @@ def answer(response: proto.AnswerResponse) -> Answer:
     values = _namesakes(Answer, response)
     values["related_query"] = response.related_query or None
     values["turns"], values["partial_turns"] = tuple(response.turns), tuple(response.partial_turns)
+    values["evidence"] = tuple(Evidence(**_namesakes(Evidence, it)) for it in response.evidence)
     return Answer(**values)
 
 

@@ -12,16 +12,20 @@ use goalsum_backend::{DeviceInfo, DeviceOptions};
 use goalsum_base::Result;
 use serde::Serialize;
 
+use super::checker::{Checked, Checker};
 use super::history::Step;
-use super::input::{Composer, Excerpt, Fit, Subject};
+use super::input::{Composer, Excerpt, Fit, Input, Subject};
 use super::worker::{Completion, Generating, Prompt};
-use super::{Encoders, History, Meeting, Spans};
+use super::{Encoders, Evidence, History, Meeting, Spans};
 use crate::engine::{joined, openers};
 use crate::model::bart::{Bart, Overrides, Settings};
 use crate::scheduler::{Lane, Scheduler, TenantId};
 
 /// What one meeting may have with each device: twice what the generator's KV cache holds.
 const LANE_TOKENS: usize = 16 << 10;
+/// An answer is made to have no more than a token for this many that were read.
+const READ_PER_FORCED_TOKEN: usize = 16;
+const NOT_SAID: &str = "The meeting does not say.";
 
 /// What is `None` is the model's own.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +34,8 @@ pub struct Options {
     pub spans: Spans,
     pub max_tokens: Option<usize>,
     pub truncate: bool,
+    /// Whether to answer as the papers do, with no refusals and no checks.
+    pub plain: bool,
     pub generation: Overrides,
 }
 
@@ -48,11 +54,20 @@ pub struct Answer {
     pub index: usize,
     pub query: String,
     pub answer: String,
+    /// False if the meeting does not say.
+    pub answered: bool,
+    pub evidence: Vec<Evidence>,
+    /// Whether the answer is the evidence itself, as no written sentence passed the checks.
+    pub quoted: bool,
+    pub dropped_sentences: usize,
     pub related_query: Option<String>,
     #[serde(flatten)]
     pub excerpt: Excerpt,
     /// Whether the answer was ended by the limit, not by the model.
     pub reached_max_length: bool,
+    /// What BART wrote, before the checks.
+    #[serde(skip)]
+    pub written: String,
     #[serde(skip)]
     pub source: Vec<u32>,
     #[serde(skip)]
@@ -66,6 +81,7 @@ pub struct Answer {
 pub struct Answerer {
     bart: Bart,
     composer: Composer,
+    checker: Option<Checker>,
     scheduler: Scheduler<Prompt, Completion>,
     lane_tokens: usize,
     info: DeviceInfo,
@@ -82,7 +98,9 @@ impl Answerer {
         let (model, cache, logits) = (bart.clone(), cache.transpose()?, keep.logits);
         let open = move |device| Generating::open(&model, device, cache.as_ref(), logits);
         let (scheduler, infos) = Scheduler::start("generator", openers(device, open)?)?;
+        let checker = bart.manifest.grounding.as_ref().map(|it| Checker::start(it, device));
         Ok(Arc::new(Self {
+            checker: checker.transpose()?,
             composer: Composer::start(bart.tokenizer.clone(), encoders, device)?,
             bart,
             scheduler,
@@ -104,6 +122,11 @@ impl Answerer {
         !self.bart.tuned().is_empty()
     }
 
+    /// Whether it refuses, and checks what it writes.
+    pub fn is_grounded(&self, options: &Options) -> bool {
+        self.checker.is_some() && !options.plain
+    }
+
     pub fn history(&self, options: &Options) -> History {
         let own = if self.bart.manifest.history { History::Generated } else { History::Off };
         options.history.unwrap_or(own)
@@ -119,9 +142,12 @@ impl Answerer {
         let count = meeting.check_queries().map(|()| meeting.queries.len())?;
         let (settings, history) = (self.bart.settings(&options.generation)?, self.history(options));
         let max_tokens = options.max_tokens.unwrap_or(self.bart.manifest.max_tokens);
-        let fit = Fit { spans: options.spans, max_tokens, truncate: options.truncate };
+        let grounding = self.bart.manifest.grounding.as_ref().filter(|_| !options.plain);
+        let calibration = grounding.map(|it| it.calibration);
+        let fit = Fit { spans: options.spans, max_tokens, truncate: options.truncate, calibration };
         let subject = self.composer.subject(tenant, meeting, fit).await?;
         let gold = subject.queries.iter().map(|query| match history {
+            History::Gold if query.is_unanswered => Ok(Some(NOT_SAID.into())),
             History::Gold => query.reference().map(|answer| Some(answer.into())),
             History::Off | History::Generated => Ok(None),
         });
@@ -131,18 +157,33 @@ impl Answerer {
             false => self.composer.similarities(&subject).await?.plan(),
         };
         let lane = self.scheduler.lane(tenant.into(), self.lane_tokens);
-        Ok(Answers { answerer: self, lane, subject, settings, waiting, started: Vec::new(), shown })
+        let checker = grounding.and(self.checker.as_ref());
+        let scales_length = checker.is_some() && options.generation.min_length.is_none();
+        Ok(Answers {
+            answerer: self,
+            checker,
+            lane,
+            subject,
+            settings,
+            scales_length,
+            waiting,
+            started: Vec::new(),
+            shown,
+        })
     }
 }
 
 /// One meeting's queries on their way to answers. Stop at the first error.
 pub struct Answers<'a> {
     answerer: &'a Answerer,
+    checker: Option<&'a Checker>,
     lane: Lane<Prompt, Completion>,
     subject: Subject,
     settings: Settings,
+    /// Whether the least length goes by how much is read, so that a short answer is not padded.
+    scales_length: bool,
     waiting: Vec<Step>,
-    started: Vec<(Step, Excerpt, Vec<u32>)>,
+    started: Vec<(Step, Input)>,
     /// What each query shows to those that it is related to, once that is known.
     shown: Vec<Option<String>>,
 }
@@ -164,43 +205,92 @@ impl Answers<'_> {
                 polled => polled,
             });
             match (done.await, ready) {
-                (Some(completion), _) => return self.finish(completion?).map(Some),
-                (None, Some(at)) => self.start(at).await?,
+                (Some(completion), _) => return self.finish(completion?).await.map(Some),
+                (None, Some(at)) => {
+                    if let Some(refusal) = self.start(at).await? {
+                        return Ok(Some(refusal));
+                    }
+                }
                 (None, None) => return Ok(None),
             }
         }
     }
 
-    async fn start(&mut self, at: usize) -> Result<()> {
+    /// Hands a query to BART, or else gives its refusal.
+    async fn start(&mut self, at: usize) -> Result<Option<Answer>> {
         let step @ Step { query, related } = self.waiting.remove(at);
         let related = related.and_then(|it| Some((it, self.shown[it].as_deref()?)));
         let input = self.answerer.composer.input(&mut self.subject, query, related).await;
-        let (source, excerpt) =
-            input.map_err(|error| error.within(format_args!("query {}", query + 1)))?;
-        let prompt = Prompt::new(query, source.clone(), self.settings);
+        let input = input.map_err(|error| error.within(format_args!("query {}", query + 1)))?;
+        if !self.is_answerable(query, &input).await? {
+            let refusal =
+                self.answer(Step { query, related: None }, input, Checked::none(NOT_SAID));
+            return Ok(Some(Answer { answered: false, ..refusal }));
+        }
+        let mut settings = self.settings;
+        if self.scales_length {
+            settings.min_length =
+                settings.min_length.min(input.source.len() / READ_PER_FORCED_TOKEN);
+        }
+        let prompt = Prompt::new(query, input.source.clone(), settings);
         // Turns with no words have no tokens, but take memory here.
-        let cost = prompt.cache_tokens().max(excerpt.turns.len());
+        let cost = prompt.cache_tokens().max(input.excerpt.turns.len());
         self.lane.submit(prompt, cost);
-        self.started.push((step, excerpt, source));
-        Ok(())
+        self.started.push((step, input));
+        Ok(None)
     }
 
-    fn finish(&mut self, Completion { query, tokens, logits }: Completion) -> Result<Answer> {
-        let at = self.started.iter().position(|(step, ..)| step.query == query);
-        let (step, excerpt, source) = self.started.remove(at.expect("it was started"));
-        let (answer, queries) =
-            (self.answerer.bart.tokenizer.decode(&tokens)?, &self.subject.queries);
-        self.shown[query].get_or_insert_with(|| answer.clone());
+    async fn is_answerable(&mut self, query: usize, input: &Input) -> Result<bool> {
+        let (Some(checker), Some(calibration), Some(findings)) =
+            (self.checker, self.subject.fit.calibration, &input.findings)
+        else {
+            return Ok(true);
+        };
+        let signals = checker.signals(self.subject.reading(query, &input.lines), findings).await?;
+        let coefficients = calibration.of(findings.is_long);
+        Ok(coefficients.answerability_of(&signals) >= coefficients.threshold)
+    }
+
+    async fn finish(&mut self, Completion { query, tokens, logits }: Completion) -> Result<Answer> {
+        let at = self.started.iter().position(|(step, _)| step.query == query);
+        let (step, input) = self.started.remove(at.expect("it was started"));
+        let written = self.answerer.bart.tokenizer.decode(&tokens)?;
+        let reached_max_length = tokens.len() == self.settings.max_length;
+        let checked = match self.checker {
+            Some(checker) => {
+                let reading = self.subject.reading(query, &input.lines);
+                checker.check(reading, &written, reached_max_length).await?
+            }
+            None => Checked::none(&written),
+        };
         Ok(Answer {
-            index: query,
-            query: queries[query].text.clone(),
-            answer,
-            related_query: step.related.map(|it| queries[it].text.clone()),
-            excerpt,
-            reached_max_length: tokens.len() == self.settings.max_length,
-            source,
+            reached_max_length,
+            written,
             tokens,
             logits,
+            ..self.answer(step, input, checked)
         })
+    }
+
+    fn answer(&mut self, step: Step, input: Input, checked: Checked) -> Answer {
+        let Checked { answer, evidence, dropped_sentences, quoted } = checked;
+        self.shown[step.query].get_or_insert_with(|| answer.clone());
+        let text = |query: usize| self.subject.queries[query].text.clone();
+        Answer {
+            index: step.query,
+            query: text(step.query),
+            answer,
+            answered: true,
+            evidence,
+            quoted,
+            dropped_sentences,
+            related_query: step.related.map(text),
+            excerpt: input.excerpt,
+            reached_max_length: false,
+            written: String::new(),
+            source: input.source,
+            tokens: Vec::new(),
+            logits: Vec::new(),
+        }
     }
 }

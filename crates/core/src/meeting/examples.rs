@@ -8,8 +8,8 @@ use goalsum_base::{Error, Result};
 
 use super::encoders::lazily;
 use super::history::Similarities;
-use super::input::{Composer, Fit, Subject};
-use super::{Encoders, Meeting};
+use super::input::{Composer, Fit, Input, Subject};
+use super::{Encoders, Meeting, Spans};
 use crate::model::bart::{Bart, Example, Examples, Side};
 use crate::pipeline::block_on;
 use crate::scheduler::TenantId;
@@ -63,6 +63,26 @@ impl MeetingExamples {
     }
 }
 
+/// Located turns that miss most of the marked ones would teach the model to invent, so the marked
+/// ones take their place.
+fn teaching_input(
+    composer: &Composer,
+    subject: &mut Subject,
+    query: usize,
+    related: Option<(usize, &str)>,
+) -> Result<Input> {
+    let input = block_on(composer.input(subject, query, related))?;
+    let (fit, marked) = (subject.fit, subject.queries[query].turns.as_ref());
+    if fit.spans == Spans::Given || marked.is_none_or(|it| it.share_in(&input.excerpt.turns) >= 0.5)
+    {
+        return Ok(input);
+    }
+    subject.fit.spans = Spans::Given;
+    let input = block_on(composer.input(subject, query, related));
+    subject.fit = fit;
+    input
+}
+
 impl Examples for MeetingExamples {
     fn count(&self) -> usize {
         self.listed.len()
@@ -84,8 +104,8 @@ impl Examples for MeetingExamples {
             }
         }
         let related = related.as_ref().map(|(other, answer)| (*other, answer.as_str()));
-        let input = block_on(self.composer.input(subject, query, related));
-        let (source, excerpt) =
+        let input = teaching_input(&self.composer, subject, query, related);
+        let Input { source, excerpt, .. } =
             input.map_err(|error| error.within(format_args!("meeting {}", meeting + 1)))?;
         self.cut.extend((excerpt.cut_tokens > 0).then_some((index, excerpt.cut_tokens)));
         Ok(Example { source, target })

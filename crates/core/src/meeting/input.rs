@@ -7,14 +7,18 @@ use goalsum_backend::DeviceOptions;
 use goalsum_base::{Error, Result};
 use serde::Serialize;
 
+use super::checker::Reading;
 use super::encoders::LazyEncoder;
+use super::evidence::{self, Line};
 use super::history::Similarities;
-use super::locate::{Locator, Texts};
+use super::locate::{Encoded, Grain, Locator, Texts, pick};
+use super::relevance::{Findings, Survey};
 use super::tokenizing::{CHUNK_BYTES, Tokenizing};
-use super::transcript::Transcript;
+use super::transcript::{Piece, Transcript};
+use super::wording::{Wording, terms};
 use super::{Encoders, Meeting, Query, Spans};
 use crate::model::QueryVectors;
-use crate::model::bart::{MAX_SOURCE_TOKENS, Tokenizer};
+use crate::model::bart::{Calibration, MAX_SOURCE_TOKENS, Tokenizer};
 use crate::pipeline::Embedder;
 use crate::scheduler::{Chores, TenantId};
 
@@ -22,6 +26,9 @@ use crate::scheduler::{Chores, TenantId};
 const LEAST_ROOM: usize = 16;
 /// In ordinary English.
 const BYTES_PER_TOKEN: usize = 4;
+/// Of a meeting that a query is looked for in, half is read, within these bounds. More would only
+/// give the model more to confuse.
+const LOCATED_TOKENS: [usize; 2] = [128, 1024];
 
 /// How a meeting is made to fit.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -30,6 +37,8 @@ pub struct Fit {
     pub max_tokens: usize,
     /// Whether to cut off its end, as the poster does, or else to pick passages.
     pub truncate: bool,
+    /// Without one, turns are picked by their cosines, and only if they do not all fit.
+    pub calibration: Option<Calibration>,
 }
 
 /// A meeting that is ready for inputs to be made of it.
@@ -38,7 +47,23 @@ pub struct Subject {
     tenant: TenantId,
     transcript: Transcript,
     locator: Locator,
-    fit: Fit,
+    pub fit: Fit,
+}
+
+impl Subject {
+    pub fn reading<'a>(&'a self, query: usize, lines: &'a [Line]) -> Reading<'a> {
+        let (tenant, query) = (self.tenant, &self.queries[query].text);
+        Reading { tenant, query, lines, speakers: &self.transcript.speakers }
+    }
+}
+
+pub struct Input {
+    pub source: Vec<u32>,
+    pub excerpt: Excerpt,
+    /// The excerpt's words. Empty without a calibration, since nothing is checked then.
+    pub lines: Vec<Line>,
+    /// For a query that was looked for, and so may be refused.
+    pub findings: Option<Findings>,
 }
 
 /// What an input holds of its meeting.
@@ -47,7 +72,7 @@ pub struct Excerpt {
     /// The turns that the model reads, and those of them that it reads only in part.
     pub turns: Vec<usize>,
     pub partial_turns: Vec<usize>,
-    /// Whether those turns were picked out of more than fit.
+    /// Whether those turns were picked out of more.
     pub located: bool,
     pub cut_tokens: usize,
 }
@@ -119,28 +144,62 @@ impl Composer {
     pub async fn input(
         &self,
         subject: &mut Subject,
-        query: usize,
+        nth: usize,
         related: Option<(usize, &str)>,
-    ) -> Result<(Vec<u32>, Excerpt)> {
-        let Subject { queries, tenant, transcript, locator, fit } = subject;
+    ) -> Result<Input> {
+        let Subject { queries, tenant, transcript, fit, .. } = &*subject;
         let history = related.map(|(other, answer)| format!("{} {answer}", queries[other].text));
-        let query = &queries[query];
-        let (mut tokens, room) = self.opening(*tenant, query, history, *fit).await?;
-        let relevant = transcript.whole(query.turns.as_ref().filter(|_| fit.spans == Spans::Given));
+        let (query, fit) = (&queries[nth], *fit);
+        let (mut source, room) = self.opening(*tenant, query, history, fit).await?;
+        let spans = query.turns.as_ref().filter(|_| fit.spans == Spans::Given);
+        let (relevant, wording) =
+            (transcript.whole(spans), Wording::of(&query.text, &transcript.speakers));
         let length = transcript.length(&relevant);
-        let located = length > room && !fit.truncate;
-        let pieces = if length <= room {
-            relevant
-        } else if located {
-            let embed = |texts| self.embed(*tenant, texts);
-            locator.locate(transcript, &query.text, relevant, room, embed).await?
+        let is_sought = fit.calibration.is_some() && spans.is_none() && !wording.is_general();
+        let (pieces, findings) = if length <= room && (fit.truncate || !is_sought) {
+            (relevant, None)
+        } else if fit.truncate {
+            (transcript.beginning(relevant, room), None)
         } else {
-            transcript.beginning(relevant, room)
+            let [least, most] = LOCATED_TOKENS;
+            let wanted = if is_sought { (length / 2).clamp(least, most).min(room) } else { room };
+            let survey = self.survey(subject, nth, relevant, room).await?;
+            let findings =
+                (is_sought && !wording.terms.is_empty()).then(|| survey.findings(&wording));
+            (pick(&survey.passages, &survey.relevance(fit.calibration), wanted)?, findings)
         };
+
+        let transcript = &subject.transcript;
         let (turns, partial_turns) = transcript.coverage(&pieces);
-        let cut_tokens = if located { 0 } else { length - transcript.length(&pieces) };
-        tokens.extend(transcript.tokens(&pieces).into_iter().chain([self.tokenizer.end]));
-        Ok((tokens, Excerpt { turns, partial_turns, located, cut_tokens }))
+        let unread = length.saturating_sub(transcript.length(&pieces));
+        let (located, cut_tokens) = if fit.truncate { (false, unread) } else { (unread > 0, 0) };
+        source.extend(transcript.tokens(&pieces).into_iter().chain([self.tokenizer.end]));
+        let lines = fit.calibration.map(|_| evidence::lines(transcript, &pieces, &self.tokenizer));
+        let excerpt = Excerpt { turns, partial_turns, located, cut_tokens };
+        Ok(Input { source, excerpt, lines: lines.transpose()?.unwrap_or_default(), findings })
+    }
+
+    pub async fn survey_whole(&self, subject: &mut Subject, query: usize) -> Result<Survey> {
+        let (all, room) = (subject.transcript.whole(None), subject.fit.max_tokens);
+        self.survey(subject, query, all, room).await
+    }
+
+    async fn survey(
+        &self,
+        Subject { queries, tenant, transcript, locator, fit }: &mut Subject,
+        query: usize,
+        among: Vec<Piece>,
+        room: usize,
+    ) -> Result<Survey> {
+        let query = &queries[query].text;
+        let wording = Wording::of(query, &transcript.speakers);
+        let is_long = transcript.length(&among) > MAX_SOURCE_TOKENS;
+        let grain = if is_long || fit.calibration.is_none() { Grain::COARSE } else { Grain::FINE };
+        let encode = |texts| self.encode(*tenant, texts);
+        let passages = locator
+            .compare(transcript, (query, &wording.terms), among, (grain, room), encode)
+            .await?;
+        Ok(Survey::new(transcript, &wording, passages, is_long))
     }
 
     /// All that comes before the meeting, and the room that is left for that.
@@ -171,14 +230,13 @@ impl Composer {
         })
     }
 
-    /// A vector of unit length for each text.
-    async fn embed(&self, tenant: TenantId, texts: Texts) -> Result<Vec<Vec<f32>>> {
+    async fn encode(&self, tenant: TenantId, texts: Texts) -> Result<Vec<Encoded>> {
         let tokenizer = self.tokenizer.clone();
         let tokens = match &texts {
             Texts::Query(text) => text.len().div_ceil(BYTES_PER_TOKEN),
             Texts::Passages(passages) => passages.iter().map(Vec::len).sum(),
         };
-        let embed = move |embedder: &mut Embedder| {
+        let encode = move |embedder: &mut Embedder| {
             let texts = match texts {
                 Texts::Query(text) => vec![text],
                 Texts::Passages(passages) => {
@@ -186,8 +244,12 @@ impl Composer {
                     passages.iter().map(|it| tokenizer.decode(it)).collect::<Result<_>>()?
                 }
             };
-            Ok(embedder.embed(&texts)?.chunks(embedder.width()).map(Vec::from).collect())
+            let vectors = embedder.embed(&texts)?;
+            let both = vectors.chunks(embedder.width()).zip(&texts);
+            Ok(both
+                .map(|(vector, text)| Encoded { vector: vector.into(), terms: terms(text) })
+                .collect())
         };
-        self.for_turns.run(tenant, tokens, embed).await
+        self.for_turns.run(tenant, tokens, encode).await
     }
 }

@@ -1,23 +1,30 @@
 //! Answers to queries about a meeting, by the method of Dong, Lu, Shah and Shah: BART reads the
 //! query, the meeting's relevant turns, and a related query with its answer.
-//! May import `scheduler`, `engine`, `pipeline`, `model` and `document`.
+//! May import `scheduler`, `engine`, `pipeline`, `query`, `ranking`, `model` and `document`.
 //!
 //! ```text
-//! tokenizing -> history -> locate  -> input -> worker
-//! (transcript)  (order)    (passages) (ids)    (BART)
+//! tokenizing -> history -> locate  -> input -> checker -> worker -> checker
+//! (transcript)  (order)    (passages) (ids)    (refusal)  (BART)    (evidence)
 //! ```
 //!
-//! `answerer` takes a meeting through these steps, and `examples` through all but the last.
+//! `answerer` takes a meeting through these steps, `examples` as far as the input, and `samples`
+//! as far as the refusal.
 
 mod answerer;
 mod cache;
+mod checker;
 mod encoders;
+mod evidence;
 mod examples;
 mod history;
 mod input;
 mod locate;
+mod relevance;
+mod samples;
+mod support;
 mod tokenizing;
 mod transcript;
+mod wording;
 mod worker;
 
 use serde::Serialize;
@@ -25,10 +32,12 @@ use serde::Serialize;
 pub use answerer::{Answer, Answerer, Answers, Keep, Options};
 pub use cache::Cache;
 pub use encoders::Encoders;
+pub use evidence::Evidence;
 pub use examples::MeetingExamples;
 pub use goalsum_document::meeting::{MAX_QUERIES, MAX_TURNS, Meeting, Query, Turn, read_text};
 pub use history::History;
 pub use input::{Excerpt, Fit};
+pub use samples::{Sample, Samples};
 
 /// Where the turns for a query come from.
 #[derive(

@@ -7,6 +7,7 @@ use goalsum_base::{Error, Result};
 
 use super::Turn;
 use super::transcript::Transcript;
+use super::wording::Speakers;
 use crate::model::bart::Tokenizer;
 
 /// About 40 hours of talk. Locating a query's turns encodes them all.
@@ -18,6 +19,7 @@ const CALL_BYTES: usize = 16;
 
 pub struct Tokenizing {
     tokenizer: Tokenizer,
+    speakers: Speakers,
     /// ` Speaker:` and ` text` for each turn that is left, and how much of the first is done.
     texts: VecDeque<String>,
     done: usize,
@@ -27,13 +29,22 @@ pub struct Tokenizing {
 
 impl Tokenizing {
     pub fn new(turns: Vec<Turn>, tokenizer: Tokenizer) -> Self {
+        let mut speakers = Speakers::default();
+        turns.iter().for_each(|turn| speakers.add_turn(&turn.speaker));
         let texts =
             turns.into_iter().flat_map(|Turn { speaker, text }| match (&*speaker, &*text) {
                 (_, "") => [String::new(), String::new()],
                 ("", _) => [String::new(), format!(" {text}")],
                 _ => [format!(" {speaker}:"), format!(" {text}")],
             });
-        Self { tokenizer, texts: texts.collect(), done: 0, tokens: Vec::new(), offsets: vec![0] }
+        Self {
+            tokenizer,
+            speakers,
+            texts: texts.collect(),
+            done: 0,
+            tokens: Vec::new(),
+            offsets: vec![0],
+        }
     }
 
     pub fn is_done(&self) -> bool {
@@ -66,7 +77,12 @@ impl Tokenizing {
     pub fn finish(self) -> Result<Transcript> {
         let ends = [".", "?", "!"].into_iter().map(|end| self.tokenizer.encode(end));
         let sentence_ends = ends.collect::<Result<Vec<_>>>()?.concat();
-        Ok(Transcript { tokens: self.tokens, offsets: self.offsets, sentence_ends })
+        Ok(Transcript {
+            speakers: self.speakers,
+            tokens: self.tokens,
+            offsets: self.offsets,
+            sentence_ends,
+        })
     }
 }
 

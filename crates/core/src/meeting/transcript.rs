@@ -4,7 +4,11 @@ use std::ops::Range;
 
 use goalsum_document::meeting::TurnRanges;
 
+use super::wording::Speakers;
+
+#[derive(Default)]
 pub struct Transcript {
+    pub speakers: Speakers,
     /// ` Speaker:` and ` text` for each turn, end to end. A turn with no words has neither.
     pub tokens: Vec<u32>,
     /// Where each of those starts, and the total.
@@ -16,7 +20,7 @@ pub struct Transcript {
 /// Some or all of a turn's words.
 #[derive(Clone)]
 pub struct Piece {
-    turn: usize,
+    pub turn: usize,
     /// Among the transcript's tokens.
     words: Range<usize>,
 }
@@ -63,6 +67,26 @@ impl Transcript {
             let continues = end.replace((turn, words.end)) == Some((turn, words.start));
             [if continues { 0..0 } else { self.speaker(*turn) }, words.clone()]
         })
+    }
+
+    /// The tokens that these speakers say in the pieces.
+    pub fn spoken_by(&self, pieces: &[Piece], speakers: &[usize]) -> usize {
+        let own = pieces.iter().filter(|piece| speakers.contains(&self.speakers.of(piece.turn)));
+        own.map(|piece| piece.words.len()).sum()
+    }
+
+    /// The pieces' unbroken runs of words: the turn, the tokens, and whether they go on from the
+    /// run before with nothing left out.
+    pub fn stretches(&self, pieces: &[Piece]) -> Vec<(usize, &[u32], bool)> {
+        let (runs, mut last_end) =
+            (pieces.chunk_by(|a, b| a.words.end == b.words.start && a.turn == b.turn), None);
+        let stretch = |run: &[Piece]| {
+            let (turn, words) = (run[0].turn, run[0].words.start..run[run.len() - 1].words.end);
+            let is_opening = words.start == self.words(turn).start;
+            let follows = last_end.replace(words.end) == Some(self.speaker(turn).start);
+            (turn, &self.tokens[words], is_opening && follows)
+        };
+        runs.filter(|run| !run[0].words.is_empty()).map(stretch).collect()
     }
 
     /// The turns that the pieces touch, and those of them that they do not cover.

@@ -26,7 +26,7 @@ mod workload;
 use sha2::{Digest, Sha256};
 
 pub use config::Config;
-pub use cross_encoder::{CrossEncoder, PairHead, RERANKER};
+pub use cross_encoder::{CrossEncoder, ENTAILMENT, PairHead, RERANKER};
 pub use encoder::{BERT_BASE, Encoder, MINILM, Place, Source};
 pub use hub::is_offline;
 pub use location::Location;

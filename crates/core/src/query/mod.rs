@@ -17,7 +17,7 @@ use crate::engine::{Caller, Tokens};
 use crate::labels::Labels;
 use crate::model::{CrossEncoder, Encoder, Model, RERANKER};
 use crate::pipeline::{Embedder, ScoredSentence, Selection};
-use reranker::Reranker;
+pub(crate) use reranker::Reranker;
 
 pub const MOST_QUERIES: usize = 100;
 /// How many passages a query gets, unless its caller says.

@@ -35,6 +35,14 @@ impl Reranker {
         self.head.query(text).map(Tokens::from)
     }
 
+    /// As [`Self::logits`]. Of a first text that is too long for a query, the start is taken.
+    pub fn logits_of_texts(&self, pairs: &[[String; 2]]) -> Result<Vec<f32>> {
+        let start = |[first, _]: &[String; 2]| Ok(self.head.openings(first)?.swap_remove(0).into());
+        let starts: Vec<Tokens> = pairs.iter().map(start).collect::<Result<_>>()?;
+        let seconds = pairs.iter().map(|[_, second]| second.as_str());
+        self.logits(&starts.iter().zip(seconds).collect::<Vec<_>>())
+    }
+
     /// Blocks for the logit of each pair of a query and a text. A long text has its best part's.
     pub fn logits(&self, pairs: &[(&Tokens, &str)]) -> Result<Vec<f32>> {
         let parts = pairs.par_iter().map(|(query, text)| self.head.pairs(query, text));

@@ -24,6 +24,8 @@ mod words;
 
 use rayon::prelude::*;
 
+pub(crate) use words::WordList;
+
 pub use candidates::QUOTE_BYTES;
 pub use coverage::counts;
 pub use report::{Failure, Passage, RankedReport, RankedSummary, Reports, STEPS, USUAL_STEP};

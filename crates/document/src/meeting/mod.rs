@@ -34,11 +34,20 @@ pub struct Query {
     pub turns: Option<TurnRanges>,
     /// Whether it is about the whole meeting.
     pub is_general: bool,
+    /// Whether the meeting is known not to say. It is no part of a training run's data.
+    #[serde(skip)]
+    pub is_unanswered: bool,
 }
 
 impl Query {
     pub fn new(text: &str) -> Self {
-        Self { text: turn::one_line(text), reference: None, turns: None, is_general: false }
+        Self {
+            text: turn::one_line(text),
+            reference: None,
+            turns: None,
+            is_general: false,
+            is_unanswered: false,
+        }
     }
 
     pub fn reference(&self) -> Result<&str> {

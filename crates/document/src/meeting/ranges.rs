@@ -22,6 +22,16 @@ impl TurnRanges {
         Self(ranges.into())
     }
 
+    pub fn contains(&self, turn: usize) -> bool {
+        self.0.iter().any(|range| range.contains(&turn))
+    }
+
+    /// The share of the turns that are among these, which are in order.
+    pub fn share_in(&self, turns: &[usize]) -> f64 {
+        let found = self.iter().filter(|turn| turns.binary_search(turn).is_ok());
+        found.count() as f64 / self.iter().count() as f64
+    }
+
     /// Each turn once, in order.
     pub fn iter(&self) -> impl Iterator<Item = usize> {
         self.0.iter().cloned().flatten()

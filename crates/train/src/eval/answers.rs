@@ -30,6 +30,8 @@ struct Condition {
     tuned: bool,
     history: History,
     spans: Spans,
+    /// Whether answers are refused and checked.
+    grounded: bool,
 }
 
 #[derive(Serialize)]
@@ -41,6 +43,9 @@ struct Judged {
     reference: String,
     #[serde(flatten)]
     rouge: Rouge,
+    /// What BART wrote before the checks, and its scores.
+    written: String,
+    unchecked: Rouge,
     /// The share of the relevant turns that the model read, where those are known.
     span_recall: Option<f64>,
 }
@@ -49,6 +54,8 @@ struct Judged {
 pub struct AnswerSet {
     condition: Condition,
     judged: Vec<Judged>,
+    /// What was said to the queries that their meetings do not answer.
+    unanswered: Vec<(usize, Answer)>,
 }
 
 impl AnswerSet {
@@ -57,6 +64,7 @@ impl AnswerSet {
             tuned: answerer.is_tuned(),
             history: answerer.history(options),
             spans: options.spans,
+            grounded: answerer.is_grounded(options),
         };
         let in_meeting = |nth: usize| {
             move |error: goalsum_base::Error| error.within(format_args!("meeting {}", nth + 1))
@@ -68,28 +76,37 @@ impl AnswerSet {
         });
         let asked = asked.collect::<Result<Vec<_>>>()?;
         let total: usize = meetings.iter().map(|it| it.queries.len()).sum();
-        let judged = RefCell::new(Vec::new());
+        let all = RefCell::new(Vec::new());
         let judge = async |nth: usize, mut answers: Answers<'_>| {
             while let Some(answer) = answers.next().await.map_err(in_meeting(nth))? {
-                let mut judged = judged.borrow_mut();
-                judged.push(Judged::new(nth, &meetings[nth], answer)?);
-                if judged.len() % 20 == 0 || judged.len() == total {
-                    tracing::info!("{condition}: {} of {total} answers", judged.len());
+                let mut all = all.borrow_mut();
+                all.push((nth, answer));
+                if all.len() % 20 == 0 || all.len() == total {
+                    tracing::info!("{condition}: {} of {total} answers", all.len());
                 }
             }
-            Ok(())
+            Ok::<_, goalsum_base::Error>(())
         };
         // Together, or queries that wait for their history would leave the generator half empty.
         block_on(try_join_all(asked.into_iter().enumerate().map(|(nth, it)| judge(nth, it))))?;
-        let mut judged = judged.into_inner();
-        judged.sort_by_key(|it| (it.meeting, it.answer.index));
-        Ok(Self { condition, judged })
+        let mut all = all.into_inner();
+        all.sort_by_key(|(nth, answer)| (*nth, answer.index));
+        let is_unanswered =
+            |(nth, it): &(usize, Answer)| meetings[*nth].queries[it.index].is_unanswered;
+        let (unanswered, others): (Vec<_>, Vec<_>) = all.into_iter().partition(is_unanswered);
+        let judged =
+            others.into_iter().map(|(nth, answer)| Judged::new(nth, &meetings[nth], answer));
+        Ok(Self { condition, judged: judged.collect::<Result<_>>()?, unanswered })
     }
 
     /// One for each answer.
     pub fn records(&self) -> impl Iterator<Item = Value> {
-        self.judged.iter().map(|judged| {
-            let mut record = json!(judged);
+        let unanswered = self.unanswered.iter().map(|(meeting, answer)| {
+            let mut record = json!(answer);
+            (record["meeting"], record["reference"]) = (json!(meeting), Value::Null);
+            record
+        });
+        self.judged.iter().map(|judged| json!(judged)).chain(unanswered).map(|mut record| {
             record["run"] = json!(self.condition);
             record
         })
@@ -120,14 +137,13 @@ impl AnswerSet {
 impl Judged {
     fn new(place: usize, meeting: &Meeting, answer: Answer) -> Result<Self> {
         let query = &meeting.queries[answer.index];
-        let (reference, was_read) =
-            (query.reference()?, |turn: &usize| answer.excerpt.turns.contains(turn));
-        let span_recall = (query.turns.as_ref()).map(|turns| {
-            turns.iter().filter(was_read).count() as f64 / turns.iter().count() as f64
-        });
+        let reference = query.reference()?;
+        let span_recall = query.turns.as_ref().map(|turns| turns.share_in(&answer.excerpt.turns));
         Ok(Self {
             meeting: place,
             rouge: Rouge::of(&answer.answer, reference)?,
+            written: answer.written.clone(),
+            unchecked: Rouge::of(&answer.written, reference)?,
             reference: reference.into(),
             span_recall,
             answer,
@@ -154,6 +170,48 @@ struct Row {
     truncated: usize,
     cut_tokens: usize,
     span_recall: Option<f64>,
+    checks: Option<Checks>,
+}
+
+/// What grounding did in a run.
+#[derive(Serialize)]
+struct Checks {
+    /// Of the queries that have an answer.
+    refused: usize,
+    quoted: usize,
+    dropped_sentences: usize,
+    /// The means before any sentence was dropped.
+    unchecked: Rouge,
+    unanswered_queries: usize,
+    unanswered_refused: usize,
+}
+
+impl Checks {
+    fn of(AnswerSet { judged, unanswered, .. }: &AnswerSet) -> Self {
+        let answers = || judged.iter().map(|it| &it.answer);
+        let sum = |kind: usize| judged.iter().map(|it| it.unchecked.figures()[kind]).sum::<f64>();
+        Self {
+            refused: answers().filter(|it| !it.answered).count(),
+            quoted: answers().filter(|it| it.quoted).count(),
+            dropped_sentences: answers().map(|it| it.dropped_sentences).sum(),
+            unchecked: Rouge::from_fn(|kind| sum(kind) / judged.len() as f64),
+            unanswered_queries: unanswered.len(),
+            unanswered_refused: unanswered.iter().filter(|(_, it)| !it.answered).count(),
+        }
+    }
+}
+
+impl fmt::Display for Checks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            refused, quoted, dropped_sentences, unanswered_queries, unanswered_refused, ..
+        } = self;
+        write!(f, "{refused} refused, {quoted} quoted, {dropped_sentences} sentences dropped")?;
+        match unanswered_queries {
+            0 => Ok(()),
+            count => write!(f, "; of {count} more with no answer, {unanswered_refused} refused"),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -175,6 +233,7 @@ impl RougeTable {
                 located: excerpts().filter(|it| it.located).count(),
                 truncated: excerpts().filter(|it| it.cut_tokens > 0).count(),
                 cut_tokens: excerpts().map(|it| it.cut_tokens).sum(),
+                checks: run.condition.grounded.then(|| Checks::of(run)),
                 span_recall: (!recalls.is_empty())
                     .then(|| recalls.iter().sum::<f64>() / recalls.len() as f64),
             }
@@ -198,7 +257,8 @@ impl fmt::Display for RougeTable {
             writeln!(f, "  {title:<5}{}", cells.map(|cell| format!("{cell:>24}")).concat())
         };
         line(f, "", Rouge::<f64>::NAMES.map(String::from))?;
-        for Row { condition, rouge, gap, located, truncated, cut_tokens, span_recall } in &self.runs
+        for Row { condition, rouge, gap, located, truncated, cut_tokens, span_recall, checks } in
+            &self.runs
         {
             write!(
                 f,
@@ -216,6 +276,10 @@ impl fmt::Display for RougeTable {
             };
             line(f, "mean", rouge.figures().map(plain))?;
             gap.iter().try_for_each(|gap| line(f, "gap", gap.figures().map(signed)))?;
+            if let Some(checks) = checks {
+                line(f, "raw", checks.unchecked.figures().map(|mean| format!("{mean:.2}")))?;
+                writeln!(f, "  checks: {checks}")?;
+            }
         }
         let queries = self.queries;
         write!(

@@ -3,6 +3,7 @@
 //! May import `pipeline`, `model`, `corpus`, `metrics`, `window` and `document`.
 
 pub mod answers;
+pub mod calibration;
 mod details;
 mod evaluation;
 mod scoring;

@@ -7,7 +7,7 @@ use goalsum_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Bart, Config, MAX_SOURCE_TOKENS, Overrides, Settings, Tokenizer, Weights};
+use super::{Bart, Config, Grounding, MAX_SOURCE_TOKENS, Overrides, Settings, Tokenizer, Weights};
 use crate::model::encoder::{CONFIG, Checkpoint, TOKENIZER, WEIGHTS, parse_file};
 use crate::model::tensors::{self, Storage, Tensors};
 use crate::model::{Location, Place, Source};
@@ -26,6 +26,8 @@ pub struct Manifest {
     /// The longest input, unless the caller says otherwise.
     pub max_tokens: usize,
     pub generation: Overrides,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grounding: Option<Grounding>,
     /// How the model was made. `training.run` names the run.
     #[serde(default)]
     pub training: Value,
@@ -42,6 +44,7 @@ impl Manifest {
             history: false,
             max_tokens: MAX_SOURCE_TOKENS,
             generation: Overrides::default(),
+            grounding: None,
             training: Value::Null,
         }
     }

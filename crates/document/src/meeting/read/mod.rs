@@ -74,16 +74,18 @@ impl Meeting {
         Self::parse(&text)
     }
 
-    /// The meetings of a file that have queries, each of which must have its answer.
+    /// The meetings of a file that have queries, each of which must have its answer or be listed
+    /// as unanswered.
     pub fn load_answered(path: &Path, with_general: bool) -> Result<Vec<Self>> {
         let mut meetings = Self::load(path)?;
         for meeting in &mut meetings {
             meeting.queries.retain(|query| with_general || !query.is_general);
-            let answered = meeting.queries.iter().try_for_each(|query| query.reference().map(drop));
+            let mut answerable = meeting.queries.iter().filter(|query| !query.is_unanswered);
+            let answered = answerable.try_for_each(|query| query.reference().map(drop));
             answered.map_err(|error| error.within(path.display()))?;
         }
         meetings.retain(|meeting| !meeting.queries.is_empty());
-        match meetings.is_empty() {
+        match meetings.iter().flat_map(|it| &it.queries).all(|query| query.is_unanswered) {
             true => Err(Error::input("it has no queries with answers, as QMSum's files do")
                 .within(path.display())),
             false => Ok(meetings),

@@ -13,6 +13,8 @@ struct StoredMeeting {
     meeting_transcripts: Vec<StoredTurn>,
     general_query_list: Option<Vec<StoredQuery>>,
     specific_query_list: Option<Vec<StoredQuery>>,
+    /// Our addition.
+    unanswered_query_list: Option<Vec<StoredQuery>>,
 }
 
 #[derive(Deserialize)]
@@ -97,6 +99,9 @@ fn meeting(stored: StoredMeeting) -> Result<Meeting> {
                 ..Query::new(&query)
             });
         }
+    }
+    for StoredQuery { query, .. } in stored.unanswered_query_list.unwrap_or_default() {
+        meeting.queries.push(Query { is_unanswered: true, ..Query::new(&query) });
     }
     Ok(meeting)
 }

@@ -65,11 +65,16 @@ struct Job {
 
 impl Job {
     fn new(recipe: Recipe, inputs: Inputs, device: DeviceOptions) -> Result<Self> {
-        let Inputs { mut bart, meetings, validation, encoders, cache } = inputs;
+        let Inputs { mut bart, mut meetings, mut validation, encoders, cache } = inputs;
+        for meeting in meetings.iter_mut().chain(validation.iter_mut().flatten()) {
+            meeting.queries.retain(|query| !query.is_unanswered);
+        }
         let mut digest = Sha256::new_with_prefix(json!([meetings, validation]).to_string());
         record::hash_tensors(bart.tuned(), &mut digest);
+        let Recipe { spans, max_tokens, truncate, .. } = recipe;
+        let grounding = bart.manifest.grounding.as_ref().filter(|_| spans == Spans::Located);
         let fit =
-            Fit { spans: Spans::Given, max_tokens: recipe.max_tokens, truncate: recipe.truncate };
+            Fit { spans, max_tokens, truncate, calibration: grounding.map(|it| it.calibration) };
         let has_history: fn(usize) -> bool = match recipe.history {
             Shown::Off => |_| false,
             Shown::Gold => |_| true,

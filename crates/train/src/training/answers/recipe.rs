@@ -1,5 +1,6 @@
 //! Everything that decides a fine-tune of BART, apart from its data and its checkpoint.
 
+use goalsum_core::meeting::Spans;
 use goalsum_core::model::bart::{Config, MAX_SOURCE_TOKENS, Side};
 use goalsum_core::model::tensors::{Storage, Tensors};
 use serde::Serialize;
@@ -73,6 +74,8 @@ pub struct Recipe {
     pub tune: Tuning,
     pub rank: usize,
     pub history: Shown,
+    #[serde(skip_serializing_if = "is_given")]
+    pub spans: Spans,
     pub general_queries: bool,
     pub max_tokens: usize,
     pub truncate: bool,
@@ -85,6 +88,10 @@ pub struct Recipe {
     pub dropout: f32,
     pub seed: u64,
     pub save_as: Storage,
+}
+
+fn is_given(spans: &Spans) -> bool {
+    *spans == Spans::Given
 }
 
 impl Recipe {
@@ -100,6 +107,7 @@ impl Recipe {
             tune,
             rank: 8,
             history,
+            spans: Spans::Given,
             general_queries: preset != Preset::PosterSpecific,
             max_tokens: MAX_SOURCE_TOKENS,
             truncate: preset != Preset::Default,

@@ -1,0 +1,53 @@
+//! What a model needs to pick a query's turns, to refuse, and to check what it wrote.
+
+use serde::{Deserialize, Serialize};
+
+/// A model that has none answers as the papers do.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grounding {
+    /// Cross-encoders, as folders or hub names: for a query and turns, and for turns and a claim.
+    pub reranker: String,
+    pub entailment: String,
+    #[serde(flatten)]
+    pub calibration: Calibration,
+}
+
+/// In a short meeting a few turns answer a query, and in a long one minutes of talk do.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Calibration {
+    pub short: Coefficients,
+    pub long: Coefficients,
+}
+
+/// Of two logistic regressions.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Coefficients {
+    /// Of a passage's cosine, BM25 and share of named speakers: its own, then those of the passages
+    /// just before it, just after it, and far around it.
+    pub relevance: [f32; 12],
+    /// Of the reranker's best logit, the best cosine, and the share of the query's terms that
+    /// nobody said.
+    pub answerable: [f32; 3],
+    /// Below this sum of those three, the meeting does not say.
+    pub threshold: f32,
+}
+
+impl Calibration {
+    pub fn of(&self, is_long: bool) -> &Coefficients {
+        if is_long { &self.long } else { &self.short }
+    }
+}
+
+impl Coefficients {
+    pub fn relevance_of(&self, signals: &[f32; 12]) -> f32 {
+        dot(&self.relevance, signals)
+    }
+
+    pub fn answerability_of(&self, signals: &[f32; 3]) -> f32 {
+        dot(&self.answerable, signals)
+    }
+}
+
+fn dot(weights: &[f32], signals: &[f32]) -> f32 {
+    weights.iter().zip(signals).map(|(weight, signal)| weight * signal).sum()
+}

@@ -1,0 +1,54 @@
+#!/usr/bin/env python3
+"""Lays out the data of `ask`'s built-in model: scripts/meeting_data.py QMSUM OUT
+
+QMSUM holds train.jsonl, val.jsonl and test.jsonl. OUT gets train.jsonl, for the second stage of
+training; tune.jsonl, to fit the picking and the refusals to; and QMSum's test.jsonl with queries of
+other meetings added.
+"""
+
+import json
+import random
+import sys
+from pathlib import Path
+from typing import Any
+
+Meeting = dict[str, Any]
+
+SHORT = Path(__file__).resolve().parent.parent / "weights/meetings/data"
+# Enough of QMSum that the short meetings do not make the model forget it.
+QMSUM_STEP = 5
+FOREIGN_QUERIES = 3
+
+
+def read(path: Path) -> list[Meeting]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def write(path: Path, meetings: list[Meeting]) -> None:
+    path.write_text("".join(json.dumps(meeting) + "\n" for meeting in meetings))
+
+
+def with_foreign_queries(meetings: list[Meeting]) -> list[Meeting]:
+    """Meetings that share a speaker are of one series, and often do answer each other's queries."""
+    speakers = [{turn["speaker"] for turn in it["meeting_transcripts"]} for it in meetings]
+    draw = random.Random(0)
+    for meeting, own in zip(meetings, speakers, strict=True):
+        others = [it for it, theirs in zip(meetings, speakers, strict=True) if not own & theirs]
+        queries = [
+            {"query": it["query"]} for other in others for it in other["specific_query_list"]
+        ]
+        meeting["unanswered_query_list"] = draw.sample(queries, FOREIGN_QUERIES)
+    return meetings
+
+
+def main(qmsum: Path, out: Path) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    short = read(SHORT / "train.jsonl")
+    write(out / "train.jsonl", short + read(qmsum / "train.jsonl")[::QMSUM_STEP])
+    long = with_foreign_queries(read(qmsum / "val.jsonl"))
+    write(out / "tune.jsonl", short + read(SHORT / "validation.jsonl") + long)
+    write(out / "test.jsonl", with_foreign_queries(read(qmsum / "test.jsonl")))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,51 @@
+//! `goalsum tune --meetings`: gives a tuned BART what it needs to pick turns, refuse and check.
+
+use std::path::{Path, PathBuf};
+
+use goalsum_base::files::write_json;
+use goalsum_base::{Error, Result};
+use goalsum_core::meeting::{Meeting, Samples};
+use goalsum_core::model::bart::{Calibration, Grounding, Manifest};
+use goalsum_core::model::{CrossEncoder, ENTAILMENT, RERANKER};
+use goalsum_train::eval::calibration::calibrate;
+
+use super::ask::BartArgs;
+
+/// Fit how a tuned model picks a query's turns and when it refuses, and turn its checks on
+#[derive(clap::Args)]
+pub struct Args {
+    /// Meetings in QMSum's format, with spans and an unanswered_query_list
+    meetings: PathBuf,
+    /// The cross-encoder that compares a query with turns
+    #[arg(long, value_name = "DIR|NAME", default_value = RERANKER, help_heading = "Model")]
+    reranker: String,
+    /// The cross-encoder that says whether turns entail a sentence
+    #[arg(long, value_name = "DIR|NAME", default_value = ENTAILMENT, help_heading = "Model")]
+    entailment: String,
+    #[command(flatten)]
+    bart: BartArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let file = args.bart.model.as_deref().map(|folder| Path::new(folder).join(Manifest::FILE));
+    let file = file.filter(|file| file.exists()).ok_or_else(|| {
+        Error::usage("--model must be a tuned model's folder, since the result is saved there")
+    })?;
+    let meetings = Meeting::load_answered(&args.meetings, false)?;
+    let (reranker, entailment) =
+        (usable_anywhere(args.reranker)?, usable_anywhere(args.entailment)?);
+    let mut grounding = Grounding { reranker, entailment, calibration: Calibration::default() };
+    let (mut bart, device) = (args.bart.load()?, args.bart.device.options());
+    let mut samples = Samples::new(meetings, (&bart, &grounding), args.bart.encoders(), device)?;
+    grounding.calibration = calibrate(&mut samples)?;
+    bart.manifest.grounding = Some(grounding);
+    write_json(&file, &bart.manifest)?;
+    tracing::info!("saved in {}", file.display());
+    Ok(())
+}
+
+/// A cross-encoder that loads, under a name that holds in any working directory.
+fn usable_anywhere(name: String) -> Result<String> {
+    CrossEncoder::named(&name)?;
+    Ok(Path::new(&name).canonicalize().map_or(name, |folder| folder.display().to_string()))
+}
