@@ -50,6 +50,28 @@ def test_scores_agree(goalsum: engine.Goalsum, model: Path, report: Path, tmp_pa
     assert engine.largest_difference(engine.scores_of(ours), expected) < 1e-4
 
 
+def test_a_robertas_entailment_agrees(
+    goalsum: engine.Goalsum, report: Path, tmp_path: Path
+) -> None:
+    model = synthetic.write_tiny_encoder(tmp_path / "model", "tiny-roberta")
+    labels = dict(enumerate(["contradiction", "entailment", "neutral"]))
+    config = transformers.AutoConfig.from_pretrained(model, id2label=labels, initializer_range=0.2)
+    network = transformers.AutoModelForSequenceClassification.from_config(config).eval()
+    network.save_pretrained(tmp_path / "judge")
+    shutil.copy(model / "tokenizer.json", tmp_path / "judge")
+    flags = ("--lines", "--encoder", model, "--precision", "f32", "--query", QUERY)
+    ours = goalsum.summarize(report, *flags, "--reranker", tmp_path / "judge")
+
+    tokenizer = transformers.RobertaTokenizer.from_pretrained(tmp_path / "judge")
+    pairs = tokenizer([QUERY] * len(ours), [it["text"] for it in ours], padding=True)
+    with torch.no_grad():
+        logits = network(**pairs.convert_to_tensors("pt")).logits.softmax(-1)[:, 1:2].logit()
+    expected = ((logits - MATCH_LOGIT) / TEMPERATURE + torch.tensor(THRESHOLD).logit()).sigmoid()
+    expected *= engine.scores_of(goalsum.summarize(report, *flags)) >= THRESHOLD
+    assert expected[expected > 0].std() > 0.01
+    assert engine.largest_difference(engine.scores_of(ours), expected) < 1e-4
+
+
 def test_a_query_without_a_match_says_so(
     goalsum: engine.Goalsum, model: Path, report: Path, tmp_path: Path
 ) -> None:

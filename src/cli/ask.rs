@@ -217,7 +217,7 @@ fn notes(Answer { related_query, excerpt, quoted, dropped_sentences, .. }: &Answ
         notes += &format!(" ({} in part)", ranges(partial_turns));
     }
     if *quoted {
-        notes += "; quoting the closest, as no written sentence passed the checks";
+        notes += "; quoting the closest, as what was written failed the checks";
     } else if *dropped_sentences > 0 {
         notes += &format!("; unsupported sentences dropped: {dropped_sentences}");
     }

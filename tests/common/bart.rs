@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::Sandbox;
-use super::model::{save_random, words};
+use super::model::{save_random, words, write_cross_encoder};
+use super::{Outcome, Sandbox};
 
 /// The flags that keep every model local.
 pub const ENCODERS: &str = "--encoder model --query-encoder model";
@@ -36,6 +36,25 @@ impl Sandbox {
         let meeting = json!({"meeting_transcripts": turns.collect::<Value>(),
             "specific_query_list": queries.collect::<Value>()});
         sandbox.write("meeting.json", meeting.to_string());
+        sandbox
+    }
+
+    /// Also `tuned/`, which has learned the answers and is checked by `judge/`, and two more
+    /// queries, which the meeting does not answer.
+    pub fn with_grounded_bart(entails: bool) -> Self {
+        let sandbox = Self::with_bart();
+        write_cross_encoder(&sandbox.path("judge"), entails);
+        let mut meeting: Value = serde_json::from_str(&sandbox.read("meeting.json")).unwrap();
+        meeting["unanswered_query_list"] =
+            json!([{"query": "forests climate"}, {"query": "schools poverty"}]);
+        sandbox.write("meeting.json", meeting.to_string());
+        let recipe = "--tune decoder --history off --epochs 40 --batch 4 --rate 1e-2 --beams 1";
+        for command in [
+            format!("train --model bart --out tuned {recipe}"),
+            "tune --model tuned --reranker judge --entailment judge".into(),
+        ] {
+            sandbox.goalsum(&format!("{command} {ENCODERS} --meetings meeting.json")).succeeds();
+        }
         sandbox
     }
 }

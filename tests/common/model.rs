@@ -59,6 +59,21 @@ pub fn write(folder: &Path, seed: u64) {
     save_random(&folder.join("heads.safetensors"), &heads, middle_and_spread, &mut random);
 }
 
+/// A cross-encoder that takes every pair for a match, or none.
+pub fn write_cross_encoder(folder: &Path, matches: bool) {
+    write(folder, 0);
+    let mut tensors = encoder(pieces().len());
+    for (name, rows) in [("pooler.dense", HIDDEN), ("classifier", 1)] {
+        tensors.push((format!("{name}.weight"), vec![rows, HIDDEN]));
+        tensors.push((format!("{name}.bias"), vec![rows]));
+    }
+    let values: fn(&str) -> (f32, f32) = match matches {
+        true => |name| (if name == "classifier.bias" { 9.0 } else { 0.0 }, 0.0),
+        false => |name| (if name == "classifier.bias" { -9.0 } else { 0.0 }, 0.0),
+    };
+    save_random(&folder.join("model.safetensors"), &tensors, values, &mut fastrand::Rng::new());
+}
+
 /// Gives the model in `folder` random heads for the kinds of statement and the targets too.
 pub fn add_details(folder: &Path) {
     let path = folder.join("model.json");

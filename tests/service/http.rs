@@ -103,13 +103,14 @@ async fn summaries_and_the_model_are_those_of_grpc() {
 
 #[tokio::test]
 async fn answers_are_those_of_grpc() {
-    let sandbox = Sandbox::with_bart();
-    let server = Server::start(&sandbox, crate::answers::MODELS).await;
+    let sandbox = Sandbox::with_grounded_bart(true);
+    let server = Server::start(&sandbox, &crate::answers::MODELS.replace("bart", "tuned")).await;
     let request = AnswerRequest { transcript: sandbox.read("meeting.json"), ..Default::default() };
     let mut got: Vec<AnswerResponse> = server.post("/v1/answer", json!(request)).lines();
     let mut due = crate::answers::answers(&server, request).await.unwrap();
     [&mut got, &mut due].into_iter().for_each(|all| all.sort_by_key(|it| it.index));
-    assert!(got == due && got.len() > 1);
+    assert_eq!(got, due);
+    assert_eq!((got[1].answered, got[1].evidence[0].turn, got[5].answered), (true, 3, false));
 }
 
 #[tokio::test]

@@ -57,7 +57,7 @@ pub struct Answer {
     /// False if the meeting does not say.
     pub answered: bool,
     pub evidence: Vec<Evidence>,
-    /// Whether the answer is the evidence itself, as no written sentence passed the checks.
+    /// Whether the answer is the evidence itself, as what was written failed the checks.
     pub quoted: bool,
     pub dropped_sentences: usize,
     pub related_query: Option<String>,

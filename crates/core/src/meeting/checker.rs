@@ -8,7 +8,7 @@ use goalsum_base::Result;
 use super::encoders::LazyEncoder;
 use super::evidence::{self, Evidence, Line, gather, spoken};
 use super::relevance::Findings;
-use super::support::{Premise, premises};
+use super::support::{self, Support};
 use super::wording::{Speakers, Wording};
 use crate::model::CrossEncoder;
 use crate::model::bart::Grounding;
@@ -19,10 +19,10 @@ use crate::scheduler::TenantId;
 const CHORE_PAIRS: usize = 24;
 /// An answer that is made of quotations has at least this many words.
 const QUOTED_WORDS: usize = 60;
-/// The least log-odds of entailment for a sentence whose every term was said.
-const LEAST_ENTAILMENT: f32 = -2.0;
-/// How many more it takes if none was.
-const UNSAID_PENALTY: f32 = 4.0;
+/// The least log-odds that a sentence follows from its turn.
+const LEAST_ENTAILMENT: f32 = 0.0;
+/// A sentence is beside the point if the reranker's logit for its turn is this far below the best.
+const MOST_DIGRESSION: f32 = 1.0;
 
 pub struct Checker {
     reranker: LazyEncoder<Reranker>,
@@ -38,11 +38,14 @@ pub struct Reading<'a> {
     pub speakers: &'a Speakers,
 }
 
+/// A window of lines, and the reranker's logit for it.
+type Ranked = (Range<usize>, f32);
+
 pub struct Checked {
     pub answer: String,
     pub evidence: Vec<Evidence>,
     pub dropped_sentences: usize,
-    /// Whether no sentence was left, so that the answer is the evidence itself.
+    /// Whether too little was left, so that the answer is the evidence itself.
     pub quoted: bool,
 }
 
@@ -80,53 +83,55 @@ impl Checker {
         written: &str,
         is_cut: bool,
     ) -> Result<Checked> {
-        let Reading { lines, speakers, .. } = reading;
-        let (sentences, mut kept, mut places) =
-            (goalsum_document::sentences(written), vec![], vec![]);
+        let (sentences, ranked) =
+            (goalsum_document::sentences(written), self.ranked_windows(reading).await?);
+        let (mut kept, mut places) = (Vec::new(), Vec::new());
         for sentence in &sentences[..sentences.len().saturating_sub(is_cut.into())] {
-            if let Some(support) = self.support(reading, &sentence.text).await? {
+            // The first answers the query, and later ones may add to it.
+            let to_the_point = Some(&ranked[..]).filter(|_| kept.is_empty());
+            if let Some(source) = self.source(reading, &sentence.text, to_the_point).await? {
                 kept.push(sentence.text.as_str());
-                places.extend(support);
+                places.extend(source);
             }
         }
-        let (quoted, dropped_sentences) = (kept.is_empty(), sentences.len() - kept.len());
+        // A remnant of an answer would pass for the whole.
+        let quoted = kept.is_empty() || 2 * kept.len() < sentences.len();
         if quoted {
-            places = self.quotation(reading).await?;
+            (kept, places) = (Vec::new(), quotation(reading.lines, &ranked));
         }
-        let evidence = gather(lines, places, speakers);
+        let evidence = gather(reading.lines, places, reading.speakers);
         let answer = if quoted { spoken(&evidence, ["“", "”"]) } else { kept.join(" ") };
-        Ok(Checked { answer, evidence, dropped_sentences, quoted })
+        Ok(Checked { answer, evidence, dropped_sentences: sentences.len() - kept.len(), quoted })
     }
 
     /// The places of the lines from which a sentence follows, if there are such.
-    async fn support(&self, reading: Reading<'_>, sentence: &str) -> Result<Option<Vec<usize>>> {
-        let Reading { tenant, lines, speakers, .. } = reading;
-        let claim = Wording::of(sentence, speakers);
-        for Premise { places, coverage } in premises(&claim, lines, speakers) {
-            let premise = spoken(&gather(lines, places.iter().copied(), speakers), ["", ""]);
-            let logit =
-                logits(&self.entailment, tenant, vec![[premise, sentence.into()]]).await?[0];
-            if logit >= LEAST_ENTAILMENT + UNSAID_PENALTY * (1.0 - coverage) {
-                return Ok(Some(places));
-            }
+    async fn source(
+        &self,
+        Reading { tenant, query, lines, speakers }: Reading<'_>,
+        sentence: &str,
+        ranked: Option<&[Ranked]>,
+    ) -> Result<Option<Range<usize>>> {
+        let [claim, query] = [sentence, query].map(|text| Wording::of(text, speakers));
+        let Some(Support { source, premise }) = support::find(&claim, &query, lines, speakers)
+        else {
+            return Ok(None);
+        };
+        let digresses = |ranked: &[Ranked]| {
+            let mut best = ranked.iter().take_while(|it| it.1 >= ranked[0].1 - MOST_DIGRESSION);
+            !best.any(|(window, _)| window.start < source.end && source.start < window.end)
+        };
+        if !query.is_general() && ranked.is_some_and(digresses) {
+            return Ok(None);
         }
-        Ok(None)
+        let pair = [spoken(&gather(lines, premise.clone(), speakers), ["", ""]), sentence.into()];
+        let logit = logits(&self.entailment, tenant, vec![pair]).await?[0];
+        let lends_a_term = |&at: &usize| lines[at].terms.iter().any(|it| claim.terms.contains(it));
+        let start = (premise.start..source.start).find(lends_a_term).unwrap_or(source.start);
+        Ok((logit >= LEAST_ENTAILMENT).then_some(start..source.end))
     }
 
-    async fn quotation(&self, reading: Reading<'_>) -> Result<Vec<usize>> {
-        let mut places: Vec<usize> = Vec::new();
-        for (window, _) in self.ranked_windows(reading).await? {
-            if places.iter().map(|&at| reading.lines[at].words()).sum::<usize>() >= QUOTED_WORDS {
-                break;
-            }
-            places.retain(|at| !window.contains(at));
-            places.extend(window);
-        }
-        Ok(places)
-    }
-
-    /// With the reranker's logits, the best first.
-    async fn ranked_windows(&self, reading: Reading<'_>) -> Result<Vec<(Range<usize>, f32)>> {
+    /// The best first.
+    async fn ranked_windows(&self, reading: Reading<'_>) -> Result<Vec<Ranked>> {
         let Reading { tenant, query, lines, speakers } = reading;
         let pair = |window: &Range<usize>| {
             [query.into(), spoken(&gather(lines, window.clone(), speakers), ["", ""])]
@@ -140,6 +145,18 @@ impl Checker {
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         Ok(ranked)
     }
+}
+
+fn quotation(lines: &[Line], ranked: &[Ranked]) -> Vec<usize> {
+    let mut places: Vec<usize> = Vec::new();
+    for (window, _) in ranked {
+        if places.iter().map(|&at| lines[at].words()).sum::<usize>() >= QUOTED_WORDS {
+            break;
+        }
+        places.retain(|at| !window.contains(at));
+        places.extend(window.clone());
+    }
+    places
 }
 
 async fn logits(

@@ -33,7 +33,9 @@ static NUMBER_WORDS: WordList = WordList::new(
     "zero two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen \
      sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety \
      hundred thousand million billion half monday tuesday wednesday thursday friday saturday sunday \
-     january february april june july august september october november december",
+     first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth \
+     fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth \
+     january february march april june july august september october november december",
 );
 /// The most words of a speaker's name that are looked for together.
 const NAME_WORDS: usize = 8;

@@ -1,6 +1,8 @@
-//! `ask`, `rouge`, and `train` and `evaluate` with `--meetings`, on a tiny BART.
+//! `ask`, `rouge`, and `train`, `tune` and `evaluate` with `--meetings`, on a tiny BART.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod grounding;
 
 use common::bart::{ENCODERS, TOPICS};
 use common::{Outcome, Sandbox, assert_contains};
