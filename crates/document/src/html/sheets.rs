@@ -11,6 +11,8 @@ use crate::pdf::{Layout, Piece, PlacedPage, upright};
 const MOST_LINES: usize = 5_000;
 /// Where a file has no pages, it is cut after this many, at the next line that is below them all.
 const USUAL_LINES: usize = 300;
+/// Pixels above and below the text of a page that states no size, whose outermost lines may be running.
+const LOOSE_MARGIN: f64 = 6.0;
 const POINTS_PER_PIXEL: f32 = 0.75;
 
 #[derive(Default)]
@@ -120,7 +122,7 @@ impl Sheets {
             let page = match self.is_cut {
                 true => text.inflate(0.5 * text.width(), 0.5 * text.height() + 100.0),
                 false if page.area() > 0.0 => page.union(text),
-                false => text.inflate(0.1 * text.width(), 0.05 * text.height()),
+                false => text.inflate(0.1 * text.width(), LOOSE_MARGIN),
             };
             let [x, y, width, height] =
                 [page.x0, page.y0, page.width(), page.height()].map(|it| it as f32);

@@ -223,11 +223,21 @@ fn with_spans(text: &str, random: &mut fastrand::Rng) -> String {
     html
 }
 
-fn wrapped(text: &str, width: usize) -> Vec<String> {
+/// In pixels, at a size of 10.
+fn width(text: &str) -> f32 {
+    let of_letter = |letter| match letter {
+        'i' | 'l' | 't' | '.' | ' ' => 2.6,
+        'm' | 'w' | 'W' | '%' => 8.0,
+        _ => 5.0,
+    };
+    text.chars().map(of_letter).sum()
+}
+
+fn wrapped(text: &str, column: f32) -> Vec<String> {
     let mut lines = vec![String::new()];
     for word in text.split(' ') {
         match lines.last_mut() {
-            Some(line) if line.len() + word.len() < width => *line += &format!("{word} "),
+            Some(line) if width(line) + width(word) < column => *line += &format!("{word} "),
             _ => lines.push(format!("{word} ")),
         }
     }
@@ -256,7 +266,7 @@ fn converted(text: &str, converter: Converter, random: &mut fastrand::Rng) -> St
         .kern{margin-left:-0.6px} .big{font-size:40px;transform:matrix(.25,0,0,.25,0,0)}",
     );
     let mut body = String::new();
-    for (page, lines) in wrapped(text, 52).chunks(2 * ROWS).enumerate() {
+    for (page, lines) in wrapped(text, 235.0).chunks(2 * ROWS).enumerate() {
         let place = |at: usize| (40 + 265 * (at / ROWS), 120 + 13 * (at % ROWS));
         let mut boxes: Vec<_> =
             lines.iter().enumerate().map(|(at, it)| (place(at), &**it)).collect();
@@ -276,16 +286,7 @@ fn converted(text: &str, converter: Converter, random: &mut fastrand::Rng) -> St
                     let mut x = x as f32;
                     for word in line.split_whitespace() {
                         html += &format!("<span {}>{word}</span>", at(x));
-                        let width = |c| {
-                            if "ilt.".contains(c) {
-                                2.6
-                            } else if "mwW%".contains(c) {
-                                8.0
-                            } else {
-                                5.0
-                            }
-                        };
-                        x += 2.6 + word.chars().map(width).sum::<f32>();
+                        x += width(" ") + width(word);
                     }
                 }
                 _ => {
