@@ -18,6 +18,7 @@ pub fn is_unspaced(character: char) -> bool {
 }
 
 /// Two such characters count as a word.
+#[cfg(feature = "formats")]
 pub fn word_count(text: &str) -> usize {
     match text.is_ascii() {
         true => text.split_ascii_whitespace().count(),
