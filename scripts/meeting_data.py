@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Lays out the data of `ask`'s built-in model: scripts/meeting_data.py QMSUM OUT
 
-QMSUM holds train.jsonl, val.jsonl and test.jsonl. OUT gets train.jsonl, for the second stage of
-training; tune.jsonl, to fit the picking and the refusals to; and QMSum's test.jsonl with queries of
-other meetings added.
+QMSUM holds train.jsonl, val.jsonl and test.jsonl. OUT gets train.jsonl and reader.jsonl, for the
+second stages of BART and of the reader; tune.jsonl, to fit the picking and the refusals to; and
+QMSum's test.jsonl with queries of other meetings added.
 """
 
 import json
@@ -18,6 +18,9 @@ SHORT = Path(__file__).resolve().parent.parent / "weights/meetings/data"
 # Enough of QMSum that the short meetings do not make the model forget it.
 QMSUM_STEP = 5
 FOREIGN_QUERIES = 3
+# Those that have answer_words. The refusals are fitted to the others, which the reader never saw.
+READER_MEETINGS = 80
+DECISION = "What was decided"
 
 
 def read(path: Path) -> list[Meeting]:
@@ -41,12 +44,25 @@ def with_foreign_queries(meetings: list[Meeting]) -> list[Meeting]:
     return meetings
 
 
+def with_foreign_decisions(meetings: list[Meeting]) -> list[Meeting]:
+    """A reader is apt to give any decision for one on a subject that nobody raised."""
+    draw = random.Random(0)
+    asked = [it["query"] for meeting in meetings for it in meeting["specific_query_list"]]
+    decisions = [query for query in asked if query.startswith(DECISION)]
+    for meeting in meetings:
+        said = json.dumps(meeting).lower()
+        foreign = [it for it in decisions if it.rstrip("?").split()[-1].lower() not in said]
+        meeting["unanswered_query_list"] += [{"query": it} for it in draw.sample(foreign, 2)]
+    return meetings
+
+
 def main(qmsum: Path, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     short = read(SHORT / "train.jsonl")
     write(out / "train.jsonl", short + read(qmsum / "train.jsonl")[::QMSUM_STEP])
-    long = with_foreign_queries(read(qmsum / "val.jsonl"))
-    write(out / "tune.jsonl", short + read(SHORT / "validation.jsonl") + long)
+    write(out / "reader.jsonl", with_foreign_decisions(short[:READER_MEETINGS]))
+    unread = short[READER_MEETINGS:] + read(SHORT / "validation.jsonl")
+    write(out / "tune.jsonl", unread + with_foreign_queries(read(qmsum / "val.jsonl")))
     write(out / "test.jsonl", with_foreign_queries(read(qmsum / "test.jsonl")))
 
 

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use goalsum_backend::DeviceOptions;
 use goalsum_base::Result;
-#[cfg(feature = "cli")]
-use goalsum_core::model::bart::Bart;
 use goalsum_core::model::{Location, Model, is_offline};
+#[cfg(feature = "cli")]
+use goalsum_core::model::{bart::Bart, reader::Reader};
 use goalsum_core::pipeline::{Pipeline, Router};
 use goalsum_core::window::Stride;
 use goalsum_document::Languages;
@@ -34,10 +34,8 @@ static NAMED: [(&str, Files); 3] = [
 ];
 
 #[cfg(feature = "cli")]
-static MEETINGS: [(&str, &[u8]); 2] = [
-    ("answers.json", include_bytes!("../weights/meetings/answers.json")),
-    ("answers.safetensors", include_bytes!("../weights/meetings/answers.safetensors")),
-];
+static MEETINGS: Files =
+    files!("meetings": "answers.json", "answers.safetensors", "reader.json", "reader.safetensors");
 
 /// Whether a model for other languages may be downloaded when such text first comes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -115,8 +113,14 @@ impl Routing<'_> {
 pub fn answer_model(model: Option<&str>, copy: Option<&Path>) -> Result<Bart> {
     match model {
         Some(model) => Bart::named(model, copy),
-        None => Bart::load(Location::Embedded(&MEETINGS), copy),
+        None => Bart::load(Location::Embedded(MEETINGS), copy),
     }
+}
+
+/// The reader in a folder, or the built-in one.
+#[cfg(feature = "cli")]
+pub fn reader(folder: Option<&Path>) -> Result<Reader> {
+    Reader::load(folder.map_or(Location::Embedded(MEETINGS), Location::Folder))
 }
 
 #[cfg(test)]

@@ -26,7 +26,7 @@ pub struct Args {
     /// With --model, also the reranker that queries need, which is 90 MB more
     #[arg(long)]
     query: bool,
-    /// Also what ask and Answer need, which is 2.4 GB more
+    /// Also what ask and Answer need, which is 2.9 GB more
     #[arg(long)]
     ask: bool,
     /// With --ask: a tuned model's folder, or a BART checkpoint [default: the built-in model]
@@ -56,6 +56,7 @@ pub fn run(args: Args) -> Result<()> {
         for name in bart.manifest.grounding.iter().flat_map(|it| [&it.reranker, &it.entailment]) {
             CrossEncoder::named(name)?;
         }
+        bart.reader.iter().try_for_each(|reader| reader.weights(&bart.tokenizer).map(drop))?;
         print(format_args!("ready: answers by {}", bart.manifest.checkpoint.place))?;
     }
     Ok(())

@@ -28,6 +28,7 @@ mod serve;
 mod summarize;
 mod train;
 mod train_answers;
+mod train_reader;
 mod tune;
 mod tune_answers;
 
@@ -62,6 +63,7 @@ enum Command {
     Compare(compare::Args),
     Evaluate(Either<evaluate::Args, evaluate_answers::Args>),
     Train(Either<train::Args, train_answers::Args>),
+    TrainReader(train_reader::Args),
     Export(export::Args),
     Ask(ask::Args),
     Rouge(rouge::Args),
@@ -89,6 +91,7 @@ impl Command {
             Self::Evaluate(Either::Meetings(args)) => evaluate_answers::run(args),
             Self::Train(Either::Reports(args)) => train::run(args),
             Self::Train(Either::Meetings(args)) => train_answers::run(args),
+            Self::TrainReader(args) => train_reader::run(args),
             Self::Export(args) => export::run(args),
             Self::Ask(args) => ask::run(args),
             Self::Rouge(args) => rouge::run(args),

@@ -6,16 +6,21 @@ use goalsum_base::files::write_json;
 use goalsum_base::{Error, Result};
 use goalsum_core::meeting::{Meeting, Samples};
 use goalsum_core::model::bart::{Calibration, Grounding, Manifest};
+use goalsum_core::model::tensors::Storage;
 use goalsum_core::model::{CrossEncoder, ENTAILMENT, RERANKER};
 use goalsum_train::eval::calibration::calibrate;
 
 use super::ask::BartArgs;
+use crate::built_in;
 
 /// Fit how a tuned model picks a query's turns and when it refuses, and turn its checks on
 #[derive(clap::Args)]
 pub struct Args {
     /// Meetings in QMSum's format, with spans and an unanswered_query_list
     meetings: PathBuf,
+    /// The folder of a reader that has not seen these meetings [default: the built-in one]
+    #[arg(long, value_name = "DIR", help_heading = "Model")]
+    reader: Option<PathBuf>,
     /// The cross-encoder that compares a query with turns
     #[arg(long, value_name = "DIR|NAME", default_value = RERANKER, help_heading = "Model")]
     reranker: String,
@@ -27,8 +32,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let file = args.bart.model.as_deref().map(|folder| Path::new(folder).join(Manifest::FILE));
-    let file = file.filter(|file| file.exists()).ok_or_else(|| {
+    let folder = args.bart.model.as_deref().map(Path::new);
+    let folder = folder.filter(|it| it.join(Manifest::FILE).exists()).ok_or_else(|| {
         Error::usage("--model must be a tuned model's folder, since the result is saved there")
     })?;
     let meetings = Meeting::load_answered(&args.meetings, false)?;
@@ -36,11 +41,16 @@ pub fn run(args: Args) -> Result<()> {
         (usable_anywhere(args.reranker)?, usable_anywhere(args.entailment)?);
     let mut grounding = Grounding { reranker, entailment, calibration: Calibration::default() };
     let (mut bart, device) = (args.bart.load()?, args.bart.device.options());
+    let reader = built_in::reader(args.reader.as_deref())?;
+    bart.reader = Some(reader.clone());
     let mut samples = Samples::new(meetings, (&bart, &grounding), args.bart.encoders(), device)?;
     grounding.calibration = calibrate(&mut samples)?;
     bart.manifest.grounding = Some(grounding);
-    write_json(&file, &bart.manifest)?;
-    tracing::info!("saved in {}", file.display());
+    let mut values = reader.tuned.values().flat_map(|tensor| &tensor.values);
+    let fits_halves = values.all(|&value| Storage::F16.round(value) == value);
+    reader.save(folder, if fits_halves { Storage::F16 } else { Storage::F32 })?;
+    write_json(&folder.join(Manifest::FILE), &bart.manifest)?;
+    tracing::info!("saved in {}", folder.display());
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::model::{save_random, words, write_cross_encoder};
+use super::model::{save_random, words, write_cross_encoder, write_reader};
 use super::{Outcome, Sandbox};
 
 /// The flags that keep every model local.
@@ -18,6 +18,7 @@ pub const TOPICS: [(&str, &str); 4] = [
     ("water waste", "oceans and food"),
 ];
 
+const MARKERS: [&str; 4] = ["<s>", "<pad>", "</s>", "<unk>"];
 const WIDTH: usize = 32;
 const WIDE: usize = 48;
 const POSITIONS: usize = 64;
@@ -31,7 +32,8 @@ impl Sandbox {
             [json!({"speaker": "A", "content": topic}), json!({"speaker": "B", "content": answer})]
         });
         let queries = TOPICS.iter().enumerate().map(|(nth, (query, answer))| {
-            json!({"query": query, "answer": answer, "relevant_text_span": [[2 * nth, 2 * nth + 1]]})
+            json!({"query": query, "answer": answer, "answer_words": answer,
+                "relevant_text_span": [[2 * nth, 2 * nth + 1]]})
         });
         let meeting = json!({"meeting_transcripts": turns.collect::<Value>(),
             "specific_query_list": queries.collect::<Value>()});
@@ -39,8 +41,8 @@ impl Sandbox {
         sandbox
     }
 
-    /// Also `tuned/`, which has learned the answers and is checked by `judge/`, and two more
-    /// queries, which the meeting does not answer.
+    /// Also `tuned/`, which has learned the answers and is checked by `reader/` and `judge/`, and
+    /// two more queries, which the meeting does not answer.
     pub fn with_grounded_bart(entails: bool) -> Self {
         let sandbox = Self::with_bart();
         write_cross_encoder(&sandbox.path("judge"), entails);
@@ -48,10 +50,13 @@ impl Sandbox {
         meeting["unanswered_query_list"] =
             json!([{"query": "forests climate"}, {"query": "schools poverty"}]);
         sandbox.write("meeting.json", meeting.to_string());
+        write_reader(&sandbox.path("squad"), pieces().len());
+        let reading = "--from squad --model bart --out reader --epochs 100 --rate 5e-3";
+        sandbox.goalsum(&format!("train-reader meeting.json {reading}")).succeeds();
         let recipe = "--tune decoder --history off --epochs 40 --batch 4 --rate 1e-2 --beams 1";
         for command in [
             format!("train --model bart --out tuned {recipe}"),
-            "tune --model tuned --reranker judge --entailment judge".into(),
+            "tune --model tuned --reader reader --reranker judge --entailment judge".into(),
         ] {
             sandbox.goalsum(&format!("{command} {ENCODERS} --meetings meeting.json")).succeeds();
         }
@@ -59,12 +64,15 @@ impl Sandbox {
     }
 }
 
+fn pieces() -> Vec<&'static str> {
+    MARKERS.into_iter().chain(["A", "B", ":", "."]).chain(words()).collect()
+}
+
 fn write(folder: &Path) {
     std::fs::create_dir_all(folder).unwrap();
     let save = |name, json: Value| std::fs::write(folder.join(name), json.to_string()).unwrap();
-    let markers = ["<s>", "<pad>", "</s>", "<unk>"];
-    let pieces: Vec<_> = markers.into_iter().chain(["A", "B", ":", "."]).chain(words()).collect();
-    let added = markers.iter().enumerate().map(|(id, content)| {
+    let pieces = pieces();
+    let added = MARKERS.iter().enumerate().map(|(id, content)| {
         json!({"id": id, "content": content, "special": true, "normalized": false,
             "single_word": false, "lstrip": false, "rstrip": false})
     });

@@ -28,16 +28,7 @@ pub fn write(folder: &Path, seed: u64) {
     let save = |name, json: Value| std::fs::write(folder.join(name), json.to_string()).unwrap();
     let pieces = pieces();
     save("tokenizer.json", tokenizer(&pieces));
-    let config = json!({
-        "model_type": "bert",
-        "vocab_size": pieces.len(),
-        "hidden_size": HIDDEN,
-        "intermediate_size": WIDE,
-        "num_hidden_layers": LAYERS,
-        "num_attention_heads": 2,
-        "max_position_embeddings": 512,
-    });
-    save("config.json", config);
+    save("config.json", config("bert", pieces.len()));
     let alignments = ["center", "top", "bottom"].into_iter().cycle().take(GOALS);
     let manifest = json!({
         "pooling": "mean",
@@ -74,6 +65,17 @@ pub fn write_cross_encoder(folder: &Path, matches: bool) {
     save_random(&folder.join("model.safetensors"), &tensors, values, &mut fastrand::Rng::new());
 }
 
+/// A RoBERTa for question answering, which has no tokenizer of its own.
+pub fn write_reader(folder: &Path, vocabulary: usize) {
+    std::fs::create_dir_all(folder).unwrap();
+    std::fs::write(folder.join("config.json"), config("roberta", vocabulary).to_string()).unwrap();
+    let mut tensors = encoder(vocabulary);
+    tensors.push(("qa_outputs.weight".into(), vec![2, HIDDEN]));
+    tensors.push(("qa_outputs.bias".into(), vec![2]));
+    let mut random = fastrand::Rng::with_seed(0);
+    save_random(&folder.join("model.safetensors"), &tensors, middle_and_spread, &mut random);
+}
+
 /// Gives the model in `folder` random heads for the kinds of statement and the targets too.
 pub fn add_details(folder: &Path) {
     let path = folder.join("model.json");
@@ -85,6 +87,18 @@ pub fn add_details(folder: &Path) {
     let heads = [("weight".into(), vec![rows, HIDDEN]), ("bias".into(), vec![rows])];
     let mut random = fastrand::Rng::with_seed(0);
     save_random(&folder.join("heads.safetensors"), &heads, middle_and_spread, &mut random);
+}
+
+fn config(family: &str, vocabulary: usize) -> Value {
+    json!({
+        "model_type": family,
+        "vocab_size": vocabulary,
+        "hidden_size": HIDDEN,
+        "intermediate_size": WIDE,
+        "num_hidden_layers": LAYERS,
+        "num_attention_heads": 2,
+        "max_position_embeddings": 512,
+    })
 }
 
 fn pieces() -> Vec<String> {

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::ask;
 use crate::common::bart::{ENCODERS, TOPICS};
+use crate::common::model::write_reader;
 use crate::common::{Outcome, Sandbox, assert_contains};
 
 #[test]
@@ -35,6 +36,9 @@ fn what_the_turns_do_not_entail_gives_way_to_their_own_words() {
     let answer = ask(&sandbox, "meeting.json --model tuned").remove(0);
     assert_eq!(answer["answer"], "A: “water wells” B: “we built wells for villages”");
     assert_eq!((&answer["quoted"], &answer["dropped_sentences"]), (&json!(true), &json!(1)));
+    // With no span given, the reader marks the words, and the turn before says what they are about.
+    let marked = ask(&sandbox, "meeting.json --model tuned --spans located").remove(2);
+    assert_eq!(marked["answer"], "A: “fair pay” B: “jobs for women and justice”");
 
     let evaluate =
         format!("evaluate --meetings meeting.json --model tuned {ENCODERS} --format json");
@@ -50,7 +54,7 @@ fn tuning_needs_a_folder_and_both_kinds_of_query() {
     let sandbox = Sandbox::with_grounded_bart(true);
     let before = sandbox.read("tuned/answers.json");
     sandbox.write("answered.json", sandbox.read("meeting.json").replace("unanswered", "other"));
-    let flags = format!("{ENCODERS} --reranker judge --entailment");
+    let flags = format!("{ENCODERS} --reader reader --reranker judge --entailment");
     for (arguments, code, cause) in [
         (format!("meeting.json --model bart {flags} judge"), 2, "a tuned model's folder"),
         (format!("answered.json --model tuned {flags} judge"), 1, "and unanswered queries"),
@@ -62,4 +66,22 @@ fn tuning_needs_a_folder_and_both_kinds_of_query() {
         );
     }
     assert_eq!(sandbox.read("tuned/answers.json"), before);
+}
+
+#[test]
+fn a_reader_needs_words_that_were_said_and_barts_vocabulary() {
+    let sandbox = Sandbox::with_grounded_bart(true);
+    let meeting = sandbox.read("meeting.json");
+    sandbox.write("answered.json", meeting.replace("unanswered", "other"));
+    sandbox.write("unsaid.json", meeting.replace(r#"words":"oceans"#, r#"words":"seas"#));
+    write_reader(&sandbox.path("foreign"), 500);
+    for (arguments, cause) in [
+        ("answered.json --from squad", "and unanswered ones"),
+        ("unsaid.json --from squad", r#"meeting 1: no turn in the spans of "water waste""#),
+        ("meeting.json --from foreign", "no RoBERTa with BART's vocabulary"),
+        ("meeting.json --from model", "qa_outputs.weight"),
+    ] {
+        let command = format!("train-reader {arguments} --model bart --out other");
+        assert_contains(&sandbox.goalsum(&command).fails(1), cause);
+    }
 }

@@ -13,6 +13,7 @@ use goalsum_base::Result;
 use serde::Serialize;
 
 use super::checker::{Checked, Checker};
+use super::focus::{Focus, Ranking};
 use super::history::Step;
 use super::input::{Composer, Excerpt, Fit, Input, Subject};
 use super::worker::{Completion, Generating, Prompt};
@@ -101,7 +102,7 @@ impl Answerer {
         let checker = bart.manifest.grounding.as_ref().map(|it| Checker::start(it, device));
         Ok(Arc::new(Self {
             checker: checker.transpose()?,
-            composer: Composer::start(bart.tokenizer.clone(), encoders, device)?,
+            composer: Composer::start(&bart, encoders, device)?,
             bart,
             scheduler,
             lane_tokens: LANE_TOKENS * infos.len(),
@@ -183,7 +184,7 @@ pub struct Answers<'a> {
     /// Whether the least length goes by how much is read, so that a short answer is not padded.
     scales_length: bool,
     waiting: Vec<Step>,
-    started: Vec<(Step, Input)>,
+    started: Vec<(Step, Input, Ranking)>,
     /// What each query shows to those that it is related to, once that is known.
     shown: Vec<Option<String>>,
 }
@@ -222,7 +223,11 @@ impl Answers<'_> {
         let related = related.and_then(|it| Some((it, self.shown[it].as_deref()?)));
         let input = self.answerer.composer.input(&mut self.subject, query, related).await;
         let input = input.map_err(|error| error.within(format_args!("query {}", query + 1)))?;
-        if !self.is_answerable(query, &input).await? {
+        let ranking = match self.checker {
+            Some(checker) => checker.rank(self.subject.reading(query, &input)).await?,
+            None => Ranking::default(),
+        };
+        if !self.is_answerable(&input, &ranking) {
             let refusal =
                 self.answer(Step { query, related: None }, input, Checked::none(NOT_SAID));
             return Ok(Some(Answer { answered: false, ..refusal }));
@@ -236,30 +241,27 @@ impl Answers<'_> {
         // Turns with no words have no tokens, but take memory here.
         let cost = prompt.cache_tokens().max(input.excerpt.turns.len());
         self.lane.submit(prompt, cost);
-        self.started.push((step, input));
+        self.started.push((step, input, ranking));
         Ok(None)
     }
 
-    async fn is_answerable(&mut self, query: usize, input: &Input) -> Result<bool> {
-        let (Some(checker), Some(calibration), Some(findings)) =
-            (self.checker, self.subject.fit.calibration, &input.findings)
-        else {
-            return Ok(true);
-        };
-        let signals = checker.signals(self.subject.reading(query, &input.lines), findings).await?;
-        let coefficients = calibration.of(findings.is_long);
-        Ok(coefficients.answerability_of(&signals) >= coefficients.threshold)
+    fn is_answerable(&self, input: &Input, ranking: &Ranking) -> bool {
+        self.subject.fit.calibration.zip(input.findings.as_ref()).is_none_or(|(all, findings)| {
+            let coefficients = all.of(findings.is_long);
+            coefficients.answerability_of(&ranking.signals(findings)) >= coefficients.threshold
+        })
     }
 
     async fn finish(&mut self, Completion { query, tokens, logits }: Completion) -> Result<Answer> {
-        let at = self.started.iter().position(|(step, _)| step.query == query);
-        let (step, input) = self.started.remove(at.expect("it was started"));
+        let at = self.started.iter().position(|(step, ..)| step.query == query);
+        let (step, input, ranking) = self.started.remove(at.expect("it was started"));
         let written = self.answerer.bart.tokenizer.decode(&tokens)?;
         let reached_max_length = tokens.len() == self.settings.max_length;
         let checked = match self.checker {
             Some(checker) => {
-                let reading = self.subject.reading(query, &input.lines);
-                checker.check(reading, &written, reached_max_length).await?
+                let reading = self.subject.reading(query, &input);
+                let focus = Focus::new(reading, &input, ranking);
+                checker.check(reading, &focus, &written, reached_max_length).await?
             }
             None => Checked::none(&written),
         };

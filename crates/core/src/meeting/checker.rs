@@ -7,7 +7,7 @@ use goalsum_base::Result;
 
 use super::encoders::LazyEncoder;
 use super::evidence::{self, Evidence, Line, gather, spoken};
-use super::relevance::Findings;
+use super::focus::{Focus, Ranking};
 use super::support::{self, Support};
 use super::wording::{Speakers, Wording};
 use crate::model::CrossEncoder;
@@ -17,12 +17,8 @@ use crate::scheduler::TenantId;
 
 /// About the 2,048 tokens that the other encoders take at a time.
 const CHORE_PAIRS: usize = 24;
-/// An answer that is made of quotations has at least this many words.
-const QUOTED_WORDS: usize = 60;
 /// The least log-odds that a sentence follows from its turn.
 const LEAST_ENTAILMENT: f32 = 0.0;
-/// A sentence is beside the point if the reranker's logit for its turn is this far below the best.
-const MOST_DIGRESSION: f32 = 1.0;
 
 pub struct Checker {
     reranker: LazyEncoder<Reranker>,
@@ -37,9 +33,6 @@ pub struct Reading<'a> {
     pub lines: &'a [Line],
     pub speakers: &'a Speakers,
 }
-
-/// A window of lines, and the reranker's logit for it.
-type Ranked = (Range<usize>, f32);
 
 pub struct Checked {
     pub answer: String,
@@ -70,25 +63,19 @@ impl Checker {
         })
     }
 
-    /// In the order of `Coefficients::answerable`.
-    pub async fn signals(&self, reading: Reading<'_>, findings: &Findings) -> Result<[f32; 3]> {
-        let best = self.ranked_windows(reading).await?.first().map_or(0.0, |(_, logit)| *logit);
-        Ok([best, findings.best_cosine, findings.unsaid_share])
-    }
-
     /// Keeps the sentences that the lines support. `is_cut` if the last one is unfinished.
     pub async fn check(
         &self,
         reading: Reading<'_>,
+        focus: &Focus,
         written: &str,
         is_cut: bool,
     ) -> Result<Checked> {
-        let (sentences, ranked) =
-            (goalsum_document::sentences(written), self.ranked_windows(reading).await?);
+        let sentences = goalsum_document::sentences(written);
         let (mut kept, mut places) = (Vec::new(), Vec::new());
         for sentence in &sentences[..sentences.len().saturating_sub(is_cut.into())] {
             // The first answers the query, and later ones may add to it.
-            let to_the_point = Some(&ranked[..]).filter(|_| kept.is_empty());
+            let to_the_point = Some(focus).filter(|_| kept.is_empty());
             if let Some(source) = self.source(reading, &sentence.text, to_the_point).await? {
                 kept.push(sentence.text.as_str());
                 places.extend(source);
@@ -97,7 +84,7 @@ impl Checker {
         // A remnant of an answer would pass for the whole.
         let quoted = kept.is_empty() || 2 * kept.len() < sentences.len();
         if quoted {
-            (kept, places) = (Vec::new(), quotation(reading.lines, &ranked));
+            (kept, places) = (Vec::new(), focus.quotation(reading.lines));
         }
         let evidence = gather(reading.lines, places, reading.speakers);
         let answer = if quoted { spoken(&evidence, ["“", "”"]) } else { kept.join(" ") };
@@ -109,18 +96,14 @@ impl Checker {
         &self,
         Reading { tenant, query, lines, speakers }: Reading<'_>,
         sentence: &str,
-        ranked: Option<&[Ranked]>,
+        focus: Option<&Focus>,
     ) -> Result<Option<Range<usize>>> {
         let [claim, query] = [sentence, query].map(|text| Wording::of(text, speakers));
         let Some(Support { source, premise }) = support::find(&claim, &query, lines, speakers)
         else {
             return Ok(None);
         };
-        let digresses = |ranked: &[Ranked]| {
-            let mut best = ranked.iter().take_while(|it| it.1 >= ranked[0].1 - MOST_DIGRESSION);
-            !best.any(|(window, _)| window.start < source.end && source.start < window.end)
-        };
-        if !query.is_general() && ranked.is_some_and(digresses) {
+        if !query.is_general() && focus.is_some_and(|it| !it.meets(&source)) {
             return Ok(None);
         }
         let pair = [spoken(&gather(lines, premise.clone(), speakers), ["", ""]), sentence.into()];
@@ -130,8 +113,7 @@ impl Checker {
         Ok((logit >= LEAST_ENTAILMENT).then_some(start..source.end))
     }
 
-    /// The best first.
-    async fn ranked_windows(&self, reading: Reading<'_>) -> Result<Vec<Ranked>> {
+    pub async fn rank(&self, reading: Reading<'_>) -> Result<Ranking> {
         let Reading { tenant, query, lines, speakers } = reading;
         let pair = |window: &Range<usize>| {
             [query.into(), spoken(&gather(lines, window.clone(), speakers), ["", ""])]
@@ -142,21 +124,8 @@ impl Checker {
             ranked
                 .extend(windows.iter().cloned().zip(logits(&self.reranker, tenant, pairs).await?));
         }
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-        Ok(ranked)
+        Ok(Ranking::of(ranked))
     }
-}
-
-fn quotation(lines: &[Line], ranked: &[Ranked]) -> Vec<usize> {
-    let mut places: Vec<usize> = Vec::new();
-    for (window, _) in ranked {
-        if places.iter().map(|&at| lines[at].words()).sum::<usize>() >= QUOTED_WORDS {
-            break;
-        }
-        places.retain(|at| !window.contains(at));
-        places.extend(window.clone());
-    }
-    places
 }
 
 async fn logits(

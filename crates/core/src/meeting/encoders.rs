@@ -1,4 +1,4 @@
-//! The two encoders beside BART. Each has a worker of its own and is loaded when first needed, so
+//! The encoders beside BART. Each has a worker of its own and is loaded when first needed, so
 //! that only the meetings which need one ever wait for it.
 
 use std::sync::Arc;
@@ -40,11 +40,16 @@ impl<M: 'static> LazyEncoder<M> {
         device: DeviceOptions,
         start: fn(Encoder, DeviceOptions) -> Result<M>,
     ) -> Result<Self> {
-        let load = move || {
-            let started = Encoder::named(&name).and_then(|encoder| start(encoder, device));
-            // No fault of the meeting's, whatever its kind.
-            started.map_err(|cause| Error::model(cause).within(format_args!("the {role}")))
-        };
+        Self::of(role, move || start(Encoder::named(&name)?, device))
+    }
+
+    pub fn of(
+        role: &'static str,
+        load: impl Fn() -> Result<M> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        // No fault of the meeting's, whatever its kind.
+        let load =
+            move || load().map_err(|cause| Error::model(cause).within(format_args!("the {role}")));
         Ok(Self { chores: Chores::start(role)?, load: Arc::new(load) })
     }
 

@@ -62,6 +62,25 @@ pub fn lines(
     Ok(lines)
 }
 
+/// The places of the lines in which a turn says these words.
+pub fn saying(lines: &[Line], turn: usize, words: &str) -> Option<Range<usize>> {
+    let first = lines.iter().position(|line| line.turn == turn)?;
+    let own = lines[first..].iter().take_while(|line| line.turn == turn);
+    let texts: Vec<_> = own.map(|line| line.text.as_str()).collect();
+    // A span may end within a character.
+    let words = words.trim_matches(char::REPLACEMENT_CHARACTER);
+    let start = texts.join(" ").rfind(words).filter(|_| !words.is_empty())?;
+    let holder = |byte: usize| {
+        let mut end = 0;
+        let is_before = |text: &&&str| {
+            end += text.len() + 1;
+            end <= byte
+        };
+        first + texts.iter().take_while(is_before).count()
+    };
+    Some(holder(start)..holder(start + words.len() - 1) + 1)
+}
+
 /// Runs of neighbouring lines, each of which overlaps the next by about half.
 pub fn windows(lines: &[Line]) -> Vec<Range<usize>> {
     let (mut windows, mut start) = (Vec::new(), 0);
@@ -121,6 +140,15 @@ mod tests {
             assert!(
                 windows.iter().all(|it| lines[it.start + 1..it.end].iter().all(|it| it.follows))
             );
+        }
+    }
+
+    #[test]
+    fn marked_words_are_found_in_the_lines_of_their_own_turn() {
+        let said = [(0, "Rubber."), (1, "No steel."), (1, "Rubber."), (1, "In red."), (2, "Fine.")];
+        let lines = said.map(|(turn, text)| Line::new(turn, text.into(), true));
+        for (words, places) in [("Rubber.", Some(2..3)), ("steel. R", Some(1..3)), ("Fine", None)] {
+            assert_eq!(saying(&lines, 1, words), places, "{words}");
         }
     }
 

@@ -35,8 +35,7 @@ impl MeetingExamples {
         device: DeviceOptions,
     ) -> Result<Self> {
         let (tokenizer, most) = (&bart.tokenizer, bart.config().sizes(Side::Decoder).positions);
-        let (composer, mut listed) =
-            (Composer::start(tokenizer.clone(), encoders, device)?, Vec::new());
+        let (composer, mut listed) = (Composer::start(bart, encoders, device)?, Vec::new());
         let mut subject = |nth: usize, meeting: Meeting| {
             for (place, query) in meeting.queries.iter().enumerate() {
                 let words = tokenizer.encode(query.reference()?)?;

@@ -3,6 +3,8 @@
 //! All that takes more than a moment is cut into chores, so that meetings of any length share
 //! the tokenizer and the encoders, and a cancelled one stops at once.
 
+use std::ops::Range;
+
 use goalsum_backend::DeviceOptions;
 use goalsum_base::{Error, Result};
 use serde::Serialize;
@@ -12,13 +14,14 @@ use super::encoders::LazyEncoder;
 use super::evidence::{self, Line};
 use super::history::Similarities;
 use super::locate::{Encoded, Grain, Locator, Texts, pick};
-use super::relevance::{Findings, Survey};
+use super::reading::{Marked, Marker};
+use super::relevance::{Findings, Survey, signals};
 use super::tokenizing::{CHUNK_BYTES, Tokenizing};
 use super::transcript::{Piece, Transcript};
 use super::wording::{Wording, terms};
 use super::{Encoders, Meeting, Query, Spans};
 use crate::model::QueryVectors;
-use crate::model::bart::{Calibration, MAX_SOURCE_TOKENS, Tokenizer};
+use crate::model::bart::{Bart, Calibration, MAX_SOURCE_TOKENS, Tokenizer};
 use crate::pipeline::Embedder;
 use crate::scheduler::{Chores, TenantId};
 
@@ -51,9 +54,9 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn reading<'a>(&'a self, query: usize, lines: &'a [Line]) -> Reading<'a> {
+    pub fn reading<'a>(&'a self, query: usize, input: &'a Input) -> Reading<'a> {
         let (tenant, query) = (self.tenant, &self.queries[query].text);
-        Reading { tenant, query, lines, speakers: &self.transcript.speakers }
+        Reading { tenant, query, lines: &input.lines, speakers: &self.transcript.speakers }
     }
 }
 
@@ -64,6 +67,21 @@ pub struct Input {
     pub lines: Vec<Line>,
     /// For a query that was looked for, and so may be refused.
     pub findings: Option<Findings>,
+    /// The places of the lines whose words the reader marked.
+    pub marked: Option<Range<usize>>,
+}
+
+/// What is read of a meeting for one query.
+struct Choice {
+    pieces: Vec<Piece>,
+    findings: Option<Findings>,
+    marked: Option<Marked>,
+}
+
+impl Choice {
+    fn of(pieces: Vec<Piece>) -> Self {
+        Self { pieces, findings: None, marked: None }
+    }
 }
 
 /// What an input holds of its meeting.
@@ -82,14 +100,17 @@ pub struct Composer {
     tokenizing: Chores<()>,
     for_turns: LazyEncoder<Embedder>,
     for_queries: LazyEncoder<Box<dyn QueryVectors>>,
+    marker: Option<Marker>,
 }
 
 impl Composer {
-    pub fn start(tokenizer: Tokenizer, encoders: Encoders, device: DeviceOptions) -> Result<Self> {
+    pub fn start(bart: &Bart, encoders: Encoders, device: DeviceOptions) -> Result<Self> {
         // A chore is too small to be shared between devices.
         let (Encoders { for_turns, for_queries }, device) = (encoders, device.each()?[0]);
+        let marker = |reader| Marker::start(reader, bart.tokenizer.clone(), device);
         Ok(Self {
-            tokenizer,
+            tokenizer: bart.tokenizer.clone(),
+            marker: bart.reader.clone().map(marker).transpose()?,
             tokenizing: Chores::start("tokenizer")?,
             for_turns: LazyEncoder::start("turn encoder", for_turns, device, Embedder::start)?,
             for_queries: LazyEncoder::start(
@@ -156,17 +177,15 @@ impl Composer {
             (transcript.whole(spans), Wording::of(&query.text, &transcript.speakers));
         let length = transcript.length(&relevant);
         let is_sought = fit.calibration.is_some() && spans.is_none() && !wording.is_general();
-        let (pieces, findings) = if length <= room && (fit.truncate || !is_sought) {
-            (relevant, None)
-        } else if fit.truncate {
-            (transcript.beginning(relevant, room), None)
+        let Choice { pieces, findings, marked } = if fit.truncate && length > room {
+            Choice::of(transcript.beginning(relevant, room))
+        } else if is_sought && !fit.truncate {
+            self.seek(subject, (nth, &wording), relevant, room).await?
+        } else if length > room {
+            let survey = self.survey(subject, (nth, &wording), relevant, room).await?;
+            Choice::of(pick(&survey.passages, &survey.relevance(fit.calibration), room)?)
         } else {
-            let [least, most] = LOCATED_TOKENS;
-            let wanted = if is_sought { (length / 2).clamp(least, most).min(room) } else { room };
-            let survey = self.survey(subject, nth, relevant, room).await?;
-            let findings =
-                (is_sought && !wording.terms.is_empty()).then(|| survey.findings(&wording));
-            (pick(&survey.passages, &survey.relevance(fit.calibration), wanted)?, findings)
+            Choice::of(relevant)
         };
 
         let transcript = &subject.transcript;
@@ -175,31 +194,69 @@ impl Composer {
         let (located, cut_tokens) = if fit.truncate { (false, unread) } else { (unread > 0, 0) };
         source.extend(transcript.tokens(&pieces).into_iter().chain([self.tokenizer.end]));
         let lines = fit.calibration.map(|_| evidence::lines(transcript, &pieces, &self.tokenizer));
+        let lines = lines.transpose()?.unwrap_or_default();
+        let saying = |Marked { tokens, .. }| -> Result<_> {
+            let turn = transcript.turn_of(tokens.start);
+            Ok(evidence::saying(&lines, turn, &self.tokenizer.decode(&transcript.tokens[tokens])?))
+        };
+        let marked = marked.map(saying).transpose()?.flatten();
         let excerpt = Excerpt { turns, partial_turns, located, cut_tokens };
-        Ok(Input { source, excerpt, lines: lines.transpose()?.unwrap_or_default(), findings })
+        Ok(Input { source, excerpt, lines, findings, marked })
+    }
+
+    /// Cheap signs narrow the meeting down for the reader, whose words are then sure to be read.
+    async fn seek(
+        &self,
+        subject: &mut Subject,
+        (nth, wording): (usize, &Wording),
+        among: Vec<Piece>,
+        room: usize,
+    ) -> Result<Choice> {
+        let ([least, most], length) = (LOCATED_TOKENS, subject.transcript.length(&among));
+        let survey = self.survey(subject, (nth, wording), among, room).await?;
+        let Subject { queries, tenant, transcript, fit, .. } = &*subject;
+        let mut relevance = survey.relevance(fit.calibration);
+        let likely = pick(&survey.passages, &relevance, most.min(room))?;
+        // With no term, as in "What did Ana say?", all that the speaker said is the answer.
+        let marked = match self.marker.as_ref().filter(|_| !wording.terms.is_empty()) {
+            Some(marker) => {
+                let query = self.tokenizer.encode(&queries[nth].text)?;
+                marker.mark(*tenant, &query, transcript, &likely).await?
+            }
+            None => None,
+        };
+        for (passage, relevance) in survey.passages.iter().zip(&mut relevance) {
+            let holds = |it: &Marked| passage.pieces.iter().any(|piece| piece.overlaps(&it.tokens));
+            if marked.as_ref().is_some_and(holds) {
+                *relevance = f32::INFINITY;
+            }
+        }
+        let wanted = (length / 2).clamp(least, most).min(room);
+        let findings = marked.as_ref().map(|it| survey.findings(wording, it.confidence));
+        Ok(Choice { pieces: pick(&survey.passages, &relevance, wanted)?, findings, marked })
     }
 
     pub async fn survey_whole(&self, subject: &mut Subject, query: usize) -> Result<Survey> {
         let (all, room) = (subject.transcript.whole(None), subject.fit.max_tokens);
-        self.survey(subject, query, all, room).await
+        let wording = Wording::of(&subject.queries[query].text, &subject.transcript.speakers);
+        self.survey(subject, (query, &wording), all, room).await
     }
 
     async fn survey(
         &self,
         Subject { queries, tenant, transcript, locator, fit }: &mut Subject,
-        query: usize,
+        (query, wording): (usize, &Wording),
         among: Vec<Piece>,
         room: usize,
     ) -> Result<Survey> {
-        let query = &queries[query].text;
-        let wording = Wording::of(query, &transcript.speakers);
         let is_long = transcript.length(&among) > MAX_SOURCE_TOKENS;
         let grain = if is_long || fit.calibration.is_none() { Grain::COARSE } else { Grain::FINE };
-        let encode = |texts| self.encode(*tenant, texts);
+        let (query, encode) = (&queries[query].text, |texts| self.encode(*tenant, texts));
         let passages = locator
             .compare(transcript, (query, &wording.terms), among, (grain, room), encode)
             .await?;
-        Ok(Survey::new(transcript, &wording, passages, is_long))
+        let signals = fit.calibration.map(|_| signals(transcript, wording, &passages));
+        Ok(Survey { is_long, signals: signals.unwrap_or_default(), passages })
     }
 
     /// All that comes before the meeting, and the room that is left for that.

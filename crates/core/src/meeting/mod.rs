@@ -3,8 +3,8 @@
 //! May import `scheduler`, `engine`, `pipeline`, `query`, `ranking`, `model` and `document`.
 //!
 //! ```text
-//! tokenizing -> history -> locate  -> input -> checker -> worker -> checker
-//! (transcript)  (order)    (passages) (ids)    (refusal)  (BART)    (evidence)
+//! tokenizing -> history -> locate  -> reading -> input -> checker -> worker -> checker
+//! (transcript)  (order)    (passages) (words)    (ids)    (refusal)  (BART)    (evidence)
 //! ```
 //!
 //! `answerer` takes a meeting through these steps, `examples` as far as the input, and `samples`
@@ -16,9 +16,11 @@ mod checker;
 mod encoders;
 mod evidence;
 mod examples;
+mod focus;
 mod history;
 mod input;
 mod locate;
+mod reading;
 mod relevance;
 mod samples;
 mod support;
@@ -37,6 +39,7 @@ pub use examples::MeetingExamples;
 pub use goalsum_document::meeting::{MAX_QUERIES, MAX_TURNS, Meeting, Query, Turn, read_text};
 pub use history::History;
 pub use input::{Excerpt, Fit};
+pub use reading::{Lesson, lessons};
 pub use samples::{Sample, Samples};
 
 /// Where the turns for a query come from.

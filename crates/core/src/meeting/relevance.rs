@@ -18,6 +18,8 @@ const REACHES: [RangeInclusive<isize>; 4] = [0..=0, -2..=-1, 1..=2, -8..=8];
 /// What looking for a query found in the whole meeting.
 pub struct Findings {
     pub is_long: bool,
+    /// The reader's, in the words that it marked.
+    pub confidence: f32,
     pub best_cosine: f32,
     pub unsaid_share: f32,
 }
@@ -26,19 +28,11 @@ pub struct Findings {
 pub struct Survey {
     pub is_long: bool,
     pub passages: Vec<Passage>,
+    /// Empty without a calibration, which alone reads them.
     pub signals: Vec<[f32; 12]>,
 }
 
 impl Survey {
-    pub fn new(
-        transcript: &Transcript,
-        query: &Wording,
-        passages: Vec<Passage>,
-        is_long: bool,
-    ) -> Self {
-        Self { is_long, signals: signals(transcript, query, &passages), passages }
-    }
-
     pub fn relevance(&self, calibration: Option<Calibration>) -> Vec<f32> {
         match calibration {
             Some(it) => {
@@ -48,9 +42,10 @@ impl Survey {
         }
     }
 
-    pub fn findings(&self, query: &Wording) -> Findings {
+    pub fn findings(&self, query: &Wording, confidence: f32) -> Findings {
         Findings {
             is_long: self.is_long,
+            confidence,
             best_cosine: self.passages.iter().map(|it| it.cosine).fold(-1.0, f32::max),
             unsaid_share: unsaid_share(query, &self.passages),
         }
@@ -58,7 +53,7 @@ impl Survey {
 }
 
 /// In the order of `Coefficients::relevance`.
-fn signals(transcript: &Transcript, query: &Wording, passages: &[Passage]) -> Vec<[f32; 12]> {
+pub fn signals(transcript: &Transcript, query: &Wording, passages: &[Passage]) -> Vec<[f32; 12]> {
     let cosines = standardized(passages.iter().map(|it| it.cosine).collect());
     let named = |passage: &Passage| {
         transcript.spoken_by(&passage.pieces, &query.speakers) as f32 / passage.tokens.max(1) as f32

@@ -29,7 +29,7 @@ impl Samples {
         encoders: Encoders,
         device: DeviceOptions,
     ) -> Result<Self> {
-        let composer = Composer::start(bart.tokenizer.clone(), encoders, device)?;
+        let composer = Composer::start(bart, encoders, device)?;
         let max_tokens = bart.manifest.max_tokens;
         let calibration = Some(Calibration::default());
         let fit = Fit { spans: Spans::Located, max_tokens, truncate: false, calibration };
@@ -56,17 +56,17 @@ impl Samples {
     }
 
     /// Each query that could be refused: positive if the meeting answers it.
-    pub fn of_queries(&mut self, calibration: Calibration) -> Result<Vec<Sample<3>>> {
+    pub fn of_queries(&mut self, calibration: Calibration) -> Result<Vec<Sample<4>>> {
         let mut samples = Vec::new();
         for subject in &mut self.subjects {
             subject.fit.calibration = Some(calibration);
             for query in 0..subject.queries.len() {
                 let input = block_on(self.composer.input(subject, query, None))?;
                 let Some(findings) = &input.findings else { continue };
-                let reading = subject.reading(query, &input.lines);
+                let reading = subject.reading(query, &input);
                 samples.push(Sample {
                     is_long: findings.is_long,
-                    signals: block_on(self.checker.signals(reading, findings))?,
+                    signals: block_on(self.checker.rank(reading))?.signals(findings),
                     is_positive: !subject.queries[query].is_unanswered,
                 });
             }

@@ -33,12 +33,24 @@ pub fn key(passage: &[Piece]) -> PassageKey {
     [first.turn, first.words.start, last.turn, last.words.end]
 }
 
+impl Piece {
+    pub fn overlaps(&self, tokens: &Range<usize>) -> bool {
+        self.words.start < tokens.end && tokens.start < self.words.end
+    }
+}
+
+/// Each unbroken run of one turn's words.
+fn runs(pieces: &[Piece]) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let runs = pieces.chunk_by(|a, b| a.words.end == b.words.start && a.turn == b.turn);
+    runs.map(|run| (run[0].turn, run[0].words.start..run[run.len() - 1].words.end))
+}
+
 impl Transcript {
     fn speaker(&self, turn: usize) -> Range<usize> {
         self.offsets[2 * turn]..self.offsets[2 * turn + 1]
     }
 
-    fn words(&self, turn: usize) -> Range<usize> {
+    pub fn words(&self, turn: usize) -> Range<usize> {
         self.offsets[2 * turn + 1]..self.offsets[2 * turn + 2]
     }
 
@@ -69,6 +81,21 @@ impl Transcript {
         })
     }
 
+    /// Where each of [`Self::tokens`] is in the transcript, and which of them are each turn's words.
+    pub fn layout(&self, pieces: &[Piece]) -> (Vec<usize>, Vec<Range<usize>>) {
+        let (mut places, mut stretches) = (Vec::new(), Vec::new());
+        for (turn, words) in runs(pieces) {
+            places.extend(self.speaker(turn).chain(words.clone()));
+            stretches.push(places.len() - words.len()..places.len());
+        }
+        (places, stretches)
+    }
+
+    /// The turn that says a token.
+    pub fn turn_of(&self, token: usize) -> usize {
+        (self.offsets.partition_point(|&start| start <= token) - 1) / 2
+    }
+
     /// The tokens that these speakers say in the pieces.
     pub fn spoken_by(&self, pieces: &[Piece], speakers: &[usize]) -> usize {
         let own = pieces.iter().filter(|piece| speakers.contains(&self.speakers.of(piece.turn)));
@@ -78,15 +105,13 @@ impl Transcript {
     /// The pieces' unbroken runs of words: the turn, the tokens, and whether they go on from the
     /// run before with nothing left out.
     pub fn stretches(&self, pieces: &[Piece]) -> Vec<(usize, &[u32], bool)> {
-        let (runs, mut last_end) =
-            (pieces.chunk_by(|a, b| a.words.end == b.words.start && a.turn == b.turn), None);
-        let stretch = |run: &[Piece]| {
-            let (turn, words) = (run[0].turn, run[0].words.start..run[run.len() - 1].words.end);
+        let mut last_end = None;
+        let stretch = |(turn, words): (usize, Range<usize>)| {
             let is_opening = words.start == self.words(turn).start;
             let follows = last_end.replace(words.end) == Some(self.speaker(turn).start);
             (turn, &self.tokens[words], is_opening && follows)
         };
-        runs.filter(|run| !run[0].words.is_empty()).map(stretch).collect()
+        runs(pieces).filter(|(_, words)| !words.is_empty()).map(stretch).collect()
     }
 
     /// The turns that the pieces touch, and those of them that they do not cover.

@@ -16,6 +16,7 @@ mod profile;
 mod queries;
 mod query_vectors;
 mod random;
+pub mod reader;
 mod recalibration;
 mod scorer;
 pub mod tensors;
@@ -36,7 +37,7 @@ pub use profile::Profile;
 pub use queries::{Queries, push_joined};
 pub use query_vectors::QueryVectors;
 pub use random::Preset;
-pub use scorer::{Scorer, normalize};
+pub use scorer::{Plan, Scorer, normalize};
 pub use tokenizer::Tokenizer;
 pub use weights::Weights;
 

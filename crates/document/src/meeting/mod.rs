@@ -37,6 +37,9 @@ pub struct Query {
     /// Whether the meeting is known not to say. It is no part of a training run's data.
     #[serde(skip)]
     pub is_unanswered: bool,
+    /// The words of one turn that answer it. They train the reader alone.
+    #[serde(skip)]
+    pub answer_words: Option<String>,
 }
 
 impl Query {
@@ -47,6 +50,7 @@ impl Query {
             turns: None,
             is_general: false,
             is_unanswered: false,
+            answer_words: None,
         }
     }
 

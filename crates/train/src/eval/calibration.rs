@@ -5,7 +5,7 @@ use goalsum_core::meeting::{Sample, Samples};
 use goalsum_core::model::bart::Calibration;
 
 /// The share of answerable queries that the threshold refuses.
-const FALSE_REFUSALS: f32 = 0.03;
+const FALSE_REFUSALS: f32 = 0.04;
 const SWEEPS: usize = 100;
 /// The L2 penalty, which keeps the weights finite where the samples can be told apart exactly.
 const PENALTY: f32 = 0.1;

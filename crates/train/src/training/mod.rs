@@ -2,7 +2,7 @@
 //! the core.
 //!
 //! One loop, in `run`, trains any [`task::Task`]: a sentence classifier by each of the thesis's
-//! methods (`classifier`), or BART (`answers`).
+//! methods (`classifier`), BART (`answers`), or the `reader` beside it.
 
 pub mod answers;
 mod checkpoint;
@@ -12,6 +12,7 @@ mod learner;
 mod optimization;
 mod plan;
 mod progress;
+pub mod reader;
 mod record;
 mod released;
 mod run;

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 /// Where each field is in a manifest of either kind, and what a message calls it.
 const FIELDS: [(&str, &str); 10] = [
     ("/members/0/encoder/sha256", "encoder"),
-    ("/checkpoint/sha256", "BART checkpoint"),
+    ("/checkpoint/sha256", "pretrained checkpoint"),
     ("/training/encoders", "encoders beside BART"),
     ("/labels", "labels"),
     ("/training/from", "model to start from"),

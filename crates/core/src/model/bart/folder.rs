@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{Bart, Config, Grounding, MAX_SOURCE_TOKENS, Overrides, Settings, Tokenizer, Weights};
 use crate::model::encoder::{CONFIG, Checkpoint, TOKENIZER, WEIGHTS, parse_file};
+use crate::model::reader::Reader;
 use crate::model::tensors::{self, Storage, Tensors};
 use crate::model::{Location, Place, Source};
 
@@ -86,7 +87,9 @@ impl Bart {
     /// A tuned model.
     pub fn load(location: Location<'_>, copy: Option<&Path>) -> Result<Self> {
         let manifest = location.json(Manifest::FILE, Manifest::parse)?;
-        Self::assemble(location.home(), manifest, location.tensors(ADAPTER)?.tensors()?, copy)
+        let reader = manifest.grounding.as_ref().map(|_| Reader::load(location)).transpose()?;
+        let tuned = location.tensors(ADAPTER)?.tensors()?;
+        Ok(Self { reader, ..Self::assemble(location.home(), manifest, tuned, copy)? })
     }
 
     fn assemble(
@@ -121,6 +124,7 @@ impl Bart {
     /// Writes all but the checkpoint, which the manifest names.
     pub fn save(&self, folder: &Path, storage: Storage) -> Result<()> {
         tensors::save(&folder.join(ADAPTER), self.tuned(), storage, None)?;
+        self.reader.iter().try_for_each(|reader| reader.save(folder, storage))?;
         write_json(&folder.join(Manifest::FILE), &self.manifest)
     }
 
@@ -135,7 +139,7 @@ impl Bart {
         let tokenizer = Tokenizer::parse(&read_json(&path)?, config.vocab_size);
         let tokenizer = tokenizer.map_err(|error| error.within(path.display()))?;
         let weights = Weights::new(config, checkpoint.weights()?)?;
-        Ok(Self { manifest, tokenizer, settings, weights })
+        Ok(Self { manifest, tokenizer, reader: None, settings, weights })
     }
 }
 

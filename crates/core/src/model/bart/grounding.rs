@@ -25,10 +25,10 @@ pub struct Coefficients {
     /// Of a passage's cosine, BM25 and share of named speakers: its own, then those of the passages
     /// just before it, just after it, and far around it.
     pub relevance: [f32; 12],
-    /// Of the reranker's best logit, the best cosine, and the share of the query's terms that
-    /// nobody said.
-    pub answerable: [f32; 3],
-    /// Below this sum of those three, the meeting does not say.
+    /// Of the reader's confidence, the reranker's best logit, the best cosine, and the share of the
+    /// query's terms that nobody said.
+    pub answerable: [f32; 4],
+    /// Below this sum of those four, the meeting does not say.
     pub threshold: f32,
 }
 
@@ -43,7 +43,7 @@ impl Coefficients {
         dot(&self.relevance, signals)
     }
 
-    pub fn answerability_of(&self, signals: &[f32; 3]) -> f32 {
+    pub fn answerability_of(&self, signals: &[f32; 4]) -> f32 {
         dot(&self.answerable, signals)
     }
 }

@@ -33,6 +33,7 @@ pub use tokenizer::Tokenizer;
 use weights::Weights;
 
 use super::network::Parameters;
+use super::reader::Reader;
 use super::tensors::Tensors;
 use goalsum_base::Result;
 use goalsum_base::files::hex;
@@ -42,6 +43,8 @@ use goalsum_base::files::hex;
 pub struct Bart {
     pub manifest: Manifest,
     pub tokenizer: Tokenizer,
+    /// A grounded model has one.
+    pub reader: Option<Reader>,
     /// The checkpoint's own.
     settings: Settings,
     weights: Weights,
@@ -72,7 +75,7 @@ impl Bart {
     /// The checkpoint as it was published.
     pub fn untuned(&self) -> Result<Self> {
         let manifest = Manifest::over(self.manifest.checkpoint.clone());
-        Ok(Self { manifest, ..self.retuned(Tensors::new())? })
+        Ok(Self { manifest, reader: None, ..self.retuned(Tensors::new())? })
     }
 
     /// The checkpoint's settings under the tuned model's, under the caller's.

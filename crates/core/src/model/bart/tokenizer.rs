@@ -29,6 +29,10 @@ impl Tokenizer {
         Ok(Self { start: marker("<s>")?, end: marker("</s>")?, vocabulary, inner: Arc::new(inner) })
     }
 
+    pub fn vocabulary(&self) -> usize {
+        self.vocabulary
+    }
+
     /// Without markers.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
         let encoding = self.inner.encode_fast(text, false).map_err(Error::model)?;

@@ -151,9 +151,13 @@ impl<B: Training> Bert<B> {
         g: &mut Gradients<B>,
     ) -> Result<()> {
         let sum = a.embedding_sum.as_ref().expect("the activations were made for a backward pass");
-        for (nth, layer) in self.layers.iter_mut().enumerate().rev() {
+        let frozen = self.frozen_layers();
+        for (nth, layer) in self.layers.iter_mut().enumerate().skip(frozen).rev() {
             let saved = (&a.hidden[nth], &a.layers[nth]);
             layer.backward(&pass.in_layer(nth), saved, self.relative_bias.as_mut(), g)?;
+        }
+        if frozen > 0 {
+            return Ok(());
         }
         Self::drop_embeddings(pass, &mut g.hidden)?;
         self.embedding_norm.backward(pass, sum, &g.hidden, &mut g.sum)?;
@@ -165,6 +169,16 @@ impl<B: Training> Bert<B> {
             }
         }
         Ok(())
+    }
+
+    /// The lowest layers, in and under which nothing is trained, and so no gradient is needed.
+    fn frozen_layers(&mut self) -> usize {
+        let of_layers = self.layers.iter_mut().map(|layer| layer.trained().count());
+        let counts: Vec<_> = of_layers.collect();
+        match self.trained().count() > counts.iter().sum() {
+            true => 0,
+            false => counts.iter().take_while(|&&count| count == 0).count(),
+        }
     }
 
     fn drop_embeddings(pass: &Pass<'_, B>, tensor: &mut B::Tensor) -> Result<()> {

@@ -18,7 +18,8 @@ use cosines::Cosines;
 
 pub use cosines::normalize;
 use joined::Joined;
-use network::{Network, Plan};
+use network::Network;
+pub use network::Plan;
 use spans::Spans;
 
 /// Scores batches in the order in which they were submitted.
@@ -77,7 +78,11 @@ impl Encoder {
     }
 }
 
-fn open(options: DeviceOptions, members: &[Plan<'_>], tokens: usize) -> Result<Box<dyn Scorer>> {
+pub(super) fn open(
+    options: DeviceOptions,
+    members: &[Plan<'_>],
+    tokens: usize,
+) -> Result<Box<dyn Scorer>> {
     let adapted = members.iter().map(|plan| plan.weights).filter(|_| Plan::share_a_base(members));
     let workload = workload::of_encoder(members[0].weights, members[0].head, adapted);
     backend::open_with(options, &workload, |opened| -> Result<Box<dyn Scorer>> {

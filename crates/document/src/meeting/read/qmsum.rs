@@ -29,6 +29,8 @@ struct StoredQuery {
     answer: Option<String>,
     /// First and last turns.
     relevant_text_span: Option<Vec<[TurnNumber; 2]>>,
+    /// Our addition.
+    answer_words: Option<String>,
 }
 
 /// A typed transcript may start with a bracket too, as in `[00:01]` or `{vocalsound}`.
@@ -88,7 +90,9 @@ fn meeting(stored: StoredMeeting) -> Result<Meeting> {
     let mut meeting = Meeting::of(turns.collect())?;
     let lists = [(stored.general_query_list, true), (stored.specific_query_list, false)];
     for (list, is_general) in lists {
-        for StoredQuery { query, answer, relevant_text_span } in list.unwrap_or_default() {
+        for StoredQuery { query, answer, relevant_text_span, answer_words } in
+            list.unwrap_or_default()
+        {
             let turns = turns_of(&relevant_text_span.unwrap_or_default(), meeting.turns.len());
             let number = meeting.queries.len() + 1;
             let turns = turns.map_err(|error| error.within(format_args!("query {number}")))?;
@@ -96,6 +100,7 @@ fn meeting(stored: StoredMeeting) -> Result<Meeting> {
                 reference: answer,
                 turns,
                 is_general,
+                answer_words: answer_words.map(|words| Turn::new("", &words).text),
                 ..Query::new(&query)
             });
         }

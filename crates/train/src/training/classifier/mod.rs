@@ -7,10 +7,10 @@ mod examples;
 mod initial;
 mod job;
 mod members;
-mod network;
+pub(super) mod network;
 mod recipe;
 mod supervision;
-mod targets;
+pub(super) mod targets;
 mod task;
 mod teacher;
 #[cfg(test)]

@@ -1,23 +1,49 @@
 //! An encoder under its heads, as a network to train.
 
-use goalsum_backend::{DeviceOptions, Dropout, Training, on_backend};
+use goalsum_backend::{DeviceOptions, Dropout, Opened, Training, on_backend};
 use goalsum_base::Result;
-use goalsum_core::model::Model;
 use goalsum_core::model::network::{
     Activations, Bert, Builder, Classifier, Gradients, LossBuffers, Pass, Trained,
 };
+use goalsum_core::model::{Model, Plan};
 
 use super::targets::LabelledBatch;
 use super::{Recipe, Tuning};
 use crate::training::learner::{self, Learner, Network};
+use crate::training::optimization::Optimization;
+
+/// A network, and what of it is trained.
+pub struct Tuned<'a> {
+    pub plan: Plan<'a>,
+    /// The most in a batch.
+    pub tokens: usize,
+    pub trains: &'a (dyn Fn(&str) -> bool + Sync),
+    /// Whether that is more than the heads.
+    pub is_thawed: bool,
+}
 
 pub fn open(
     model: &Model,
     recipe: &Recipe,
     options: DeviceOptions,
 ) -> Result<Learner<LabelledBatch>> {
-    on_backend!(model.open_for_training(options)?, |backend| {
-        learner::new(BertNetwork::new(&backend, model, recipe)?, backend, recipe.optimization())
+    let (head, labels) = model.manifest().head(&model.manifest().members()[0]);
+    let tuned = Tuned {
+        plan: Plan { weights: model.weights(), head, labels, pooling: recipe.pooling },
+        tokens: recipe.batch_tokens,
+        trains: &|name| recipe.tune.trains(name),
+        is_thawed: recipe.tune != Tuning::Heads,
+    };
+    open_on(model.open_for_training(options)?, &tuned, recipe.optimization())
+}
+
+pub fn open_on(
+    device: Opened,
+    tuned: &Tuned<'_>,
+    optimization: Optimization,
+) -> Result<Learner<LabelledBatch>> {
+    on_backend!(device, |backend| {
+        learner::new(BertNetwork::new(&backend, tuned)?, backend, optimization)
     })
 }
 
@@ -32,17 +58,16 @@ struct BertNetwork<B: Training> {
 }
 
 impl<B: Training> BertNetwork<B> {
-    fn new(backend: &B, model: &Model, recipe: &Recipe) -> Result<Self> {
-        let (tokens, trains) = (recipe.batch_tokens, &|name: &str| recipe.tune.trains(name));
-        let builder = Builder { trains, ..Builder::new(backend, model.weights(), tokens) };
-        let (head, labels) = model.manifest().head(&model.manifest().members()[0]);
-        let thawed = recipe.tune != Tuning::Heads;
+    fn new(backend: &B, tuned: &Tuned<'_>) -> Result<Self> {
+        let &Tuned { plan: Plan { weights, head, labels, pooling }, tokens, trains, is_thawed } =
+            tuned;
+        let builder = Builder { trains, ..Builder::new(backend, weights, tokens) };
         Ok(Self {
             bert: Bert::new(&builder)?,
-            classifier: Classifier::new(&builder, head, labels, recipe.pooling)?,
+            classifier: Classifier::new(&builder, head, labels, pooling)?,
             slot: backend.slot(tokens, 1)?,
-            activations: Activations::new(&builder, thawed)?,
-            gradients: thawed.then(|| Gradients::new(&builder)).transpose()?,
+            activations: Activations::new(&builder, is_thawed)?,
+            gradients: is_thawed.then(|| Gradients::new(&builder)).transpose()?,
             buffers: LossBuffers::new(&builder, head, labels)?,
         })
     }
