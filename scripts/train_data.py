@@ -45,6 +45,16 @@ def reports(data: Path, out: Path) -> None:
         write(out / table.relative_to(data), rows)
 
 
+def written_report(_: Path, out: Path) -> None:
+    """Our own stretches, as one more report, so that each sentence is read among its neighbours."""
+    rows = (
+        {"nth": str(nth), "sentence": r["text"]}
+        | {str(goal): str(int(str(goal) in r["goals"].split())) for goal in range(1, 18)}
+        for nth, r in enumerate(read(WEIGHTS / "sentences/stretches.csv"), 1)
+    )
+    write(out / "corpus/train/written.csv", rows)
+
+
 def osdg(data: Path, out: Path) -> None:
     """Voters accepted seven passages in eight, so the two sides are drawn from apart."""
     rows = {r["text_id"]: r for r in read(data / "passages/osdg.csv")}
@@ -95,12 +105,12 @@ def others(data: Path, out: Path) -> None:
     write(out / "test/reports-zh.csv", (judged(r["text"], r["goals"], "", "zh") for r in chinese))
     for table in WEIGHTS.glob("sentences/*.csv"):
         rows = read(table)
-        if table.stem != "development":
+        if table.stem not in ["development", "test"]:
             write(out / "train" / table.name, rows)
             continue
         for language in {r["language"] for r in rows}:
             own = (r for r in rows if r["language"] == language)
-            write(out / f"development/plain-{language}.csv", own)
+            write(out / table.stem / f"plain-{language}.csv", own)
 
 
 def sample(_: Path, out: Path) -> None:
@@ -119,7 +129,7 @@ def sample(_: Path, out: Path) -> None:
 def main() -> None:
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    for lay_out in [reports, osdg, plans, wording, others, sample]:
+    for lay_out in [reports, written_report, osdg, plans, wording, others, sample]:
         lay_out(Path(sys.argv[1]), Path(sys.argv[2]))
 
 

@@ -45,11 +45,11 @@ def test_each_kind_of_statement_is_told(
     assert scored(goalsum, tmp_path, sentence)["statement"] == kind
 
 
-def test_no_development_sentence_is_trained_on() -> None:
+def test_no_held_out_sentence_is_trained_on() -> None:
     def texts(table: Path) -> set[str]:
         with table.open(encoding="utf-8") as file:
             return {row["text"] for row in csv.DictReader(file)}
 
     tables = {table.stem: texts(table) for table in WEIGHTS.glob("sentences/*.csv")}
-    held_out = tables.pop("development") | {WELLS}
+    held_out = tables.pop("development") | tables.pop("test") | {WELLS}
     assert not held_out & set().union(*tables.values())
