@@ -27,11 +27,8 @@ macro_rules! files {
 const MULTILINGUAL: &str = "multilingual";
 
 static DEFAULT: Files = files!(".");
-static NAMED: [(&str, Files); 3] = [
-    ("fast", files!("fast")),
-    ("large", files!("large": "model.json", "heads.safetensors")),
-    (MULTILINGUAL, files!("multilingual")),
-];
+static NAMED: [(&str, Files); 3] =
+    [("fast", files!("fast")), ("large", files!("large")), (MULTILINGUAL, files!("multilingual"))];
 
 #[cfg(feature = "cli")]
 static MEETINGS: Files =

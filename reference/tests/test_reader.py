@@ -22,7 +22,7 @@ def test_the_first_step_is_that_of_transformers(goalsum: engine.Goalsum, tmp_pat
     tokenizer = transformers.RobertaTokenizer.from_pretrained(bart)
     sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
     config = transformers.RobertaConfig(
-        vocab_size=405, intermediate_size=96, type_vocab_size=1, initializer_range=0.2, **sizes
+        vocab_size=405, intermediate_size=96, initializer_range=0.2, **sizes
     )
     torch.manual_seed(0)
     network = transformers.RobertaForQuestionAnswering(config).eval()

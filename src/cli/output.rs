@@ -9,7 +9,8 @@ use goalsum_base::{Error, ErrorKind, Result, files};
 use same_file::Handle;
 
 /// The files beside its weights that a model needs.
-const MODEL_FILES: [&str; 10] = [
+const MODEL_FILES: [&str; 11] = [
+    "reader.json",
     "model.json",
     "answers.json",
     "config.json",

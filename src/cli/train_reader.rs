@@ -28,6 +28,9 @@ pub struct Args {
     /// The BART whose tokens it reads [default: the built-in model]
     #[arg(long, env = "GOALSUM_ANSWER_MODEL", value_name = "DIR|NAME")]
     model: Option<String>,
+    /// That model's checkpoint, as a folder or a hub name [default: the one that it names]
+    #[arg(long, env = "GOALSUM_BART", value_name = "DIR|NAME")]
+    bart: Option<PathBuf>,
     /// The adapters' rank; a GPU trains multiples of 8
     #[arg(long, default_value_t = 8, value_parser = within(1..=256_usize))]
     rank: usize,
@@ -52,7 +55,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let Args { rank, epochs, rate, seed, save_as, .. } = args;
     let meetings = Meeting::load(&args.meetings)?;
-    let tokenizer = answer_model(args.model.as_deref(), None)?.tokenizer;
+    let tokenizer = answer_model(args.model.as_deref(), args.bart.as_deref())?.tokenizer;
     let reader = match Path::new(&args.from) {
         folder if folder.join(Reader::FILE).exists() => Reader::load(Location::Folder(folder))?,
         _ => Reader::published(&args.from)?,

@@ -6,7 +6,6 @@ use goalsum_base::files::write_json;
 use goalsum_base::{Error, Result};
 use goalsum_core::meeting::{Meeting, Samples};
 use goalsum_core::model::bart::{Calibration, Grounding, Manifest};
-use goalsum_core::model::tensors::Storage;
 use goalsum_core::model::{CrossEncoder, ENTAILMENT, RERANKER};
 use goalsum_train::eval::calibration::calibrate;
 
@@ -18,7 +17,7 @@ use crate::built_in;
 pub struct Args {
     /// Meetings in QMSum's format, with spans and an unanswered_query_list
     meetings: PathBuf,
-    /// The folder of a reader that has not seen these meetings [default: the built-in one]
+    /// The folder of a reader that has not seen these meetings [default: the model's, or the built-in one]
     #[arg(long, value_name = "DIR", help_heading = "Model")]
     reader: Option<PathBuf>,
     /// The cross-encoder that compares a query with turns
@@ -41,14 +40,15 @@ pub fn run(args: Args) -> Result<()> {
         (usable_anywhere(args.reranker)?, usable_anywhere(args.entailment)?);
     let mut grounding = Grounding { reranker, entailment, calibration: Calibration::default() };
     let (mut bart, device) = (args.bart.load()?, args.bart.device.options());
-    let reader = built_in::reader(args.reader.as_deref())?;
+    let own = bart.reader.take().filter(|_| args.reader.is_none());
+    let reader = own.map_or_else(|| built_in::reader(args.reader.as_deref()), Ok)?;
+    // A misfit is refused before the long pass over the meetings.
+    reader.weights(&bart.tokenizer)?;
     bart.reader = Some(reader.clone());
     let mut samples = Samples::new(meetings, (&bart, &grounding), args.bart.encoders(), device)?;
     grounding.calibration = calibrate(&mut samples)?;
     bart.manifest.grounding = Some(grounding);
-    let mut values = reader.tuned.values().flat_map(|tensor| &tensor.values);
-    let fits_halves = values.all(|&value| Storage::F16.round(value) == value);
-    reader.save(folder, if fits_halves { Storage::F16 } else { Storage::F32 })?;
+    reader.copy_to(folder)?;
     write_json(&folder.join(Manifest::FILE), &bart.manifest)?;
     tracing::info!("saved in {}", folder.display());
     Ok(())

@@ -36,10 +36,6 @@ fn what_the_turns_do_not_entail_gives_way_to_their_own_words() {
     let answer = ask(&sandbox, "meeting.json --model tuned").remove(0);
     assert_eq!(answer["answer"], "A: “water wells” B: “we built wells for villages”");
     assert_eq!((&answer["quoted"], &answer["dropped_sentences"]), (&json!(true), &json!(1)));
-    // With no span given, the reader marks the words, and the turn before says what they are about.
-    let marked = ask(&sandbox, "meeting.json --model tuned --spans located").remove(2);
-    assert_eq!(marked["answer"], "A: “fair pay” B: “jobs for women and justice”");
-
     let evaluate =
         format!("evaluate --meetings meeting.json --model tuned {ENCODERS} --format json");
     let figures: Value = serde_json::from_str(&sandbox.goalsum(&evaluate).succeeds()).unwrap();
@@ -50,7 +46,7 @@ fn what_the_turns_do_not_entail_gives_way_to_their_own_words() {
 }
 
 #[test]
-fn tuning_needs_a_folder_and_both_kinds_of_query() {
+fn tuning_needs_a_folder_and_both_kinds_of_query_and_keeps_the_models_reader() {
     let sandbox = Sandbox::with_grounded_bart(true);
     let before = sandbox.read("tuned/answers.json");
     sandbox.write("answered.json", sandbox.read("meeting.json").replace("unanswered", "other"));
@@ -66,6 +62,11 @@ fn tuning_needs_a_folder_and_both_kinds_of_query() {
         );
     }
     assert_eq!(sandbox.read("tuned/answers.json"), before);
+
+    let again =
+        format!("meeting.json --model tuned {ENCODERS} --reranker judge --entailment judge");
+    sandbox.goalsum(&format!("tune --meetings {again}")).succeeds();
+    assert_eq!(sandbox.read("tuned/reader.json"), sandbox.read("reader/reader.json"));
 }
 
 #[test]

@@ -246,10 +246,9 @@ impl Answers<'_> {
     }
 
     fn is_answerable(&self, input: &Input, ranking: &Ranking) -> bool {
-        self.subject.fit.calibration.zip(input.findings.as_ref()).is_none_or(|(all, findings)| {
-            let coefficients = all.of(findings.is_long);
-            coefficients.answerability_of(&ranking.signals(findings)) >= coefficients.threshold
-        })
+        let sought = self.subject.fit.calibration.zip(input.findings.as_ref());
+        sought
+            .is_none_or(|(it, findings)| !it.refuses(findings.is_long, &ranking.signals(findings)))
     }
 
     async fn finish(&mut self, Completion { query, tokens, logits }: Completion) -> Result<Answer> {

@@ -62,23 +62,20 @@ pub fn lines(
     Ok(lines)
 }
 
-/// The places of the lines in which a turn says these words.
-pub fn saying(lines: &[Line], turn: usize, words: &str) -> Option<Range<usize>> {
-    let first = lines.iter().position(|line| line.turn == turn)?;
-    let own = lines[first..].iter().take_while(|line| line.turn == turn);
-    let texts: Vec<_> = own.map(|line| line.text.as_str()).collect();
-    // A span may end within a character.
-    let words = words.trim_matches(char::REPLACEMENT_CHARACTER);
-    let start = texts.join(" ").rfind(words).filter(|_| !words.is_empty())?;
-    let holder = |byte: usize| {
-        let mut end = 0;
-        let is_before = |text: &&&str| {
-            end += text.len() + 1;
-            end <= byte
-        };
-        first + texts.iter().take_while(is_before).count()
-    };
-    Some(holder(start)..holder(start + words.len() - 1) + 1)
+/// The places of the lines in which a turn says what follows `before` in `through`. Both are
+/// openings of what was read of it.
+pub fn saying(lines: &[Line], turn: usize, [before, through]: [&str; 2]) -> Option<Range<usize>> {
+    // Tokens may end within a character.
+    let is_kept = |c: &char| !c.is_whitespace() && *c != char::REPLACEMENT_CHARACTER;
+    let length = |text: &str| text.chars().filter(is_kept).count();
+    let (marked, mut end) = (length(before)..length(through), 0);
+    let mut places = (0..lines.len()).filter(|&at| lines[at].turn == turn).filter(|&at| {
+        let start = end;
+        end += length(&lines[at].text);
+        start < marked.end && marked.start < end
+    });
+    let first = places.next()?;
+    Some(first..places.last().unwrap_or(first) + 1)
 }
 
 /// Runs of neighbouring lines, each of which overlaps the next by about half.
@@ -144,11 +141,15 @@ mod tests {
     }
 
     #[test]
-    fn marked_words_are_found_in_the_lines_of_their_own_turn() {
-        let said = [(0, "Rubber."), (1, "No steel."), (1, "Rubber."), (1, "In red."), (2, "Fine.")];
+    fn marked_words_are_found_by_their_place_and_not_by_their_look() {
+        let said = [(0, "May?"), (1, "In May."), (1, "Maybe."), (1, "Or not."), (2, "Fine.")];
         let lines = said.map(|(turn, text)| Line::new(turn, text.into(), true));
-        for (words, places) in [("Rubber.", Some(2..3)), ("steel. R", Some(1..3)), ("Fine", None)] {
-            assert_eq!(saying(&lines, 1, words), places, "{words}");
+        for (openings, places) in [
+            (["In", "In May"], Some(1..2)),
+            (["In May.", "In May. Maybe. Or"], Some(2..4)),
+            (["", ""], None),
+        ] {
+            assert_eq!(saying(&lines, 1, openings), places, "{openings:?}");
         }
     }
 

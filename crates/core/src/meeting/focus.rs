@@ -8,12 +8,14 @@ use super::input::Input;
 use super::relevance::Findings;
 use super::wording::{Wording, frequency};
 
-/// Unless the reader has settled it, an answer made of quotations has at least this many words.
+/// An answer made of quotations has at least this many words.
 const QUOTED_WORDS: usize = 60;
 /// A window is beside the point if the reranker's logit for it is this far below the best.
 const MOST_DIGRESSION: f32 = 1.0;
 /// The most lines before the marked ones that are quoted to say what those are about.
 const LEAD_UP_LINES: usize = 3;
+/// The talk after them, where an offer is turned down or a figure corrected.
+const SEQUEL_WORDS: usize = 30;
 
 /// Windows of lines with the reranker's logits, the best first.
 #[derive(Default)]
@@ -36,34 +38,31 @@ impl Ranking {
 }
 
 pub struct Focus {
-    /// The reader's lines, with their lead-up.
+    /// The reader's lines, with what they need around them.
     marked: Option<Range<usize>>,
-    /// Empty if those lines settle the query.
     ranking: Ranking,
 }
 
 impl Focus {
-    /// A long meeting talks a matter over, so there the reader's few words are never all of it.
+    /// In a long meeting, an unsure reader has most likely been asked to sum up a discussion.
     pub fn new(
         Reading { query, lines, speakers, .. }: Reading<'_>,
         input: &Input,
         ranking: Ranking,
     ) -> Self {
-        let (is_sure, is_long) =
-            input.findings.as_ref().map_or((false, true), |it| (it.confidence > 0.0, it.is_long));
-        let marked = input.marked.clone().filter(|_| is_sure || !is_long);
-        let is_settled = marked.is_some() && is_sure && !is_long;
-        Self {
-            marked: marked.map(|it| with_lead_up(lines, it, &Wording::of(query, speakers))),
-            ranking: if is_settled { Ranking::default() } else { ranking },
-        }
+        let is_heeded =
+            input.findings.as_ref().is_some_and(|it| it.confidence > 0.0 || !it.is_long);
+        let query = Wording::of(query, speakers);
+        let widened = |marked| with_sequel(lines, with_lead_up(lines, marked, &query));
+        Self { marked: input.marked.clone().filter(|_| is_heeded).map(widened), ranking }
     }
 
-    /// Whether some of these lines are to the point.
+    /// Whether both take some of these lines to be to the point.
     pub fn meets(&self, places: &Range<usize>) -> bool {
+        let overlaps = |it: &Range<usize>| it.start < places.end && places.start < it.end;
         let least = self.ranking.best() - MOST_DIGRESSION;
-        let best = self.ranking.0.iter().take_while(|it| it.1 >= least).map(|it| &it.0);
-        best.chain(&self.marked).any(|it| it.start < places.end && places.start < it.end)
+        let mut best = self.ranking.0.iter().take_while(|it| it.1 >= least);
+        best.any(|(window, _)| overlaps(window)) && self.marked.as_ref().is_none_or(overlaps)
     }
 
     /// The places of the lines that can stand for an answer.
@@ -78,6 +77,14 @@ impl Focus {
         }
         places
     }
+}
+
+fn with_sequel(lines: &[Line], Range { start, mut end }: Range<usize>) -> Range<usize> {
+    let mut words = 0;
+    while let Some(line) = lines.get(end).filter(|line| line.follows && words < SEQUEL_WORDS) {
+        (end, words) = (end + 1, words + line.words());
+    }
+    start..end
 }
 
 /// Goes back for the lines that name more of what was asked about, as "It is cheap" names nothing.
@@ -98,12 +105,24 @@ mod tests {
     use super::super::wording::Speakers;
     use super::*;
 
+    fn lines(said: &[&str]) -> Vec<Line> {
+        (0..).zip(said).map(|(at, &it)| Line::new(at, it.into(), at > 0)).collect()
+    }
+
+    #[test]
+    fn marked_words_are_quoted_with_the_talk_that_may_overturn_them() {
+        let talk = "word ".repeat(SEQUEL_WORDS);
+        let mut lines = lines(&["They cost twelve.", "No.", "Fourteen now.", &talk, "Next."]);
+        assert_eq!(with_sequel(&lines, 0..1), 0..4);
+        lines[3].follows = false;
+        assert_eq!(with_sequel(&lines, 0..1), 0..3);
+    }
+
     #[test]
     fn marked_lines_take_in_only_the_lead_up_that_names_their_subject() {
         let said =
             ["The roof leaks.", "What about solar cells?", "No.", "They are dear.", "Cells break."];
-        let lines =
-            Vec::from_iter((0..).zip(said).map(|(at, it)| Line::new(at, it.into(), at > 0)));
+        let lines = lines(&said);
         for (query, marked, quoted) in [
             ("Why no solar cells?", 3..4, 1..4),
             ("Why no cells?", 4..5, 4..5),

@@ -74,13 +74,13 @@ pub struct Input {
 /// What is read of a meeting for one query.
 struct Choice {
     pieces: Vec<Piece>,
-    findings: Option<Findings>,
-    marked: Option<Marked>,
+    /// With the tokens that the reader marked.
+    found: Option<(Findings, Range<usize>)>,
 }
 
 impl Choice {
     fn of(pieces: Vec<Piece>) -> Self {
-        Self { pieces, findings: None, marked: None }
+        Self { pieces, found: None }
     }
 }
 
@@ -177,10 +177,17 @@ impl Composer {
             (transcript.whole(spans), Wording::of(&query.text, &transcript.speakers));
         let length = transcript.length(&relevant);
         let is_sought = fit.calibration.is_some() && spans.is_none() && !wording.is_general();
-        let Choice { pieces, findings, marked } = if fit.truncate && length > room {
+        let Choice { pieces, found } = if fit.truncate && length > room {
             Choice::of(transcript.beginning(relevant, room))
         } else if is_sought && !fit.truncate {
-            self.seek(subject, (nth, &wording), relevant, room).await?
+            let words = source[1..].rsplit(|&it| it == self.tokenizer.end).nth(1);
+            self.seek(
+                subject,
+                (nth, &wording, words.expect("it ends with the query")),
+                relevant,
+                room,
+            )
+            .await?
         } else if length > room {
             let survey = self.survey(subject, (nth, &wording), relevant, room).await?;
             Choice::of(pick(&survey.passages, &survey.relevance(fit.calibration), room)?)
@@ -195,9 +202,12 @@ impl Composer {
         source.extend(transcript.tokens(&pieces).into_iter().chain([self.tokenizer.end]));
         let lines = fit.calibration.map(|_| evidence::lines(transcript, &pieces, &self.tokenizer));
         let lines = lines.transpose()?.unwrap_or_default();
-        let saying = |Marked { tokens, .. }| -> Result<_> {
+        let (findings, marked) = found.unzip();
+        let saying = |tokens: Range<usize>| -> Result<_> {
             let turn = transcript.turn_of(tokens.start);
-            Ok(evidence::saying(&lines, turn, &self.tokenizer.decode(&transcript.tokens[tokens])?))
+            let [before, through] = [tokens.start, tokens.end]
+                .map(|end| self.tokenizer.decode(&transcript.opening(&pieces, turn, end)));
+            Ok(evidence::saying(&lines, turn, [&before?, &through?]))
         };
         let marked = marked.map(saying).transpose()?.flatten();
         let excerpt = Excerpt { turns, partial_turns, located, cut_tokens };
@@ -208,21 +218,18 @@ impl Composer {
     async fn seek(
         &self,
         subject: &mut Subject,
-        (nth, wording): (usize, &Wording),
+        (nth, wording, query): (usize, &Wording, &[u32]),
         among: Vec<Piece>,
         room: usize,
     ) -> Result<Choice> {
         let ([least, most], length) = (LOCATED_TOKENS, subject.transcript.length(&among));
         let survey = self.survey(subject, (nth, wording), among, room).await?;
-        let Subject { queries, tenant, transcript, fit, .. } = &*subject;
+        let Subject { tenant, transcript, fit, .. } = &*subject;
         let mut relevance = survey.relevance(fit.calibration);
         let likely = pick(&survey.passages, &relevance, most.min(room))?;
         // With no term, as in "What did Ana say?", all that the speaker said is the answer.
         let marked = match self.marker.as_ref().filter(|_| !wording.terms.is_empty()) {
-            Some(marker) => {
-                let query = self.tokenizer.encode(&queries[nth].text)?;
-                marker.mark(*tenant, &query, transcript, &likely).await?
-            }
+            Some(marker) => marker.mark(*tenant, query, transcript, &likely).await?,
             None => None,
         };
         for (passage, relevance) in survey.passages.iter().zip(&mut relevance) {
@@ -232,8 +239,8 @@ impl Composer {
             }
         }
         let wanted = (length / 2).clamp(least, most).min(room);
-        let findings = marked.as_ref().map(|it| survey.findings(wording, it.confidence));
-        Ok(Choice { pieces: pick(&survey.passages, &relevance, wanted)?, findings, marked })
+        let found = marked.map(|it| (survey.findings(wording, it.confidence), it.tokens));
+        Ok(Choice { pieces: pick(&survey.passages, &relevance, wanted)?, found })
     }
 
     pub async fn survey_whole(&self, subject: &mut Subject, query: usize) -> Result<Survey> {

@@ -111,7 +111,7 @@ fn tokens_of(
     tokenizer: &Tokenizer,
 ) -> Result<Range<usize>> {
     let is_marked = |&turn: &usize| query.turns.as_ref().is_none_or(|it| it.contains(turn));
-    let said = |turn: usize| Some((turn, turns[turn].text.rfind(words)?));
+    let said = |turn: usize| Some((turn, last_whole(&turns[turn].text, words)?));
     let found = (0..turns.len()).rev().filter(is_marked).find_map(said);
     let (turn, at) = found.filter(|_| !words.is_empty()).ok_or_else(|| {
         Error::input(format_args!("no turn in the spans of {:?} has its answer_words", query.text))
@@ -124,4 +124,12 @@ fn tokens_of(
     // Part of a word may take more tokens than all of it.
     let start = tokens_before(at)?.min(own.end - 1);
     Ok(start..tokens_before(at + words.len())?.clamp(start + 1, own.end))
+}
+
+/// Where the words last stand by themselves, as "ten" does not in "often".
+fn last_whole(text: &str, words: &str) -> Option<usize> {
+    text.rmatch_indices(words).map(|(at, _)| at).find(|&at| {
+        !text[..at].ends_with(char::is_alphanumeric)
+            && !text[at + words.len()..].starts_with(char::is_alphanumeric)
+    })
 }

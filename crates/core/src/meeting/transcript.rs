@@ -96,6 +96,12 @@ impl Transcript {
         (self.offsets.partition_point(|&start| start <= token) - 1) / 2
     }
 
+    /// What the pieces hold of a turn's words, up to a token.
+    pub fn opening(&self, pieces: &[Piece], turn: usize, end: usize) -> Vec<u32> {
+        let own = pieces.iter().filter(|it| it.turn == turn).flat_map(|it| it.words.clone());
+        own.take_while(|&at| at < end).map(|at| self.tokens[at]).collect()
+    }
+
     /// The tokens that these speakers say in the pieces.
     pub fn spoken_by(&self, pieces: &[Piece], speakers: &[usize]) -> usize {
         let own = pieces.iter().filter(|piece| speakers.contains(&self.speakers.of(piece.turn)));

@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use goalsum_base::{Error, Result, files};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::Manifest;
 use super::tensors::TensorFile;
@@ -47,6 +49,17 @@ impl<'a> Location<'a> {
         match self {
             Self::Folder(folder) => TensorFile::open(&folder.join(name)),
             Self::Embedded(files) => TensorFile::from_bytes(name, embedded(files, name)?),
+        }
+    }
+}
+
+/// The format is checked first, since another may have other fields.
+pub fn parse_versioned<T: DeserializeOwned>(json: &[u8], version: u32) -> Result<T> {
+    let json: Value = serde_json::from_slice(json).map_err(Error::model)?;
+    match &json["format_version"] {
+        found if *found == version => serde_path_to_error::deserialize(json).map_err(Error::model),
+        found => {
+            Err(Error::model(format_args!("its format is {found}, and goalsum reads {version}")))
         }
     }
 }

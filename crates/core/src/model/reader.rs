@@ -16,6 +16,7 @@ use serde_json::Value;
 use super::bart::Tokenizer;
 use super::config::Family;
 use super::encoder::CONFIG;
+use super::location::parse_versioned;
 use super::network::Head;
 use super::scorer::{self, Plan};
 use super::tensors::{self, Storage, Tensor, TensorFile, Tensors};
@@ -73,15 +74,7 @@ impl Reader {
     }
 
     pub fn load(location: Location<'_>) -> Result<Self> {
-        let manifest = location.json(Self::FILE, |json| {
-            let manifest: Manifest = serde_json::from_slice(json).map_err(Error::model)?;
-            match manifest.format_version {
-                FORMAT_VERSION => Ok(manifest),
-                found => Err(Error::model(format_args!(
-                    "its format is {found}, and goalsum reads {FORMAT_VERSION}"
-                ))),
-            }
-        })?;
+        let manifest = location.json(Self::FILE, |json| parse_versioned(json, FORMAT_VERSION))?;
         Ok(Self { manifest, tuned: location.tensors(ADAPTER)?.tensors()? })
     }
 
@@ -90,13 +83,20 @@ impl Reader {
         write_json(&folder.join(Self::FILE), &self.manifest)
     }
 
+    /// In the smallest format that changes no weight, since refusals were fitted to these.
+    pub fn copy_to(&self, folder: &Path) -> Result<()> {
+        let mut values = self.tuned.values().flat_map(|tensor| &tensor.values);
+        let fits_halves = values.all(|&value| Storage::F16.round(value) == value);
+        self.save(folder, if fits_halves { Storage::F16 } else { Storage::F32 })
+    }
+
     /// Opens the checkpoint, to read this tokenizer's ids.
     pub fn weights(&self, tokenizer: &Tokenizer) -> Result<Weights> {
         let Source { place, sha256, .. } = &self.manifest.checkpoint;
         let (config, base) = open(place)?;
         // bart-large-cnn lacks only `<mask>`.
         if config.family != Family::Roberta
-            || config.vocab_size.abs_diff(tokenizer.vocabulary()) > 1
+            || !matches!(config.vocab_size.checked_sub(tokenizer.vocabulary()), Some(0 | 1))
             || config.positions() < WINDOW_TOKENS
         {
             return Err(Error::model(format_args!(
@@ -166,6 +166,8 @@ impl Window {
 
     pub fn push_to(&self, batch: &mut Batch) {
         batch.push_window(self.ids.chunks(1));
+        // Sentences would take two segments by turns.
+        batch.segments.fill(0);
     }
 
     /// The likeliest span that lies within one of `stretches`, and its log-odds against none.

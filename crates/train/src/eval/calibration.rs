@@ -4,8 +4,9 @@ use goalsum_base::{Error, Result};
 use goalsum_core::meeting::{Sample, Samples};
 use goalsum_core::model::bart::Calibration;
 
-/// The share of answerable queries that the threshold refuses.
-const FALSE_REFUSALS: f32 = 0.04;
+/// The shares of answerable queries that the threshold refuses, and that the least cosine does.
+const UNDER_THRESHOLD: f32 = 0.04;
+const UNDER_COSINE: f32 = 0.01;
 const SWEEPS: usize = 100;
 /// The L2 penalty, which keeps the weights finite where the samples can be told apart exactly.
 const PENALTY: f32 = 0.1;
@@ -18,26 +19,37 @@ pub fn calibrate(samples: &mut Samples) -> Result<Calibration> {
         fitted.relevance = logistic_regression(&of_length(&passages, is_long, lack)?);
     }
     let queries = samples.of_queries(calibration)?;
-    for (is_long, fitted) in [(false, &mut calibration.short), (true, &mut calibration.long)] {
-        let queries = of_length(&queries, is_long, "both answered and unanswered queries")?;
+    for Sample { is_long, signals, is_positive } in &queries {
+        tracing::debug!(is_long, is_answered = is_positive, ?signals);
+    }
+    let lack = "both answered and unanswered queries";
+    // The best of a short meeting's few passages is the lower.
+    calibration.least_cosine =
+        quantile(&of_length(&queries, false, lack)?, |it| it[2], UNDER_COSINE);
+    for is_long in [false, true] {
+        let queries = of_length(&queries, is_long, lack)?;
+        let fitted = if is_long { &mut calibration.long } else { &mut calibration.short };
         fitted.answerable = logistic_regression(&queries);
-        let [mut answered, unanswered] = [true, false].map(|is_positive| {
+        fitted.threshold = quantile(&queries, |it| fitted.answerability_of(it), UNDER_THRESHOLD);
+        let [answered, unanswered] = [true, false].map(|is_positive| {
             let own = queries.iter().filter(|it| it.is_positive == is_positive);
-            own.map(|it| fitted.answerability_of(&it.signals)).collect::<Vec<_>>()
+            let refused = own.clone().filter(|it| calibration.refuses(is_long, &it.signals));
+            format!("{} of {}", refused.count(), own.count())
         });
-        answered.sort_by(f32::total_cmp);
-        fitted.threshold = answered[(FALSE_REFUSALS * answered.len() as f32) as usize];
-        let refused = |all: &[f32]| all.iter().filter(|&&it| it < fitted.threshold).count();
+        let length = if is_long { "long" } else { "short" };
         tracing::info!(
-            "{} meetings: refusing {} of {} unanswered queries, and {} of {} others",
-            if is_long { "long" } else { "short" },
-            refused(&unanswered),
-            unanswered.len(),
-            refused(&answered),
-            answered.len(),
+            "{length} meetings: refusing {unanswered} unanswered queries, and {answered} others"
         );
     }
     Ok(calibration)
+}
+
+/// The value under which this share of the answered queries lies.
+fn quantile(queries: &[&Sample<4>], value: impl Fn(&[f32; 4]) -> f32, share: f32) -> f32 {
+    let answered = queries.iter().filter(|it| it.is_positive);
+    let mut values: Vec<_> = answered.map(|it| value(&it.signals)).collect();
+    values.sort_by(f32::total_cmp);
+    values[(share * values.len() as f32) as usize]
 }
 
 /// Those of meetings of this length, or else all.

@@ -38,7 +38,7 @@ pub struct Recipe {
 
 /// Trains, or goes on training, and leaves the reader in `control.out`.
 pub fn train(
-    recipe: Recipe,
+    mut recipe: Recipe,
     mut reader: Reader,
     (meetings, tokenizer): (&[Meeting], &Tokenizer),
     control: &Control,
@@ -51,6 +51,8 @@ pub fn train(
     if all.iter().all(|it| it.rows[0] == 0) || all.iter().all(|it| it.rows[0] > 0) {
         return Err(Error::input("a reader needs queries with answer_words, and unanswered ones"));
     }
+    let earlier = reader.tuned.iter().find(|(name, _)| name.ends_with(".lora_A"));
+    recipe.rank = earlier.map_or(recipe.rank, |(_, down)| down.shape[0]);
     let mut digest = Sha256::new();
     record::hash_tensors(&reader.tuned, &mut digest);
     all.iter().for_each(|it| digest.update(json!([it.window.ids, it.rows]).to_string()));

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{Bart, Config, Grounding, MAX_SOURCE_TOKENS, Overrides, Settings, Tokenizer, Weights};
 use crate::model::encoder::{CONFIG, Checkpoint, TOKENIZER, WEIGHTS, parse_file};
+use crate::model::location::parse_versioned;
 use crate::model::reader::Reader;
 use crate::model::tensors::{self, Storage, Tensors};
 use crate::model::{Location, Place, Source};
@@ -59,14 +60,7 @@ impl Manifest {
     }
 
     fn parse(json: &[u8]) -> Result<Self> {
-        let json: Value = serde_json::from_slice(json).map_err(Error::model)?;
-        if json["format_version"] != FORMAT_VERSION {
-            let found = &json["format_version"];
-            return Err(Error::model(format_args!(
-                "its format is {found}, and goalsum reads {FORMAT_VERSION}"
-            )));
-        }
-        let manifest: Self = serde_path_to_error::deserialize(json).map_err(Error::model)?;
+        let manifest: Self = parse_versioned(json, FORMAT_VERSION)?;
         manifest.generation.check().map_err(Error::model)?;
         Ok(manifest)
     }
@@ -124,7 +118,7 @@ impl Bart {
     /// Writes all but the checkpoint, which the manifest names.
     pub fn save(&self, folder: &Path, storage: Storage) -> Result<()> {
         tensors::save(&folder.join(ADAPTER), self.tuned(), storage, None)?;
-        self.reader.iter().try_for_each(|reader| reader.save(folder, storage))?;
+        self.reader.iter().try_for_each(|reader| reader.copy_to(folder))?;
         write_json(&folder.join(Manifest::FILE), &self.manifest)
     }
 

@@ -17,6 +17,8 @@ pub struct Grounding {
 pub struct Calibration {
     pub short: Coefficients,
     pub long: Coefficients,
+    /// If no passage is this near a query, nobody raised its subject, whatever the reader marks.
+    pub least_cosine: f32,
 }
 
 /// Of two logistic regressions.
@@ -36,6 +38,11 @@ impl Calibration {
     pub fn of(&self, is_long: bool) -> &Coefficients {
         if is_long { &self.long } else { &self.short }
     }
+
+    pub fn refuses(&self, is_long: bool, signals: &[f32; 4]) -> bool {
+        let (own, [_, _, cosine, _]) = (self.of(is_long), *signals);
+        cosine < self.least_cosine || own.answerability_of(signals) < own.threshold
+    }
 }
 
 impl Coefficients {
@@ -50,4 +57,19 @@ impl Coefficients {
 
 fn dot(weights: &[f32], signals: &[f32]) -> f32 {
     weights.iter().zip(signals).map(|(weight, signal)| weight * signal).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_confident_reader_does_not_make_up_for_a_subject_that_nobody_raised() {
+        let short = Coefficients { answerable: [1.0, 0.0, 1.0, 0.0], ..Coefficients::default() };
+        let calibration = Calibration { short, least_cosine: 0.2, ..Calibration::default() };
+        let refusals = [[9.0, 0.3], [9.0, 0.1], [-1.0, 0.3]].map(|[confidence, cosine]| {
+            calibration.refuses(false, &[confidence, 0.0, cosine, 0.0])
+        });
+        assert_eq!(refusals, [false, true, true]);
+    }
 }

@@ -71,6 +71,10 @@ impl Job {
         }
         let mut digest = Sha256::new_with_prefix(json!([meetings, validation]).to_string());
         record::hash_tensors(bart.tuned(), &mut digest);
+        if let Some(reader) = &bart.reader {
+            record::hash_tensors(&reader.tuned, &mut digest);
+            digest.update(json!(bart.manifest.grounding).to_string());
+        }
         let Recipe { spans, max_tokens, truncate, .. } = recipe;
         let grounding = bart.manifest.grounding.as_ref().filter(|_| spans == Spans::Located);
         let fit =
