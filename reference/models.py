@@ -28,7 +28,7 @@ TESTS = {
         "Left-out countries' plans, the goal found": "found_rate",
         "Left-out countries' plans, a right target": "targets.right",
     },
-    "development/plain-en.csv": {
+    "test/plain-en.csv": {
         "Plain statements found": "found_rate",
         "Plain statements, false alarms": "false_alarm_rate",
     },
