@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import pytest
 import torch
@@ -20,7 +21,7 @@ STEP_WINDOWS = 8
 def test_the_first_step_is_that_of_transformers(goalsum: engine.Goalsum, tmp_path: Path) -> None:
     bart, trace = tiny.write_checkpoint(tmp_path / "bart"), tmp_path / "trace"
     tokenizer = transformers.RobertaTokenizer.from_pretrained(bart)
-    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    sizes: dict[str, Any] = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
     config = transformers.RobertaConfig(
         vocab_size=405, intermediate_size=96, initializer_range=0.2, **sizes
     )
