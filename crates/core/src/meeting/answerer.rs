@@ -24,8 +24,6 @@ use crate::scheduler::{Lane, Scheduler, TenantId};
 
 /// What one meeting may have with each device: twice what the generator's KV cache holds.
 const LANE_TOKENS: usize = 16 << 10;
-/// An answer is made to have no more than a token for this many that were read.
-const READ_PER_FORCED_TOKEN: usize = 16;
 const NOT_SAID: &str = "The meeting does not say.";
 
 /// What is `None` is the model's own.
@@ -232,11 +230,10 @@ impl Answers<'_> {
                 self.answer(Step { query, related: None }, input, Checked::none(NOT_SAID));
             return Ok(Some(Answer { answered: false, ..refusal }));
         }
-        let mut settings = self.settings;
-        if self.scales_length {
-            settings.min_length =
-                settings.min_length.min(input.source.len() / READ_PER_FORCED_TOKEN);
-        }
+        let settings = match self.scales_length {
+            true => self.settings.for_source(input.source.len()),
+            false => self.settings,
+        };
         let prompt = Prompt::new(query, input.source.clone(), settings);
         // Turns with no words have no tokens, but take memory here.
         let cost = prompt.cache_tokens().max(input.excerpt.turns.len());

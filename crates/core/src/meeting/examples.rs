@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use goalsum_backend::DeviceOptions;
 use goalsum_base::{Error, Result};
 
+use super::drafts::Drafts;
 use super::encoders::lazily;
 use super::history::Similarities;
 use super::input::{Composer, Fit, Input, Subject};
@@ -14,10 +15,18 @@ use crate::model::bart::{Bart, Example, Examples, Side};
 use crate::pipeline::block_on;
 use crate::scheduler::TenantId;
 
+/// Which examples are shown the most similar other query, with an answer.
+#[derive(Clone, Copy)]
+pub struct Showing {
+    pub one_in: usize,
+    /// Whether that answer is the model's own, or else the true one.
+    pub is_generated: bool,
+}
+
 pub struct MeetingExamples {
     composer: Composer,
-    /// Whether an example is shown the most similar other query, with its true answer.
-    has_history: fn(usize) -> bool,
+    showing: Option<Showing>,
+    drafts: Option<Drafts>,
     meetings: Vec<(Subject, Option<Similarities>)>,
     /// Each example's meeting, query and target.
     listed: Vec<(usize, usize, Vec<u32>)>,
@@ -30,7 +39,7 @@ impl MeetingExamples {
         meetings: Vec<Meeting>,
         bart: &Bart,
         fit: Fit,
-        has_history: fn(usize) -> bool,
+        showing: Option<Showing>,
         encoders: Encoders,
         device: DeviceOptions,
     ) -> Result<Self> {
@@ -53,12 +62,36 @@ impl MeetingExamples {
             subject(nth, meeting).map_err(|error| error.within(format_args!("meeting {}", nth + 1)))
         });
         let meetings = meetings.collect::<Result<_>>()?;
-        Ok(Self { composer, has_history, meetings, listed, cut: HashMap::new() })
+        let drafts = showing.filter(|it| it.is_generated).map(|_| Drafts::open(bart, device));
+        Ok(Self {
+            composer,
+            showing,
+            drafts: drafts.transpose()?,
+            meetings,
+            listed,
+            cut: HashMap::new(),
+        })
     }
 
     /// Of the examples made so far: how many were truncated, and the tokens that they lost.
     pub fn cut(&self) -> (usize, usize) {
         (self.cut.len(), self.cut.values().sum())
+    }
+
+    fn input(&mut self, index: usize) -> Result<Input> {
+        let (meeting, query, _) = self.listed[index];
+        let (composer, (subject, similarities)) = (&self.composer, &mut self.meetings[meeting]);
+        let mut related = None;
+        if self.showing.is_some_and(|it| (index + 1).is_multiple_of(it.one_in)) {
+            let similarities = lazily(similarities, || block_on(composer.similarities(subject)))?;
+            related = similarities.most_similar(query);
+        }
+        let Some(other) = related else { return teaching_input(composer, subject, query, None) };
+        let answer = match &mut self.drafts {
+            Some(drafts) => drafts.of(block_on(composer.input(subject, other, None))?.source)?,
+            None => subject.queries[other].reference()?.to_owned(),
+        };
+        teaching_input(composer, subject, query, Some((other, &answer)))
     }
 }
 
@@ -92,18 +125,7 @@ impl Examples for MeetingExamples {
     }
 
     fn get(&mut self, index: usize) -> Result<Example> {
-        let (meeting, query, target) = self.listed[index].clone();
-        let (subject, similarities) = &mut self.meetings[meeting];
-        let mut related = None;
-        if (self.has_history)(index) {
-            let similarities =
-                lazily(similarities, || block_on(self.composer.similarities(subject)))?;
-            if let Some(other) = similarities.most_similar(query) {
-                related = Some((other, subject.queries[other].reference()?.to_owned()));
-            }
-        }
-        let related = related.as_ref().map(|(other, answer)| (*other, answer.as_str()));
-        let input = teaching_input(&self.composer, subject, query, related);
+        let (input, (meeting, _, target)) = (self.input(index), self.listed[index].clone());
         let Input { source, excerpt, .. } =
             input.map_err(|error| error.within(format_args!("meeting {}", meeting + 1)))?;
         self.cut.extend((excerpt.cut_tokens > 0).then_some((index, excerpt.cut_tokens)));

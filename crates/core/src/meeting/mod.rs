@@ -13,6 +13,7 @@
 mod answerer;
 mod cache;
 mod checker;
+mod drafts;
 mod encoders;
 mod evidence;
 mod examples;
@@ -35,7 +36,7 @@ pub use answerer::{Answer, Answerer, Answers, Keep, Options};
 pub use cache::Cache;
 pub use encoders::Encoders;
 pub use evidence::Evidence;
-pub use examples::MeetingExamples;
+pub use examples::{MeetingExamples, Showing};
 pub use goalsum_document::meeting::{MAX_QUERIES, MAX_TURNS, Meeting, Query, Turn, read_text};
 pub use history::History;
 pub use input::{Excerpt, Fit};

@@ -34,6 +34,13 @@ fn stream(seed: u64, number: u64) -> Rng {
     Rng::with_seed(Rng::with_seed(seed).u64(..) ^ number).fork()
 }
 
+/// An epoch's order of `count` examples.
+fn shuffled(seed: u64, epoch: usize, count: usize) -> Vec<usize> {
+    let mut order: Vec<_> = (0..count).collect();
+    stream(seed, epoch as u64).shuffle(&mut order);
+    order
+}
+
 fn diverged(step: usize) -> Error {
     Error::model(format_args!(
         "training diverged at step {step}: its numbers are no longer finite. \

@@ -22,7 +22,7 @@ use super::learner::{Buffer, Learner};
 use super::optimization::{Optimization, Rates, Schedule, Warmup};
 use super::plan::{Budget, Plan};
 use super::task::{Snapshot, Task};
-use super::{Control, record, run, stream};
+use super::{Control, record, run, shuffled, stream};
 
 const BATCH_WINDOWS: usize = 4;
 const STEP_WINDOWS: usize = 2 * BATCH_WINDOWS;
@@ -63,18 +63,11 @@ pub fn train(
         "digest": hex(&digest.finalize()[..8]),
     });
     let tokens = |step: &[usize]| step.iter().map(|&at| all[at].window.ids.len()).sum();
-    let epoch = |nth| recipe.order(nth, all.len()).chunks(STEP_WINDOWS).map(tokens).collect();
+    let epoch =
+        |nth| shuffled(recipe.seed, nth, all.len()).chunks(STEP_WINDOWS).map(tokens).collect();
     let (plan, weights) =
         (Plan::new(Budget::Epochs(recipe.epochs), epoch)?, reader.weights(tokenizer)?);
     run::train(&Job { recipe, reader, weights, lessons: all, plan }, control).map(drop)
-}
-
-impl Recipe {
-    fn order(&self, epoch: usize, count: usize) -> Vec<usize> {
-        let mut order: Vec<_> = (0..count).collect();
-        stream(self.seed, epoch as u64).shuffle(&mut order);
-        order
-    }
 }
 
 struct Job {
@@ -157,7 +150,7 @@ impl Task for Job {
         epoch: usize,
         steps: Range<usize>,
     ) -> impl Iterator<Item = Result<Vec<LabelledBatch>>> {
-        let order = self.recipe.order(epoch, self.lessons.len());
+        let order = shuffled(self.recipe.seed, epoch, self.lessons.len());
         steps.map(move |step| {
             let own = &order[step * STEP_WINDOWS..order.len().min((step + 1) * STEP_WINDOWS)];
             Ok(own.chunks(BATCH_WINDOWS).map(|lessons| self.batch(lessons)).collect())

@@ -82,6 +82,10 @@ impl Config {
         Sizes { layers, heads, head_size: self.d_model / heads, feed_forward, positions }
     }
 
+    pub fn with_encoder_layers(&self, encoder_layers: usize) -> Self {
+        Self { encoder_layers, ..self.clone() }
+    }
+
     /// The vocabulary, filled up to a width that every device takes.
     pub fn padded_vocabulary(&self) -> usize {
         self.vocab_size.next_multiple_of(8)

@@ -49,7 +49,7 @@ impl<B: Backend> OnDevice<B> {
             width: weights.config.d_model,
             words: words::table(builder)?,
             stack: Stack::new(Side::Encoder, [builder; 2])?,
-            activations: Activations::new(Side::Encoder, [builder; 2], false)?,
+            activations: Activations::new(Side::Encoder, [builder; 2], None)?,
             slot: backend.slot(MAX_SOURCE_TOKENS, 1)?,
             backend,
         })

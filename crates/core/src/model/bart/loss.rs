@@ -32,16 +32,18 @@ struct Thawed<B: Training> {
     gradients: StackGradients<B>,
 }
 
-enum Encoding<B: Training> {
-    Thawed(Box<Thawed<B>>),
-    /// With room for what it reads.
-    Frozen(Box<dyn Encoder>, B::Tensor),
+/// The encoder's first layers, which run as at inference and have no backward pass.
+pub struct Frozen {
+    pub encoder: Box<dyn Encoder>,
+    pub layers: usize,
 }
 
 pub struct Loss<B: Training + Generation> {
     start: u32,
     words: Words<B>,
-    encoder: Encoding<B>,
+    frozen: Option<Frozen>,
+    /// The layers above the frozen ones.
+    encoder: Thawed<B>,
     decoder: Thawed<B>,
     source_slot: B::Slot,
     slot: B::Slot,
@@ -51,39 +53,39 @@ pub struct Loss<B: Training + Generation> {
 }
 
 impl<B: Training> Thawed<B> {
-    fn new(side: Side, builders: Builders<'_, B>) -> Result<Self> {
+    fn new(side: Side, first_layer: usize, builders: Builders<'_, B>) -> Result<Self> {
+        let layers = first_layer..builders[0].weights.config.sizes(side).layers;
         Ok(Self {
-            stack: Stack::new(side, builders)?,
-            activations: Activations::new(side, builders, true)?,
+            activations: Activations::new(side, builders, Some(layers.len()))?,
+            stack: Stack::of_layers(side, layers, builders)?,
             gradients: StackGradients::new(side, builders)?,
         })
     }
 }
 
 impl<B: Training + Generation> Loss<B> {
-    /// For targets of up to `tokens`. A `frozen` encoder replaces the model's own.
+    /// For targets of up to `tokens`.
     pub fn new(
         backend: &B,
         bart: &Bart,
         tokens: usize,
         trains: &(dyn Fn(&str) -> bool + Sync),
-        frozen: Option<Box<dyn Encoder>>,
+        frozen: Option<Frozen>,
     ) -> Result<Self> {
         let builder = |tokens| Builder { trains, ..Builder::new(backend, &bart.weights, tokens) };
         let (builder, source) = (&builder(tokens), &builder(MAX_SOURCE_TOKENS));
         let memory = || source.tensor(bart.config().d_model);
-        let mut decoder = Thawed::new(Side::Decoder, [builder, source])?;
-        let encoder = match frozen {
-            Some(encoder) => Encoding::Frozen(encoder, memory()?),
-            None => {
-                let gradient = MemoryGradient { sum: memory()?, spare: memory()?, is_empty: true };
-                decoder.gradients.memory = Some(gradient);
-                Encoding::Thawed(Box::new(Thawed::new(Side::Encoder, [source; 2])?))
-            }
-        };
+        let first_thawed = frozen.as_ref().map_or(0, |it| it.layers);
+        let encoder = Thawed::new(Side::Encoder, first_thawed, [source; 2])?;
+        let mut decoder = Thawed::new(Side::Decoder, 0, [builder, source])?;
+        if !encoder.stack.layers.is_empty() {
+            let gradient = MemoryGradient { sum: memory()?, spare: memory()?, is_empty: true };
+            decoder.gradients.memory = Some(gradient);
+        }
         Ok(Self {
             start: bart.settings.decoder_start_token_id,
             words: Words::new(builder)?,
+            frozen,
             encoder,
             decoder,
             source_slot: backend.slot(MAX_SOURCE_TOKENS, 1)?,
@@ -103,23 +105,20 @@ impl<B: Training + Generation> Loss<B> {
         dropout: Option<Dropout>,
         weight: Option<f32>,
     ) -> Result<Vec<f32>> {
-        let Self { words, encoder, decoder, source_slot, slot, targets, logits, losses, .. } = self;
+        let Self { words, frozen, encoder, decoder, source_slot, slot, .. } = self;
+        let (targets, logits, losses) = (&mut self.targets, &mut self.logits, &mut self.losses);
         backend.load(&one_text(source), source_slot)?;
         backend.load(&one_text(&[&[self.start], &target[..target.len() - 1]].concat()), slot)?;
         backend.write_indices(target, targets)?;
         let pass = &Pass::new(backend, slot, dropout);
         let source_pass = &Pass { slot: source_slot, ..pass.over(B::windows(source_slot)) };
 
-        let hidden = match encoder {
-            Encoding::Frozen(encoder, hidden) => {
-                backend.write_tensor(&encoder.read(source)?, hidden)?;
-                &*hidden
-            }
-            Encoding::Thawed(it) => {
-                it.stack.forward(source_pass, &words.table, None, &mut it.activations)?;
-                it.stack.output(&it.activations)
-            }
-        };
+        let Thawed { stack, activations, .. } = encoder;
+        match frozen {
+            Some(it) => stack.forward_above(source_pass, &it.encoder.read(source)?, activations)?,
+            None => stack.forward(source_pass, &words.table, None, activations)?,
+        }
+        let hidden = stack.output(activations);
         let memory = Some(&Memory { pass: source_pass, hidden });
         let Thawed { stack, activations, gradients } = decoder;
         stack.forward(pass, &words.table, memory, activations)?;
@@ -133,22 +132,19 @@ impl<B: Training + Generation> Loss<B> {
                 logits,
                 &mut gradients.layer.hidden,
             )?;
-            stack.backward(pass, &mut words.table, (memory, activations), gradients)?;
-            if let (Encoding::Thawed(it), Some(gradient)) = (encoder, &mut gradients.memory) {
-                std::mem::swap(&mut it.gradients.layer.hidden, &mut gradient.sum);
-                let saved = (None, &it.activations);
-                it.stack.backward(source_pass, &mut words.table, saved, &mut it.gradients)?;
+            stack.backward(pass, Some(&mut words.table), (memory, activations), gradients)?;
+            if let Some(gradient) = &mut gradients.memory {
+                let Thawed { stack, activations, gradients } = encoder;
+                std::mem::swap(&mut gradients.layer.hidden, &mut gradient.sum);
+                let words = frozen.is_none().then_some(&mut words.table);
+                stack.backward(source_pass, words, (None, activations), gradients)?;
             }
         }
         Ok(backend.read(losses)?[..target.len()].to_vec())
     }
 
     pub fn trained(&mut self) -> impl Iterator<Item = Trained<'_, B>> {
-        let encoder = match &mut self.encoder {
-            Encoding::Thawed(encoder) => Some(encoder.stack.trained()),
-            Encoding::Frozen(..) => None,
-        };
-        let stacks = encoder.into_iter().flatten().chain(self.decoder.stack.trained());
+        let stacks = self.encoder.stack.trained().chain(self.decoder.stack.trained());
         self.words.trained().into_iter().chain(stacks)
     }
 }

@@ -27,7 +27,7 @@ pub use encoder::Encoder;
 pub use folder::Manifest;
 pub use generator::{Generated, Generator};
 pub use grounding::{Calibration, Coefficients, Grounding};
-pub use loss::{Example, Examples, Loss};
+pub use loss::{Example, Examples, Frozen, Loss};
 pub use settings::{Overrides, Settings};
 pub use tokenizer::Tokenizer;
 use weights::Weights;
@@ -70,6 +70,13 @@ impl Bart {
     /// The same checkpoint under other tuned tensors.
     pub fn retuned(&self, tuned: Tensors) -> Result<Self> {
         Ok(Self { weights: self.weights.with(tuned)?, ..self.clone() })
+    }
+
+    /// The same, but that its encoder ends after this many layers.
+    pub fn with_encoder_layers(&self, layers: usize) -> Self {
+        let mut lower = self.clone();
+        lower.weights.config = self.config().with_encoder_layers(layers);
+        lower
     }
 
     /// The checkpoint as it was published.

@@ -71,7 +71,7 @@ impl Side {
         self == Self::Decoder || !name.contains("encoder_attn")
     }
 
-    fn within(self, layer: usize, name: &str) -> String {
+    pub fn within(self, layer: usize, name: &str) -> String {
         format!("{}.layers.{layer}.{name}", self.name())
     }
 }

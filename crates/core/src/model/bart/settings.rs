@@ -86,7 +86,15 @@ impl Overrides {
     }
 }
 
+/// With [`Settings::for_source`], a text is made to have no more than a token for this many read.
+const READ_PER_FORCED_TOKEN: usize = 16;
+
 impl Settings {
+    /// With a least length that does not pad the answer to a short source.
+    pub fn for_source(self, tokens: usize) -> Self {
+        Self { min_length: self.min_length.min(tokens / READ_PER_FORCED_TOKEN), ..self }
+    }
+
     pub fn parse(mut json: Value, config: &Config) -> Result<Self> {
         refuse_other_than(&unapplied(), &json)?;
         if json["force_bos_token_to_be_generated"] == true {

@@ -1,6 +1,8 @@
 //! BART's encoder or its decoder: embeddings under post-norm layers, which are BERT's but for the
 //! decoder's causal mask and cross-attention.
 
+use std::ops::Range;
+
 use goalsum_backend::{Backend, Embeddings, Lookup, Training};
 use goalsum_base::Result;
 use rayon::prelude::*;
@@ -58,6 +60,14 @@ impl Side {
 
 impl<B: Backend> Stack<B> {
     pub fn new(side: Side, builders @ [builder, _]: Builders<'_, B>) -> Result<Self> {
+        Self::of_layers(side, 0..builder.weights.config.sizes(side).layers, builders)
+    }
+
+    pub fn of_layers(
+        side: Side,
+        layers: Range<usize>,
+        builders @ [builder, _]: Builders<'_, B>,
+    ) -> Result<Self> {
         let (config, size) = (&builder.weights.config, side.layer_size(&builder.weights.config));
         let layer = |nth| {
             let [qkv, output, ffn_up, ffn_down, crossing @ ..] = side.linears(config, nth);
@@ -67,7 +77,7 @@ impl<B: Backend> Stack<B> {
             let cross = (side == Side::Decoder).then(cross).transpose()?;
             Ok((Layer::new(builder, size, linears, [first, last])?, cross))
         };
-        let layers: Vec<_> = (0..config.sizes(side).layers).into_par_iter().map(layer).collect();
+        let layers: Vec<_> = layers.into_par_iter().map(layer).collect();
         let (positions, shape) = side.positions(config);
         Ok(Self {
             positions: builder.vector(&positions, &shape)?,
@@ -159,11 +169,23 @@ impl<B: Training> Stack<B> {
         self.run_layers(pass, memory, a, &|| Ok(()))
     }
 
+    /// As [`Self::forward`], from the output of the layers under these.
+    pub fn forward_above(
+        &self,
+        pass: &Pass<'_, B>,
+        lower: &[f32],
+        a: &mut Activations<B>,
+    ) -> Result<()> {
+        pass.backend.write_tensor(lower, &mut a.hidden[0])?;
+        self.run_layers(pass, None, a, &|| Ok(()))
+    }
+
     /// Adds to the gradient of every trained parameter, from that of the output in `layer.hidden`.
+    /// Without `words`, it stops above the embeddings.
     pub fn backward(
         &mut self,
         pass: &Pass<'_, B>,
-        words: &mut Vector<B>,
+        words: Option<&mut Vector<B>>,
         (memory, saved): (Option<&Memory<'_, B>>, &Activations<B>),
         StackGradients { layer: g, cross: scratch, memory: of_memory }: &mut StackGradients<B>,
     ) -> Result<()> {
@@ -190,6 +212,7 @@ impl<B: Training> Stack<B> {
             layer.attention_norm.backward(pass, &a.attention_sum, hidden, sum)?;
             layer.attention.backward(pass, (input, &a.attention), sum, None, attention, hidden)?;
         }
+        let Some(words) = words else { return Ok(()) };
         if let Some(mask) = pass.mask(Site::Embeddings) {
             pass.backend.dropout(pass.rows, mask, &mut g.hidden)?;
         }
@@ -210,10 +233,10 @@ impl<B: Backend> Activations<B> {
     pub fn new(
         side: Side,
         builders @ [builder, _]: Builders<'_, B>,
-        for_backward: bool,
+        backward_layers: Option<usize>,
     ) -> Result<Self> {
         let config = &builder.weights.config;
-        let kept = if for_backward { config.sizes(side).layers } else { 1 };
+        let (kept, for_backward) = (backward_layers.unwrap_or(1), backward_layers.is_some());
         let hidden = || builder.tensor(config.d_model);
         let layer = |_| {
             let own = LayerActivations::new(builder, side.layer_size(config), for_backward)?;

@@ -8,13 +8,13 @@ use goalsum_backend::{DeviceOptions, Precision, on_backend};
 use goalsum_base::files::{hex, write_json};
 use goalsum_base::{Error, Result};
 use goalsum_core::meeting::{Cache, Encoders, Fit, Meeting, MeetingExamples, Spans};
-use goalsum_core::model::bart::{Bart, Encoder, Examples, Fingerprints, Loss, Manifest};
+use goalsum_core::model::bart::{Bart, Examples, Frozen, Loss, Manifest};
 use goalsum_core::model::tensors::Tensors;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::network::{BartNetwork, Weighted};
-use super::{Recipe, Shown, Tuning};
+use super::{Recipe, Shown};
 use crate::training::learner::{self, Buffer, Learner};
 use crate::training::optimization::Optimization;
 use crate::training::plan::{Budget, Plan};
@@ -56,7 +56,6 @@ struct Job {
     recipe: Recipe,
     /// The model to start from, under the manifest to save.
     bart: Bart,
-    fingerprints: Fingerprints,
     plan: Plan,
     examples: RefCell<MeetingExamples>,
     validation: Option<RefCell<MeetingExamples>>,
@@ -79,13 +78,9 @@ impl Job {
         let grounding = bart.manifest.grounding.as_ref().filter(|_| spans == Spans::Located);
         let fit =
             Fit { spans, max_tokens, truncate, calibration: grounding.map(|it| it.calibration) };
-        let has_history: fn(usize) -> bool = match recipe.history {
-            Shown::Off => |_| false,
-            Shown::Gold => |_| true,
-            Shown::Mixed => |example| example % 2 == 1,
-        };
+        let showing = recipe.history.showing();
         let examples_of = |meetings| {
-            MeetingExamples::new(meetings, &bart, fit, has_history, encoders.clone(), device)
+            MeetingExamples::new(meetings, &bart, fit, showing, encoders.clone(), device)
                 .map(RefCell::new)
         };
         let (examples, validation) =
@@ -94,9 +89,9 @@ impl Job {
         let steps_an_epoch = recipe.order(0, count).len().div_ceil(recipe.batch);
         let plan = Plan::new(Budget::Epochs(recipe.epochs), |_| vec![0; steps_an_epoch])?;
 
-        let fingerprints = bart.fingerprints()?;
+        let sha256 = bart.fingerprints()?.checkpoint;
         let manifest = &mut bart.manifest;
-        manifest.checkpoint.sha256 = Some(fingerprints.checkpoint.clone());
+        manifest.checkpoint.sha256 = Some(sha256);
         manifest.max_tokens = recipe.max_tokens;
         manifest.history = recipe.history != Shown::Off;
         manifest.training = json!({
@@ -106,16 +101,18 @@ impl Job {
             "from": manifest.training,
             "digest": hex(&digest.finalize()[..8]),
         });
-        Ok(Self { recipe, bart, fingerprints, plan, examples, validation, cache })
+        Ok(Self { recipe, bart, plan, examples, validation, cache })
     }
 
-    /// The encoder as it runs at inference.
-    fn frozen_encoder(&self, device: DeviceOptions) -> Result<Box<dyn Encoder>> {
-        let encoder = self.bart.encoder(device)?;
-        let Some(folder) = &self.cache else { return Ok(encoder) };
-        let cache =
-            Cache::new(folder, &self.fingerprints, self.bart.device_info(device)?.precision);
-        Ok(cache.before(encoder, self.bart.config().d_model))
+    fn frozen(&self, layers: usize, device: DeviceOptions) -> Result<Frozen> {
+        let lower = self.bart.with_encoder_layers(layers);
+        let mut encoder = lower.encoder(device)?;
+        if let Some(folder) = &self.cache {
+            let precision = lower.device_info(device)?.precision;
+            let cache = Cache::new(folder, &lower.fingerprints()?, precision);
+            encoder = cache.before(encoder, lower.config().d_model);
+        }
+        Ok(Frozen { encoder, layers })
     }
 }
 
@@ -142,7 +139,7 @@ impl Task for Job {
     }
 
     fn initial(&self) -> Result<Tensors> {
-        if !self.bart.tuned().keys().all(|name| self.recipe.trains(name)) {
+        if !self.bart.tuned().keys().all(|name| self.recipe.trains(self.bart.config(), name)) {
             let cause = "the model to start from has tuned more than this --tune would";
             return Err(Error::usage(cause));
         }
@@ -152,15 +149,16 @@ impl Task for Job {
     }
 
     fn learner(&self, values: Tensors, device: DeviceOptions) -> Result<Learner<Weighted>> {
-        let is_frozen = self.recipe.tune == Tuning::Decoder;
-        let frozen = is_frozen.then(|| self.frozen_encoder(device)).transpose()?;
+        let layers = self.recipe.frozen_layers(self.bart.config());
+        let frozen = layers.map(|layers| self.frozen(layers, device)).transpose()?;
         // A frozen encoder may run in int8, under a decoder in f32.
-        let precision = device.precision.filter(|&it| !is_frozen || it != Precision::Int8);
+        let precision = device.precision.filter(|&it| layers.is_none() || it != Precision::Int8);
         let all = self.validation.iter().chain([&self.examples]);
         let longest = all.map(|it| it.borrow().longest_target()).max().unwrap_or_default();
         let (bart, recipe) = (self.bart.retuned(values)?, &self.recipe);
         on_backend!(bart.open_for_training(DeviceOptions { precision, ..device })?, |backend| {
-            let loss = Loss::new(&backend, &bart, longest, &|name| recipe.trains(name), frozen)?;
+            let trains = |name: &str| recipe.trains(bart.config(), name);
+            let loss = Loss::new(&backend, &bart, longest, &trains, frozen)?;
             learner::new(BartNetwork::new(loss), backend, self.optimization())
         })
     }

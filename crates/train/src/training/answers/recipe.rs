@@ -1,12 +1,12 @@
 //! Everything that decides a fine-tune of BART, apart from its data and its checkpoint.
 
-use goalsum_core::meeting::Spans;
+use goalsum_core::meeting::{Showing, Spans};
 use goalsum_core::model::bart::{Config, MAX_SOURCE_TOKENS, Side};
 use goalsum_core::model::tensors::{Storage, Tensors};
 use serde::Serialize;
 
 use crate::training::optimization::{Optimization, Rates, Schedule, Warmup};
-use crate::training::{classifier, stream};
+use crate::training::{classifier, shuffled, stream};
 
 /// Which parameters are trained.
 #[derive(
@@ -26,13 +26,15 @@ pub enum Tuning {
     /// Adapters, biases and norms of the decoder. The encoder runs as at inference, which makes
     /// this several times as fast as the others
     Decoder,
-    /// Those of the encoder too
+    /// Those of the encoder's upper third too
+    Upper,
+    /// Those of the whole encoder too
     Adapters,
     /// Everything
     Full,
 }
 
-/// Which examples are shown the most similar other query of their meeting, with its true answer.
+/// Which examples are shown the most similar other query of their meeting, with an answer.
 #[derive(
     Clone,
     Copy,
@@ -49,10 +51,24 @@ pub enum Tuning {
 pub enum Shown {
     /// None
     Off,
-    /// All, as in the poster
+    /// All, with its true answer, as in the poster
     Gold,
     /// Every other one, so that one model serves with and without history
     Mixed,
+    /// Every fourth one, with the answer that the model to start from writes
+    Generated,
+}
+
+impl Shown {
+    pub(super) fn showing(self) -> Option<Showing> {
+        let one_in = match self {
+            Self::Off => return None,
+            Self::Gold => 1,
+            Self::Mixed => 2,
+            Self::Generated => 4,
+        };
+        Some(Showing { one_in, is_generated: self == Self::Generated })
+    }
 }
 
 /// A set of defaults for the recipe.
@@ -123,18 +139,27 @@ impl Recipe {
         }
     }
 
-    fn adapted(&self) -> &'static [Side] {
+    /// The encoder's first layers, if it runs any as at inference.
+    pub(super) fn frozen_layers(&self, config: &Config) -> Option<usize> {
+        let layers = config.sizes(Side::Encoder).layers;
         match self.tune {
-            Tuning::Decoder => &[Side::Decoder],
-            Tuning::Adapters => &[Side::Encoder, Side::Decoder],
-            Tuning::Full => &[],
+            Tuning::Decoder => Some(layers),
+            Tuning::Upper => Some(2 * layers / 3),
+            Tuning::Adapters | Tuning::Full => None,
         }
     }
 
-    pub(super) fn trains(&self, name: &str) -> bool {
+    fn is_thawed(&self, config: &Config, name: &str) -> bool {
+        self.frozen_layers(config).is_none_or(|first| {
+            let mut upper = first..config.sizes(Side::Encoder).layers;
+            name.starts_with(Side::Decoder.name())
+                || upper.any(|layer| name.starts_with(&Side::Encoder.within(layer, "")))
+        })
+    }
+
+    pub(super) fn trains(&self, config: &Config, name: &str) -> bool {
         let is_small = name.contains("norm") || !name.ends_with(".weight");
-        self.tune == Tuning::Full
-            || is_small && self.adapted().iter().any(|it| name.starts_with(it.name()))
+        self.tune == Tuning::Full || is_small && self.is_thawed(config, name)
     }
 
     pub(super) fn optimization(&self) -> Optimization {
@@ -154,16 +179,17 @@ impl Recipe {
     /// The adapters before the first step.
     pub(super) fn initial(&self, config: &Config) -> Tensors {
         let mut random = stream(self.seed, u64::MAX / 2);
-        let linears = self.adapted().iter().flat_map(|side| side.all_linears(config));
+        let linears =
+            [Side::Encoder, Side::Decoder].into_iter().flat_map(|it| it.all_linears(config));
         linears
+            .filter(|(name, _)| self.tune != Tuning::Full && self.is_thawed(config, name))
             .flat_map(|(name, shape)| classifier::adapter(&name, shape, self.rank, &mut random))
             .collect()
     }
 
     /// An epoch's examples, out of `count`.
     pub(super) fn order(&self, epoch: usize, count: usize) -> Vec<usize> {
-        let mut order: Vec<_> = (0..count).collect();
-        stream(self.seed, epoch as u64).shuffle(&mut order);
+        let mut order = shuffled(self.seed, epoch, count);
         order.truncate(self.examples.unwrap_or(count));
         order
     }
