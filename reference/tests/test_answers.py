@@ -92,7 +92,7 @@ def test_history_follows_the_poster(
         assert sources[query] == tokenizer.encode(f"<s>{history}{queries[query]}</s>{said}</s>").ids
 
 
-@pytest.mark.parametrize("tune", ["decoder", "adapters", "full"])
+@pytest.mark.parametrize("tune", ["decoder", "upper", "adapters", "full"])
 def test_gradients_and_tuned_models_match_autograd(
     goalsum: engine.Goalsum, checkpoint: Path, tmp_path: Path, tune: str
 ) -> None:
@@ -114,7 +114,8 @@ def test_gradients_and_tuned_models_match_autograd(
         loss = loss + mean * len(example["target"]) / targets
     loss.backward()
     assert step["loss"] == pytest.approx(loss.item(), rel=1e-5)
-    assert any(name.startswith("encoder.") for name in values) == (tune != "decoder")
+    thawed = {name.split(".")[2] for name in values if name.startswith("encoder.layers.")}
+    assert thawed == {"decoder": set(), "upper": {"1"}}.get(tune, {"0", "1"})
     if tune == "full":
         assert set(parameters) == {name for name, _ in model.named_parameters()}
     for name, gradient in load_file(tmp_path / "gradients.safetensors").items():

@@ -219,7 +219,7 @@ fn notes(Answer { related_query, excerpt, quoted, dropped_sentences, .. }: &Answ
     if *quoted {
         notes += "; quoting the closest, as what was written failed the checks";
     } else if *dropped_sentences > 0 {
-        notes += &format!("; unsupported sentences dropped: {dropped_sentences}");
+        notes += &format!("; written sentences that failed the checks: {dropped_sentences}");
     }
     if let Some(related) = related_query {
         notes += &format!("; related query: {related}");

@@ -64,6 +64,11 @@ impl Sandbox {
     }
 }
 
+pub fn text(ids: &[u32]) -> String {
+    let pieces = pieces();
+    ids.iter().map(|&id| pieces[id as usize]).collect::<Vec<_>>().join(" ")
+}
+
 fn pieces() -> Vec<&'static str> {
     MARKERS.into_iter().chain(["A", "B", ":", "."]).chain(words()).collect()
 }

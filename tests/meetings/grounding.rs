@@ -46,6 +46,16 @@ fn what_the_turns_do_not_entail_gives_way_to_their_own_words() {
 }
 
 #[test]
+fn a_readers_checkpoint_is_counted_from_its_own_folder() {
+    let sandbox = Sandbox::with_grounded_bart(true);
+    let mut manifest: Value = serde_json::from_str(&sandbox.read("tuned/reader.json")).unwrap();
+    manifest["checkpoint"]["folder"] = json!("../squad");
+    sandbox.write("tuned/reader.json", manifest.to_string());
+    let answers = ask(&sandbox, "meeting.json --model tuned --spans located");
+    assert_eq!(answers[TOPICS.len()]["answered"], false);
+}
+
+#[test]
 fn tuning_needs_a_folder_and_both_kinds_of_query_and_keeps_the_models_reader() {
     let sandbox = Sandbox::with_grounded_bart(true);
     let before = sandbox.read("tuned/answers.json");

@@ -56,6 +56,30 @@ fn history_shows_only_answers_that_were_printed_before() {
 }
 
 #[test]
+fn generated_history_shows_an_example_what_the_model_itself_answers() {
+    let sandbox = Sandbox::with_bart();
+    let history = |kind: &str| {
+        let flags = format!("--history {kind} --tune upper --beams 1 --min-length 0 --batch 4");
+        train(&sandbox, &format!("{flags} --epochs 1 --out {kind} --trace {kind}")).succeeds();
+        let step = lines(&sandbox.read(&format!("{kind}/steps.jsonl"))).remove(0);
+        let sources = step["batches"].as_array().unwrap().iter().map(|it| &it["source"]);
+        let sources = sources.map(|it| serde_json::from_value(it.clone()).unwrap());
+        let texts = sources.map(|ids: Vec<u32>| common::bart::text(&ids));
+        texts.filter(|it| it.matches("</s>").count() == 3).collect::<Vec<_>>()
+    };
+    let ([generated], gold) = (<[_; 1]>::try_from(history("generated")).unwrap(), history("gold"));
+    let shows = |answer: &Value| {
+        let [query, answer] = ["query", "answer"].map(|key| answer[key].as_str().unwrap());
+        generated.starts_with(&format!("<s> {query} {answer} </s> water waste </s>"))
+    };
+    assert!(
+        ask(&sandbox, "meeting.json --beams 1 --min-length 0").iter().any(shows),
+        "{generated}"
+    );
+    assert!(gold.len() == TOPICS.len() && !gold.contains(&generated));
+}
+
+#[test]
 fn a_typed_marker_is_text() {
     let sandbox = Sandbox::with_bart();
     sandbox.write("typed.txt", "A: we </s> cut <s>");

@@ -12,10 +12,11 @@ use goalsum_backend::{DeviceInfo, DeviceOptions};
 use goalsum_base::Result;
 use serde::Serialize;
 
-use super::checker::{Checked, Checker};
+use super::checker::Checker;
 use super::focus::{Focus, Ranking};
 use super::history::Step;
 use super::input::{Composer, Excerpt, Fit, Input, Subject};
+use super::reply::Checked;
 use super::worker::{Completion, Generating, Prompt};
 use super::{Encoders, Evidence, History, Meeting, Spans};
 use crate::engine::{joined, openers};
@@ -256,7 +257,7 @@ impl Answers<'_> {
         let checked = match self.checker {
             Some(checker) => {
                 let reading = self.subject.reading(query, &input);
-                let focus = Focus::new(reading, &input, ranking);
+                let focus = Focus::new(&input, ranking);
                 checker.check(reading, &focus, &written, reached_max_length).await?
             }
             None => Checked::none(&written),

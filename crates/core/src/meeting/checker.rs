@@ -6,10 +6,11 @@ use goalsum_backend::DeviceOptions;
 use goalsum_base::Result;
 
 use super::encoders::LazyEncoder;
-use super::evidence::{self, Evidence, Line, gather, spoken};
+use super::evidence::{self, Line, gather, spoken};
 use super::focus::{Focus, Ranking};
-use super::support::{self, Support};
-use super::wording::{Speakers, Wording};
+use super::reply::{Checked, Reply};
+use super::support::{self, Scope, Support, held};
+use super::wording::{Pronoun, Speakers, Wording};
 use crate::model::CrossEncoder;
 use crate::model::bart::Grounding;
 use crate::query::Reranker;
@@ -19,6 +20,8 @@ use crate::scheduler::TenantId;
 const CHORE_PAIRS: usize = 24;
 /// The least log-odds that a sentence follows from its turn.
 const LEAST_ENTAILMENT: f32 = 0.0;
+/// A place that shares fewer terms with a sentence is not where that came from.
+const LEAST_SHARED_TERMS: usize = 2;
 
 pub struct Checker {
     reranker: LazyEncoder<Reranker>,
@@ -30,23 +33,9 @@ pub struct Checker {
 pub struct Reading<'a> {
     pub tenant: TenantId,
     pub query: &'a str,
+    pub wording: &'a Wording,
     pub lines: &'a [Line],
     pub speakers: &'a Speakers,
-}
-
-pub struct Checked {
-    pub answer: String,
-    pub evidence: Vec<Evidence>,
-    pub dropped_sentences: usize,
-    /// Whether too little was left, so that the answer is the evidence itself.
-    pub quoted: bool,
-}
-
-impl Checked {
-    /// Words that no check was made of.
-    pub fn none(answer: &str) -> Self {
-        Self { answer: answer.into(), evidence: Vec::new(), dropped_sentences: 0, quoted: false }
-    }
 }
 
 impl Checker {
@@ -71,50 +60,62 @@ impl Checker {
         written: &str,
         is_cut: bool,
     ) -> Result<Checked> {
-        let sentences = goalsum_document::sentences(written);
-        let (mut kept, mut places) = (Vec::new(), Vec::new());
+        let Reading { wording: query, lines, speakers, .. } = reading;
+        let (sentences, scope) = (goalsum_document::sentences(written), focus.scope());
+        let mut reply = Reply::default();
+        // The speakers of the sentence before, unless it was dropped.
+        let mut named_before = Some(Vec::new());
         for sentence in &sentences[..sentences.len().saturating_sub(is_cut.into())] {
+            let (text, before) = (sentence.text.as_str(), named_before.take());
+            let (mut claim, pronoun) = (Wording::of(text, speakers), Pronoun::opening(text));
+            if pronoun == Some(Pronoun::Person) {
+                claim.speakers.extend(before.iter().flatten());
+            }
+            let Some(support) = support::find(&claim, query, scope, (lines, speakers)) else {
+                continue;
+            };
+            let Support { source, premise, is_kept_to } = support;
             // The first answers the query, and later ones may add to it.
-            let to_the_point = Some(focus).filter(|_| kept.is_empty());
-            if let Some(source) = self.source(reading, &sentence.text, to_the_point).await? {
-                kept.push(sentence.text.as_str());
-                places.extend(source);
+            let is_apt = reply.sentences() > 0 || focus.meets(&source);
+            let has_its_subject = pronoun.is_none() || before.is_some();
+            if is_kept_to
+                && is_apt
+                && has_its_subject
+                && self.entails(reading, &premise, text).await?
+            {
+                let lends_a_term = |&at: &usize| held([&lines[at]], &claim.terms) > 0;
+                let start = (premise.start..source.start).find(lends_a_term);
+                reply.write(text, start.unwrap_or(source.start)..source.end);
+                named_before = Some(claim.speakers);
+            } else if scope == Scope::Exchange
+                && held(&lines[source.clone()], &claim.terms) >= LEAST_SHARED_TERMS
+            {
+                reply.quote(source.filter(|&at| !lines[at].is_backchannel()));
             }
         }
         // A remnant of an answer would pass for the whole.
-        let quoted = kept.is_empty() || 2 * kept.len() < sentences.len();
-        if quoted {
-            (kept, places) = (Vec::new(), focus.quotation(reading.lines));
+        if scope == Scope::Turn && 2 * reply.sentences() < sentences.len() {
+            reply = Reply::default();
         }
-        let evidence = gather(reading.lines, places, reading.speakers);
-        let answer = if quoted { spoken(&evidence, ["“", "”"]) } else { kept.join(" ") };
-        Ok(Checked { answer, evidence, dropped_sentences: sentences.len() - kept.len(), quoted })
+        let has_gaps = scope == Scope::Exchange && reply.sentences() < sentences.len();
+        if has_gaps || reply.sentences() == 0 {
+            focus.fill(&mut reply, lines);
+        }
+        Ok(reply.finish(sentences.len(), lines, speakers))
     }
 
-    /// The places of the lines from which a sentence follows, if there are such.
-    async fn source(
+    async fn entails(
         &self,
-        Reading { tenant, query, lines, speakers }: Reading<'_>,
+        Reading { tenant, lines, speakers, .. }: Reading<'_>,
+        premise: &Range<usize>,
         sentence: &str,
-        focus: Option<&Focus>,
-    ) -> Result<Option<Range<usize>>> {
-        let [claim, query] = [sentence, query].map(|text| Wording::of(text, speakers));
-        let Some(Support { source, premise }) = support::find(&claim, &query, lines, speakers)
-        else {
-            return Ok(None);
-        };
-        if !query.is_general() && focus.is_some_and(|it| !it.meets(&source)) {
-            return Ok(None);
-        }
+    ) -> Result<bool> {
         let pair = [spoken(&gather(lines, premise.clone(), speakers), ["", ""]), sentence.into()];
-        let logit = logits(&self.entailment, tenant, vec![pair]).await?[0];
-        let lends_a_term = |&at: &usize| lines[at].terms.iter().any(|it| claim.terms.contains(it));
-        let start = (premise.start..source.start).find(lends_a_term).unwrap_or(source.start);
-        Ok((logit >= LEAST_ENTAILMENT).then_some(start..source.end))
+        Ok(logits(&self.entailment, tenant, vec![pair]).await?[0] >= LEAST_ENTAILMENT)
     }
 
     pub async fn rank(&self, reading: Reading<'_>) -> Result<Ranking> {
-        let Reading { tenant, query, lines, speakers } = reading;
+        let Reading { tenant, query, lines, speakers, .. } = reading;
         let pair = |window: &Range<usize>| {
             [query.into(), spoken(&gather(lines, window.clone(), speakers), ["", ""])]
         };

@@ -6,7 +6,7 @@ use goalsum_base::Result;
 use serde::Serialize;
 
 use super::transcript::{Piece, Transcript};
-use super::wording::{Speakers, Term, terms};
+use super::wording::{Speakers, Term, is_backchannel, terms};
 use crate::model::bart::Tokenizer;
 
 /// Talk with no punctuation is cut at this many words.
@@ -39,6 +39,10 @@ impl Line {
 
     pub fn words(&self) -> usize {
         self.text.split_whitespace().count()
+    }
+
+    pub fn is_backchannel(&self) -> bool {
+        is_backchannel(&self.text)
     }
 }
 

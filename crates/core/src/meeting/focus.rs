@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use super::checker::Reading;
 use super::evidence::Line;
 use super::input::Input;
 use super::relevance::Findings;
-use super::wording::{Wording, frequency};
+use super::reply::Reply;
+use super::support::{Scope, held};
+use super::wording::Wording;
 
-/// An answer made of quotations has at least this many words.
+/// An answer that lost sentences is filled with quotations to this many words.
 const QUOTED_WORDS: usize = 60;
 /// A window is beside the point if the reranker's logit for it is this far below the best.
 const MOST_DIGRESSION: f32 = 1.0;
@@ -44,38 +45,38 @@ pub struct Focus {
 }
 
 impl Focus {
-    /// In a long meeting, an unsure reader has most likely been asked to sum up a discussion.
-    pub fn new(
-        Reading { query, lines, speakers, .. }: Reading<'_>,
-        input: &Input,
-        ranking: Ranking,
-    ) -> Self {
-        let is_heeded =
-            input.findings.as_ref().is_some_and(|it| it.confidence > 0.0 || !it.is_long);
-        let query = Wording::of(query, speakers);
-        let widened = |marked| with_sequel(lines, with_lead_up(lines, marked, &query));
-        Self { marked: input.marked.clone().filter(|_| is_heeded).map(widened), ranking }
+    pub fn new(input: &Input, ranking: Ranking) -> Self {
+        let Input { lines, wording, marked, .. } = input;
+        let widened = |marked| with_sequel(lines, with_lead_up(lines, marked, wording));
+        Self { marked: marked.clone().map(widened), ranking }
     }
 
-    /// Whether both take some of these lines to be to the point.
+    pub fn scope(&self) -> Scope {
+        if self.marked.is_some() { Scope::Turn } else { Scope::Exchange }
+    }
+
+    /// Whether both take some of these lines to be to the point. In a discussion, any may be.
     pub fn meets(&self, places: &Range<usize>) -> bool {
         let overlaps = |it: &Range<usize>| it.start < places.end && places.start < it.end;
         let least = self.ranking.best() - MOST_DIGRESSION;
         let mut best = self.ranking.0.iter().take_while(|it| it.1 >= least);
-        best.any(|(window, _)| overlaps(window)) && self.marked.as_ref().is_none_or(overlaps)
+        self.marked
+            .as_ref()
+            .is_none_or(|it| overlaps(it) && best.any(|(window, _)| overlaps(window)))
     }
 
-    /// The places of the lines that can stand for an answer.
-    pub fn quotation(&self, lines: &[Line]) -> Vec<usize> {
-        let mut places: Vec<usize> = self.marked.clone().unwrap_or_default().collect();
+    /// Quotes the lines that can stand for an answer.
+    pub fn fill(&self, reply: &mut Reply, lines: &[Line]) {
+        reply.quote(self.marked.clone().unwrap_or_default());
         for (window, _) in &self.ranking.0 {
-            if places.iter().map(|&at| lines[at].words()).sum::<usize>() >= QUOTED_WORDS {
+            if reply.words(lines) >= QUOTED_WORDS {
                 break;
             }
-            places.retain(|at| !window.contains(at));
-            places.extend(window.clone());
+            // Noises are quoted only where they are all that was said.
+            let is_noise = |at: usize| lines[at].is_backchannel();
+            let is_all_noise = reply.words(lines) == 0 && window.clone().all(is_noise);
+            reply.quote(window.clone().filter(|&at| is_all_noise || !is_noise(at)));
         }
-        places
     }
 }
 
@@ -89,11 +90,7 @@ fn with_sequel(lines: &[Line], Range { start, mut end }: Range<usize>) -> Range<
 
 /// Goes back for the lines that name more of what was asked about, as "It is cheap" names nothing.
 fn with_lead_up(lines: &[Line], marked: Range<usize>, query: &Wording) -> Range<usize> {
-    let named = |start: usize| {
-        let is_said =
-            |&&term: &&_| lines[start..marked.end].iter().any(|it| frequency(&it.terms, term) > 0);
-        query.terms.iter().filter(is_said).count()
-    };
+    let named = |start: usize| held(&lines[start..marked.end], &query.terms);
     let reach = (1..=marked.start).rev().take(LEAD_UP_LINES).take_while(|&at| lines[at].follows);
     let earliest = marked.start - reach.count();
     // Of equals, the last is taken.

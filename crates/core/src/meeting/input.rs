@@ -13,7 +13,7 @@ use super::checker::Reading;
 use super::encoders::LazyEncoder;
 use super::evidence::{self, Line};
 use super::history::Similarities;
-use super::locate::{Encoded, Grain, Locator, Texts, pick};
+use super::locate::{Encoded, Grain, Locator, Texts, favour, pick};
 use super::reading::{Marked, Marker};
 use super::relevance::{Findings, Survey, signals};
 use super::tokenizing::{CHUNK_BYTES, Tokenizing};
@@ -32,6 +32,10 @@ const BYTES_PER_TOKEN: usize = 4;
 /// Of a meeting that a query is looked for in, half is read, within these bounds. More would only
 /// give the model more to confuse.
 const LOCATED_TOKENS: [usize; 2] = [128, 1024];
+/// The most that is read when a few words answer: their passage, and the two beside it.
+const POINTED_TOKENS: usize = 384;
+/// In a long meeting, a reader with lower log-odds has most likely been asked about a discussion.
+const LEAST_POINTED_CONFIDENCE: f32 = 2.0;
 
 /// How a meeting is made to fit.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -56,31 +60,43 @@ pub struct Subject {
 impl Subject {
     pub fn reading<'a>(&'a self, query: usize, input: &'a Input) -> Reading<'a> {
         let (tenant, query) = (self.tenant, &self.queries[query].text);
-        Reading { tenant, query, lines: &input.lines, speakers: &self.transcript.speakers }
+        let Input { wording, lines, .. } = input;
+        Reading { tenant, query, wording, lines, speakers: &self.transcript.speakers }
     }
 }
 
 pub struct Input {
     pub source: Vec<u32>,
+    pub wording: Wording,
     pub excerpt: Excerpt,
     /// The excerpt's words. Empty without a calibration, since nothing is checked then.
     pub lines: Vec<Line>,
     /// For a query that was looked for, and so may be refused.
     pub findings: Option<Findings>,
-    /// The places of the lines whose words the reader marked.
+    /// The places of the lines whose words the reader marked, if it is heeded.
     pub marked: Option<Range<usize>>,
 }
 
 /// What is read of a meeting for one query.
 struct Choice {
     pieces: Vec<Piece>,
-    /// With the tokens that the reader marked.
-    found: Option<(Findings, Range<usize>)>,
+    findings: Option<Findings>,
+    /// Among the transcript's tokens.
+    marked: Option<Range<usize>>,
+}
+
+/// All that comes before the meeting in an input.
+struct Opening {
+    tokens: Vec<u32>,
+    /// Which of them are the query's.
+    query: Range<usize>,
+    /// What is left for the meeting.
+    room: usize,
 }
 
 impl Choice {
     fn of(pieces: Vec<Piece>) -> Self {
-        Self { pieces, found: None }
+        Self { pieces, findings: None, marked: None }
     }
 }
 
@@ -171,23 +187,17 @@ impl Composer {
         let Subject { queries, tenant, transcript, fit, .. } = &*subject;
         let history = related.map(|(other, answer)| format!("{} {answer}", queries[other].text));
         let (query, fit) = (&queries[nth], *fit);
-        let (mut source, room) = self.opening(*tenant, query, history, fit).await?;
+        let Opening { tokens: mut source, query: asked, room } =
+            self.opening(*tenant, query, history, fit).await?;
         let spans = query.turns.as_ref().filter(|_| fit.spans == Spans::Given);
         let (relevant, wording) =
             (transcript.whole(spans), Wording::of(&query.text, &transcript.speakers));
         let length = transcript.length(&relevant);
         let is_sought = fit.calibration.is_some() && spans.is_none() && !wording.is_general();
-        let Choice { pieces, found } = if fit.truncate && length > room {
+        let Choice { pieces, findings, marked } = if fit.truncate && length > room {
             Choice::of(transcript.beginning(relevant, room))
         } else if is_sought && !fit.truncate {
-            let words = source[1..].rsplit(|&it| it == self.tokenizer.end).nth(1);
-            self.seek(
-                subject,
-                (nth, &wording, words.expect("it ends with the query")),
-                relevant,
-                room,
-            )
-            .await?
+            self.seek(subject, (nth, &wording, &source[asked]), relevant, room).await?
         } else if length > room {
             let survey = self.survey(subject, (nth, &wording), relevant, room).await?;
             Choice::of(pick(&survey.passages, &survey.relevance(fit.calibration), room)?)
@@ -202,7 +212,6 @@ impl Composer {
         source.extend(transcript.tokens(&pieces).into_iter().chain([self.tokenizer.end]));
         let lines = fit.calibration.map(|_| evidence::lines(transcript, &pieces, &self.tokenizer));
         let lines = lines.transpose()?.unwrap_or_default();
-        let (findings, marked) = found.unzip();
         let saying = |tokens: Range<usize>| -> Result<_> {
             let turn = transcript.turn_of(tokens.start);
             let [before, through] = [tokens.start, tokens.end]
@@ -211,7 +220,7 @@ impl Composer {
         };
         let marked = marked.map(saying).transpose()?.flatten();
         let excerpt = Excerpt { turns, partial_turns, located, cut_tokens };
-        Ok(Input { source, excerpt, lines, findings, marked })
+        Ok(Input { source, wording, excerpt, lines, findings, marked })
     }
 
     /// Cheap signs narrow the meeting down for the reader, whose words are then sure to be read.
@@ -232,15 +241,19 @@ impl Composer {
             Some(marker) => marker.mark(*tenant, query, transcript, &likely).await?,
             None => None,
         };
-        for (passage, relevance) in survey.passages.iter().zip(&mut relevance) {
-            let holds = |it: &Marked| passage.pieces.iter().any(|piece| piece.overlaps(&it.tokens));
-            if marked.as_ref().is_some_and(holds) {
-                *relevance = f32::INFINITY;
-            }
+        let findings = marked.as_ref().map(|it| survey.findings(wording, it.confidence));
+        let is_heeded = |it: &Marked| !survey.is_long || it.confidence >= LEAST_POINTED_CONFIDENCE;
+        let marked = marked.filter(is_heeded).map(|it| it.tokens);
+        let mut wanted = (length / 2).clamp(least, most);
+        if let Some(tokens) = &marked {
+            favour(&survey.passages, tokens, &mut relevance);
+            wanted = wanted.min(POINTED_TOKENS);
         }
-        let wanted = (length / 2).clamp(least, most).min(room);
-        let found = marked.map(|it| (survey.findings(wording, it.confidence), it.tokens));
-        Ok(Choice { pieces: pick(&survey.passages, &relevance, wanted)?, found })
+        Ok(Choice {
+            pieces: pick(&survey.passages, &relevance, wanted.min(room))?,
+            findings,
+            marked,
+        })
     }
 
     pub async fn survey_whole(&self, subject: &mut Subject, query: usize) -> Result<Survey> {
@@ -266,28 +279,29 @@ impl Composer {
         Ok(Survey { is_long, signals: signals.unwrap_or_default(), passages })
     }
 
-    /// All that comes before the meeting, and the room that is left for that.
     async fn opening(
         &self,
         tenant: TenantId,
         query: &Query,
         history: Option<String>,
         fit: Fit,
-    ) -> Result<(Vec<u32>, usize)> {
+    ) -> Result<Opening> {
         let with = if history.is_some() { " with its history" } else { "" };
         let texts: Vec<_> = history.into_iter().chain([query.text.clone()]).collect();
         let (bytes, tokenizer) = (texts.iter().map(String::len).sum(), self.tokenizer.clone());
         let encode = move |(): &mut ()| {
-            let mut tokens = vec![tokenizer.start];
+            let (mut tokens, mut last) = (vec![tokenizer.start], 0..0);
             for text in texts {
-                tokens.extend(tokenizer.encode(&text)?.into_iter().chain([tokenizer.end]));
+                let words = tokenizer.encode(&text)?;
+                last = tokens.len()..tokens.len() + words.len();
+                tokens.extend(words.into_iter().chain([tokenizer.end]));
             }
-            Ok(tokens)
+            Ok((tokens, last))
         };
-        let tokens = self.tokenizing.run(tenant, bytes, encode).await?;
+        let (tokens, query) = self.tokenizing.run(tenant, bytes, encode).await?;
         let (length, most) = (tokens.len(), fit.max_tokens);
         let room = most.checked_sub(length + 1).filter(|&room| room >= LEAST_ROOM);
-        room.map(|room| (tokens, room)).ok_or_else(|| {
+        room.map(|room| Opening { tokens, query, room }).ok_or_else(|| {
             Error::limit(format_args!(
                 "the query{with} takes {length} of an input's {most} tokens, which leaves no room for the meeting"
             ))

@@ -1,6 +1,7 @@
 //! Compares the passages of a meeting with a query, and picks the most relevant that fit.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use goalsum_base::{Error, Result};
 
@@ -108,6 +109,21 @@ impl Locator {
             unknown = rest;
         }
         Ok(passages)
+    }
+}
+
+/// Puts the passages with these tokens first, then the next, which may overturn them, and then the
+/// one before, which may name their subject.
+pub fn favour(passages: &[Passage], tokens: &Range<usize>, relevance: &mut [f32]) {
+    let holds = |at: Option<usize>| {
+        let passage = at.and_then(|at| passages.get(at));
+        passage.is_some_and(|it| it.pieces.iter().any(|piece| piece.overlaps(tokens)))
+    };
+    for (at, relevance) in relevance.iter_mut().enumerate() {
+        if let Some(rank) = [Some(at), at.checked_sub(1), Some(at + 1)].into_iter().position(holds)
+        {
+            *relevance = f32::MAX / (rank + 1) as f32;
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 //! May import `scheduler`, `engine`, `pipeline`, `query`, `ranking`, `model` and `document`.
 //!
 //! ```text
-//! tokenizing -> history -> locate  -> reading -> input -> checker -> worker -> checker
+//! tokenizing -> history -> locate  -> reading -> input -> checker -> worker -> reply
 //! (transcript)  (order)    (passages) (words)    (ids)    (refusal)  (BART)    (evidence)
 //! ```
 //!
@@ -23,6 +23,7 @@ mod input;
 mod locate;
 mod reading;
 mod relevance;
+mod reply;
 mod samples;
 mod support;
 mod tokenizing;

@@ -1,21 +1,36 @@
-//! Whether a sentence of an answer retells one turn, by its words, its figures and its speakers.
+//! Where a sentence of an answer comes from, and whether it has the words, the figures and the
+//! speakers of that place.
 //!
-//! BART's usual faults are to join the words of two turns, to give a turn to another speaker, and
+//! BART's usual faults are to join the words of two places, to give a turn to another speaker, and
 //! to take a figure that is corrected just after. A small entailment model passes all three.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::evidence::Line;
 use super::wording::{Speakers, Term, Wording, frequency};
 
 /// The most lines of one turn that a sentence retells.
-const SOURCE_LINES: usize = 4;
+const TURN_LINES: usize = 4;
+/// The most words of an exchange that a sentence sums up, unless one line has more.
+const EXCHANGE_WORDS: usize = 45;
 /// The lines before them, which say what "it" is.
 const CONTEXT_LINES: usize = 3;
 /// The lines after them, in which a figure may be corrected.
 const CORRECTION_LINES: usize = 4;
-/// Of a sentence's terms, one in this many may be the writer's own, and one in any case.
+/// Of a retelling's terms, one in this many may be the writer's own, and one in any case.
 const TERMS_PER_NEW_TERM: usize = 8;
+/// The terms of a summing-up that may be from elsewhere, or the writer's own.
+const MOST_LOOSE_TERMS: usize = 3;
+
+/// What a sentence may rest on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// For a query that a few words answer.
+    Turn,
+    /// For one about a discussion.
+    Exchange,
+}
 
 /// Places among the lines.
 #[derive(Debug, PartialEq)]
@@ -23,64 +38,94 @@ pub struct Support {
     pub source: Range<usize>,
     /// The source, and what leads up to it.
     pub premise: Range<usize>,
+    /// Whether the sentence keeps to it.
+    pub is_kept_to: bool,
 }
 
+/// `None` if the lines have none of what the claim adds to the query.
 pub fn find(
     claim: &Wording,
     query: &Wording,
-    lines: &[Line],
-    speakers: &Speakers,
+    scope: Scope,
+    (lines, speakers): (&[Line], &Speakers),
 ) -> Option<Support> {
-    let holds = |places: &Range<usize>, term: Term| {
-        lines[places.clone()].iter().any(|line| frequency(&line.terms, term) > 0)
-    };
     let news: Vec<_> = claim.terms.iter().copied().filter(|it| !query.terms.contains(it)).collect();
-    let count = |places: &Range<usize>, terms: &[Term]| {
-        terms.iter().filter(|&&term| holds(places, term)).count()
-    };
-    let speaker = |places: &Range<usize>| speakers.of(lines[places.start].turn);
-    let is_named = |places: &Range<usize>| claim.speakers.contains(&speaker(places));
+    let count = |places: &Range<usize>, terms: &[Term]| held(&lines[places.clone()], terms);
+    let speaks = |line: &Line, named: &[usize]| named.contains(&speakers.of(line.turn));
+    let starts = (0..lines.len()).filter(|&at| count(&(at..at + 1), &claim.terms) > 0);
     // Of equals the last is taken, since that is where things are settled.
-    let source = (0..lines.len())
-        .map(|start| within_turn(lines, start))
-        .max_by_key(|it| (count(it, &news), count(it, &claim.terms), is_named(it), it.len()))
-        .filter(|it| count(it, &news) > 0)?;
+    let source = match scope {
+        Scope::Turn => (0..lines.len()).map(|start| within_turn(lines, start)).max_by_key(|it| {
+            let is_named = speaks(&lines[it.start], &claim.speakers);
+            (count(it, &news), count(it, &claim.terms), is_named, it.len())
+        }),
+        Scope::Exchange => starts
+            .flat_map(|start| exchanges(lines, start))
+            .max_by_key(|it| (count(it, &claim.terms), Reverse(it.len()))),
+    };
+    let source = source.filter(|it| count(it, &news) > 0)?;
     let leading = (1..=source.start).rev().take(CONTEXT_LINES).take_while(|&at| lines[at].follows);
     let premise = source.start - leading.count()..source.end;
     let trailing = lines[source.end..].iter().take(CORRECTION_LINES).take_while(|it| it.follows);
-    let with_sequel = source.start..source.end + trailing.count();
+    let with_sequel = &lines[source.start..source.end + trailing.count()];
 
-    let unsaid: Vec<_> = news.into_iter().filter(|&term| !holds(&premise, term)).collect();
-    let is_retold = unsaid.len() <= (claim.terms.len() / TERMS_PER_NEW_TERM).max(1)
-        && count(&(0..lines.len()), &unsaid) == 0;
-
-    let wordings =
-        |places: Range<usize>| lines[places].iter().map(|it| Wording::of(&it.text, speakers));
-    let is_involved = |named: &usize| {
-        speaker(&source) == *named || wordings(source.clone()).any(|it| it.speakers.contains(named))
+    let unsaid: Vec<_> = news.into_iter().filter(|&it| count(&premise, &[it]) == 0).collect();
+    let wording = |line: &Line| Wording::of(&line.text, speakers);
+    let involves = |line: &Line, named: &[usize]| {
+        speaks(line, named) || wording(line).speakers.iter().any(|it| named.contains(it))
     };
-    let has_its_speakers = claim.speakers.iter().all(is_involved)
-        && (query.speakers.is_empty() || query.speakers.iter().any(is_involved));
+    let own = &lines[source.clone()];
+    let is_involved = |named: &usize| own.iter().any(|line| involves(line, &[*named]));
+    let has_its_words = match scope {
+        Scope::Turn => {
+            unsaid.len() <= (claim.terms.len() / TERMS_PER_NEW_TERM).max(1)
+                && held(lines, &unsaid) == 0
+                && (query.speakers.is_empty() || query.speakers.iter().any(is_involved))
+        }
+        Scope::Exchange => {
+            let theirs = own.iter().filter(|line| involves(line, &claim.speakers));
+            unsaid.len() <= MOST_LOOSE_TERMS.min(claim.terms.len() / 2)
+                && (claim.speakers.is_empty()
+                    || held(theirs, &claim.terms) == held(own, &claim.terms))
+        }
+    };
 
     let mut stated = claim.figures.iter().filter(|it| !query.figures.contains(it)).peekable();
-    let mut said = wordings(with_sequel).flat_map(|it| it.figures);
+    let mut said = with_sequel.iter().flat_map(|line| wording(line).figures);
     let has_its_figures = stated.peek().is_none()
-        || stated.all(|&it| holds(&source, it)) && said.all(|it| claim.figures.contains(&it));
+        || stated.all(|&it| held(own, &[it]) > 0) && said.all(|it| claim.figures.contains(&it));
 
-    (is_retold && has_its_speakers && has_its_figures).then_some(Support { source, premise })
+    let is_kept_to = has_its_words && has_its_figures && claim.speakers.iter().all(is_involved);
+    Some(Support { source, premise, is_kept_to })
+}
+
+/// How many of the terms are in some of the lines.
+pub fn held<'a>(lines: impl IntoIterator<Item = &'a Line> + Clone, terms: &[Term]) -> usize {
+    let is_held =
+        |&&term: &&Term| lines.clone().into_iter().any(|it| frequency(&it.terms, term) > 0);
+    terms.iter().filter(is_held).count()
 }
 
 fn within_turn(lines: &[Line], start: usize) -> Range<usize> {
     let goes_on = |line: &&Line| line.follows && line.turn == lines[start].turn;
-    start..start + 1 + lines[start + 1..].iter().take(SOURCE_LINES - 1).take_while(goes_on).count()
+    start..start + 1 + lines[start + 1..].iter().take(TURN_LINES - 1).take_while(goes_on).count()
+}
+
+fn exchanges(lines: &[Line], start: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut words = lines[start].words();
+    let later = lines[start + 1..].iter().take_while(|line| {
+        words += line.words();
+        line.follows && words <= EXCHANGE_WORDS
+    });
+    (0..=later.count()).map(move |more| start..start + 1 + more)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_sentence_must_retell_one_turn_with_its_speaker_and_its_last_figure() {
+    /// Where the claim comes from, and whether it keeps to that.
+    fn judge(query: &str, claim: &str, scope: Scope) -> Option<(Range<usize>, bool)> {
         let turns = [
             ("Ana", "What about solar cells?"),
             ("Ben", "They cannot be fitted into rubber."),
@@ -94,6 +139,27 @@ mod tests {
             speakers.add_turn(speaker);
             lines.push(Line::new(turn, text.into(), turn > 0));
         }
+        let [claim, query] = [claim, query].map(|text| Wording::of(text, &speakers));
+        find(&claim, &query, scope, (&lines, &speakers)).map(|it| (it.source, it.is_kept_to))
+    }
+
+    #[test]
+    fn a_sentence_on_a_discussion_may_sum_up_turns_but_not_give_one_speaker_anothers_words() {
+        for (claim, expected) in [
+            ("The team found that solar cells could not be fitted.", Some((0..2, true))),
+            ("Ana raised solar cells, which Ben said could not be fitted.", Some((0..2, true))),
+            ("Ana said that solar cells could not be fitted.", Some((0..2, false))),
+            ("Cleo thought that rubber could not be fitted.", Some((1..2, false))),
+            ("The batteries cost twelve euros.", Some((2..3, false))),
+            ("Buyers find rubber ugly.", Some((1..2, false))),
+            ("Buyers like wood.", None),
+        ] {
+            assert_eq!(judge("Summarize the design.", claim, Scope::Exchange), expected, "{claim}");
+        }
+    }
+
+    #[test]
+    fn a_sentence_must_retell_one_turn_with_its_speaker_and_its_last_figure() {
         for (query, claim, source) in [
             (
                 "Why no solar cells?",
@@ -115,9 +181,8 @@ mod tests {
             ("Who will get the paint?", "Ben will order the paint.", None),
             ("Who will get the paint?", "Ana will get the paint.", None),
         ] {
-            let [wording, query] = [claim, query].map(|text| Wording::of(text, &speakers));
-            let found = find(&wording, &query, &lines, &speakers);
-            assert_eq!(found.map(|it| it.source.start), source, "{claim}");
+            let kept = judge(query, claim, Scope::Turn).filter(|(_, is_kept_to)| *is_kept_to);
+            assert_eq!(kept.map(|(places, _)| places.start), source, "{claim}");
         }
     }
 }

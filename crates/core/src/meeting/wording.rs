@@ -37,6 +37,7 @@ static NUMBER_WORDS: WordList = WordList::new(
      fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth \
      january february march april june july august september october november december",
 );
+static BACKCHANNELS: WordList = WordList::new("um uh mm hmm huh oh ah yeah yep okay right so well");
 /// The most words of a speaker's name that are looked for together.
 const NAME_WORDS: usize = 8;
 
@@ -53,6 +54,29 @@ pub fn terms(text: &str) -> Vec<Term> {
     let mut terms: Vec<_> = words(&folded).filter(|it| !FUNCTION_WORDS.has(it)).map(term).collect();
     terms.sort_unstable();
     terms
+}
+
+/// Whether it only shows that someone is listening, as "Mm-hmm." does.
+pub fn is_backchannel(text: &str) -> bool {
+    words(&text.to_lowercase()).all(|word| BACKCHANNELS.has(word))
+}
+
+/// A subject that means nothing without the sentence before.
+#[derive(Debug, PartialEq)]
+pub enum Pronoun {
+    Person,
+    Other,
+}
+
+impl Pronoun {
+    /// It may follow a word such as "However".
+    pub fn opening(sentence: &str) -> Option<Self> {
+        words(sentence).take(2).find_map(|word| match word.to_lowercase().as_str() {
+            "he" | "she" | "his" | "her" => Some(Self::Person),
+            "they" | "their" | "it" | "its" | "this" | "these" => Some(Self::Other),
+            _ => None,
+        })
+    }
 }
 
 /// How often sorted terms hold one.
@@ -161,6 +185,19 @@ impl Wording {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn pronouns_that_lean_back_and_mere_noises_are_told_from_other_talk() {
+        let pronouns = ["She also left.", "However, they left.", "The team liked it."];
+        assert_eq!(
+            pronouns.map(Pronoun::opening),
+            [Some(Pronoun::Person), Some(Pronoun::Other), None]
+        );
+        assert_eq!(
+            ["Mm-hmm, okay.", "No.", "Yeah, rubber."].map(is_backchannel),
+            [true, false, false]
+        );
+    }
 
     #[test]
     fn speakers_are_named_in_full_or_by_a_word_that_is_theirs_alone() {

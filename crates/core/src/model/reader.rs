@@ -74,7 +74,13 @@ impl Reader {
     }
 
     pub fn load(location: Location<'_>) -> Result<Self> {
-        let manifest = location.json(Self::FILE, |json| parse_versioned(json, FORMAT_VERSION))?;
+        let mut manifest: Manifest =
+            location.json(Self::FILE, |json| parse_versioned(json, FORMAT_VERSION))?;
+        // It is opened later, and may be saved elsewhere.
+        if let Place::Local { folder } = &mut manifest.checkpoint.place {
+            let path = location.home().join(&*folder);
+            *folder = std::path::absolute(&path).map_err(Error::io(&path))?;
+        }
         Ok(Self { manifest, tuned: location.tensors(ADAPTER)?.tensors()? })
     }
 
