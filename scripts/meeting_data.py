@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
 """Lays out the data of `ask`'s built-in model: scripts/meeting_data.py QMSUM OUT
 
-QMSUM holds train.jsonl, val.jsonl and test.jsonl. OUT gets train.jsonl and reader.jsonl, for the
-second stages of BART and of the reader; tune.jsonl, to fit the picking and the refusals to; and
-QMSum's test.jsonl with queries of other meetings added.
+QMSUM holds train.jsonl, val.jsonl and test.jsonl. OUT gets a file for each stage of
+scripts/train-meetings, and QMSum's test.jsonl with queries of other meetings added.
 """
 
 import json
+import lzma
 import random
 import sys
 from pathlib import Path
@@ -25,6 +25,11 @@ DECISION = "What was decided"
 
 def read(path: Path) -> list[Meeting]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def unpacked(name: str) -> list[Meeting]:
+    with lzma.open(SHORT / f"{name}.jsonl.xz") as lines:
+        return [json.loads(line) for line in lines]
 
 
 def write(path: Path, meetings: list[Meeting]) -> None:
@@ -56,11 +61,23 @@ def with_foreign_decisions(meetings: list[Meeting]) -> list[Meeting]:
     return meetings
 
 
+def without_spans(meetings: list[Meeting]) -> list[Meeting]:
+    """So that BART reads all of a meeting, and learns to find the answer in it."""
+    for meeting in meetings:
+        for query in meeting["specific_query_list"]:
+            del query["relevant_text_span"]
+    return meetings
+
+
 def main(qmsum: Path, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    short = read(SHORT / "train.jsonl")
-    write(out / "train.jsonl", short + read(qmsum / "train.jsonl")[::QMSUM_STEP])
-    write(out / "reader.jsonl", with_foreign_decisions(short[:READER_MEETINGS]))
+    short, long = unpacked("train"), read(qmsum / "train.jsonl")
+    write(out / "located.jsonl", short + long[::QMSUM_STEP])
+    others = long[1::QMSUM_STEP] + long[3::QMSUM_STEP]
+    write(out / "upper.jsonl", without_spans(unpacked("contrasts")[::2]) + others)
+    write(out / "reader-1.jsonl", unpacked("reader"))
+    write(out / "reader-2.jsonl", with_foreign_decisions(short[:READER_MEETINGS]))
+    write(out / "reader-3.jsonl", unpacked("contrasts"))
     unread = short[READER_MEETINGS:] + read(SHORT / "validation.jsonl")
     write(out / "tune.jsonl", unread + with_foreign_queries(read(qmsum / "val.jsonl")))
     write(out / "test.jsonl", with_foreign_queries(read(qmsum / "test.jsonl")))

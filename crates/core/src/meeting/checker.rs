@@ -34,6 +34,7 @@ pub struct Reading<'a> {
     pub tenant: TenantId,
     pub query: &'a str,
     pub wording: &'a Wording,
+    pub scope: Scope,
     pub lines: &'a [Line],
     pub speakers: &'a Speakers,
 }
@@ -60,8 +61,8 @@ impl Checker {
         written: &str,
         is_cut: bool,
     ) -> Result<Checked> {
-        let Reading { wording: query, lines, speakers, .. } = reading;
-        let (sentences, scope) = (goalsum_document::sentences(written), focus.scope());
+        let Reading { wording: query, scope, lines, speakers, .. } = reading;
+        let sentences = goalsum_document::sentences(written);
         let mut reply = Reply::default();
         // The speakers of the sentence before, unless it was dropped.
         let mut named_before = Some(Vec::new());
@@ -75,8 +76,8 @@ impl Checker {
                 continue;
             };
             let Support { source, premise, is_kept_to } = support;
-            // The first answers the query, and later ones may add to it.
-            let is_apt = reply.sentences() > 0 || focus.meets(&source);
+            // Of a pointed answer the first sentence gives the fact, and later ones may add to it.
+            let is_apt = scope == Scope::Exchange || reply.sentences() > 0 || focus.meets(&source);
             let has_its_subject = pronoun.is_none() || before.is_some();
             if is_kept_to
                 && is_apt
@@ -97,6 +98,7 @@ impl Checker {
         if scope == Scope::Turn && 2 * reply.sentences() < sentences.len() {
             reply = Reply::default();
         }
+        focus.add_marked(&mut reply);
         let has_gaps = scope == Scope::Exchange && reply.sentences() < sentences.len();
         if has_gaps || reply.sentences() == 0 {
             focus.fill(&mut reply, lines);

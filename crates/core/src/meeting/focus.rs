@@ -6,7 +6,7 @@ use super::evidence::Line;
 use super::input::Input;
 use super::relevance::Findings;
 use super::reply::Reply;
-use super::support::{Scope, held};
+use super::support::held;
 use super::wording::Wording;
 
 /// An answer that lost sentences is filled with quotations to this many words.
@@ -51,23 +51,22 @@ impl Focus {
         Self { marked: marked.clone().map(widened), ranking }
     }
 
-    pub fn scope(&self) -> Scope {
-        if self.marked.is_some() { Scope::Turn } else { Scope::Exchange }
-    }
-
-    /// Whether both take some of these lines to be to the point. In a discussion, any may be.
+    /// Whether both take some of these lines to be to the point.
     pub fn meets(&self, places: &Range<usize>) -> bool {
         let overlaps = |it: &Range<usize>| it.start < places.end && places.start < it.end;
         let least = self.ranking.best() - MOST_DIGRESSION;
         let mut best = self.ranking.0.iter().take_while(|it| it.1 >= least);
-        self.marked
-            .as_ref()
-            .is_none_or(|it| overlaps(it) && best.any(|(window, _)| overlaps(window)))
+        best.any(|(window, _)| overlaps(window)) && self.marked.as_ref().is_none_or(overlaps)
     }
 
-    /// Quotes the lines that can stand for an answer.
+    /// Quotes the marked lines, unless the answer rests on some of them.
+    pub fn add_marked(&self, reply: &mut Reply) {
+        let untold = self.marked.clone().filter(|it| !it.clone().any(|at| reply.rests_on(at)));
+        reply.quote(untold.unwrap_or_default());
+    }
+
+    /// Quotes the reranker's best lines, until the answer is long enough to stand.
     pub fn fill(&self, reply: &mut Reply, lines: &[Line]) {
-        reply.quote(self.marked.clone().unwrap_or_default());
         for (window, _) in &self.ranking.0 {
             if reply.words(lines) >= QUOTED_WORDS {
                 break;

@@ -16,6 +16,7 @@ use super::history::Similarities;
 use super::locate::{Encoded, Grain, Locator, Texts, favour, pick};
 use super::reading::{Marked, Marker};
 use super::relevance::{Findings, Survey, signals};
+use super::support::Scope;
 use super::tokenizing::{CHUNK_BYTES, Tokenizing};
 use super::transcript::{Piece, Transcript};
 use super::wording::{Wording, terms};
@@ -34,8 +35,8 @@ const BYTES_PER_TOKEN: usize = 4;
 const LOCATED_TOKENS: [usize; 2] = [128, 1024];
 /// The most that is read when a few words answer: their passage, and the two beside it.
 const POINTED_TOKENS: usize = 384;
-/// In a long meeting, a reader with lower log-odds has most likely been asked about a discussion.
-const LEAST_POINTED_CONFIDENCE: f32 = 2.0;
+/// In a long meeting, a mark with lower log-odds is passed over.
+const LEAST_CONFIDENCE: f32 = 2.0;
 
 /// How a meeting is made to fit.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -60,8 +61,15 @@ pub struct Subject {
 impl Subject {
     pub fn reading<'a>(&'a self, query: usize, input: &'a Input) -> Reading<'a> {
         let (tenant, query) = (self.tenant, &self.queries[query].text);
-        let Input { wording, lines, .. } = input;
-        Reading { tenant, query, wording, lines, speakers: &self.transcript.speakers }
+        let Input { wording, lines, scope, .. } = input;
+        Reading {
+            tenant,
+            query,
+            wording,
+            scope: *scope,
+            lines,
+            speakers: &self.transcript.speakers,
+        }
     }
 }
 
@@ -75,6 +83,7 @@ pub struct Input {
     pub findings: Option<Findings>,
     /// The places of the lines whose words the reader marked, if it is heeded.
     pub marked: Option<Range<usize>>,
+    pub scope: Scope,
 }
 
 /// What is read of a meeting for one query.
@@ -83,6 +92,7 @@ struct Choice {
     findings: Option<Findings>,
     /// Among the transcript's tokens.
     marked: Option<Range<usize>>,
+    scope: Scope,
 }
 
 /// All that comes before the meeting in an input.
@@ -96,7 +106,7 @@ struct Opening {
 
 impl Choice {
     fn of(pieces: Vec<Piece>) -> Self {
-        Self { pieces, findings: None, marked: None }
+        Self { pieces, findings: None, marked: None, scope: Scope::Exchange }
     }
 }
 
@@ -194,7 +204,7 @@ impl Composer {
             (transcript.whole(spans), Wording::of(&query.text, &transcript.speakers));
         let length = transcript.length(&relevant);
         let is_sought = fit.calibration.is_some() && spans.is_none() && !wording.is_general();
-        let Choice { pieces, findings, marked } = if fit.truncate && length > room {
+        let Choice { pieces, findings, marked, scope } = if fit.truncate && length > room {
             Choice::of(transcript.beginning(relevant, room))
         } else if is_sought && !fit.truncate {
             self.seek(subject, (nth, &wording, &source[asked]), relevant, room).await?
@@ -220,7 +230,7 @@ impl Composer {
         };
         let marked = marked.map(saying).transpose()?.flatten();
         let excerpt = Excerpt { turns, partial_turns, located, cut_tokens };
-        Ok(Input { source, wording, excerpt, lines, findings, marked })
+        Ok(Input { source, wording, excerpt, lines, findings, marked, scope })
     }
 
     /// Cheap signs narrow the meeting down for the reader, whose words are then sure to be read.
@@ -242,18 +252,17 @@ impl Composer {
             None => None,
         };
         let findings = marked.as_ref().map(|it| survey.findings(wording, it.confidence));
-        let is_heeded = |it: &Marked| !survey.is_long || it.confidence >= LEAST_POINTED_CONFIDENCE;
+        let is_heeded = |it: &Marked| !survey.is_long || it.confidence >= LEAST_CONFIDENCE;
         let marked = marked.filter(is_heeded).map(|it| it.tokens);
-        let mut wanted = (length / 2).clamp(least, most);
-        if let Some(tokens) = &marked {
-            favour(&survey.passages, tokens, &mut relevance);
-            wanted = wanted.min(POINTED_TOKENS);
-        }
-        Ok(Choice {
-            pieces: pick(&survey.passages, &relevance, wanted.min(room))?,
-            findings,
-            marked,
-        })
+        marked.iter().for_each(|tokens| favour(&survey.passages, tokens, &mut relevance));
+        // In a long meeting, minutes of talk answer a "what" or a "why".
+        let is_pointed = marked.is_some() && (!survey.is_long || wording.asks_for_a_fact);
+        let (scope, most) = match is_pointed {
+            true => (Scope::Turn, POINTED_TOKENS),
+            false => (Scope::Exchange, most),
+        };
+        let pieces = pick(&survey.passages, &relevance, (length / 2).clamp(least, most).min(room))?;
+        Ok(Choice { pieces, findings, marked, scope })
     }
 
     pub async fn survey_whole(&self, subject: &mut Subject, query: usize) -> Result<Survey> {

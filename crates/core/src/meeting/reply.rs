@@ -41,12 +41,16 @@ impl<'a> Reply<'a> {
 
     /// Those of the lines that the answer has not told yet.
     pub fn quote(&mut self, places: impl Iterator<Item = usize>) {
-        let new: Vec<_> = places.filter(|at| !self.evidence.contains(at)).collect();
+        let new: Vec<_> = places.filter(|at| !self.rests_on(*at)).collect();
         self.evidence.extend(&new);
         match self.parts.last_mut() {
             Some(Part::Quoted(last)) => last.extend(new),
             _ => self.parts.extend((!new.is_empty()).then_some(Part::Quoted(new))),
         }
+    }
+
+    pub fn rests_on(&self, line: usize) -> bool {
+        self.evidence.contains(&line)
     }
 
     pub fn sentences(&self) -> usize {

@@ -37,6 +37,12 @@ static NUMBER_WORDS: WordList = WordList::new(
      fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth \
      january february march april june july august september october november december",
 );
+/// These open a question that a name, a figure, a date or a yes answers.
+static FACT_OPENINGS: WordList =
+    WordList::new("who whom whose when where which do does did is are was were will has have had");
+/// And so do these, after "how" or "what".
+static MEASURES: WordList =
+    WordList::new("much many long often soon far old time date day year price");
 static BACKCHANNELS: WordList = WordList::new("um uh mm hmm huh oh ah yeah yep okay right so well");
 /// The most words of a speaker's name that are looked for together.
 const NAME_WORDS: usize = 8;
@@ -152,11 +158,16 @@ pub struct Wording {
     /// Those of the terms that are numbers or dates.
     pub figures: Vec<Term>,
     pub speakers: Vec<usize>,
+    pub asks_for_a_fact: bool,
 }
 
 impl Wording {
     pub fn of(text: &str, speakers: &Speakers) -> Self {
         let (words, mut wording) = (words(text).collect::<Vec<_>>(), Self::default());
+        let is_among = |list: &WordList, at: usize| {
+            words.get(at).is_some_and(|it| list.has(&it.to_lowercase()))
+        };
+        wording.asks_for_a_fact = is_among(&FACT_OPENINGS, 0) || is_among(&MEASURES, 1);
         let mut rest = &words[..];
         while let [word, ..] = rest {
             let (word, name) = (word.to_lowercase(), speakers.opening(rest));
@@ -185,6 +196,15 @@ impl Wording {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_query_asks_for_a_fact_or_for_a_discussion() {
+        let asks = |query| Wording::of(query, &Speakers::default()).asks_for_a_fact;
+        assert!(
+            ["When is it?", "did they agree", "How much is it?", "What day?"].into_iter().all(asks)
+        );
+        assert!(!["What did Ana say?", "How will it work?", "Why?", ""].into_iter().any(asks));
+    }
 
     #[test]
     fn pronouns_that_lean_back_and_mere_noises_are_told_from_other_talk() {
