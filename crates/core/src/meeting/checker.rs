@@ -7,7 +7,7 @@ use goalsum_base::Result;
 
 use super::encoders::LazyEncoder;
 use super::evidence::{self, Line, gather, spoken};
-use super::focus::{Focus, Ranking};
+use super::focus::{Focus, Mark, Ranking};
 use super::reply::{Checked, Reply};
 use super::support::{self, Scope, Support, held};
 use super::wording::{Pronoun, Speakers, Wording};
@@ -20,6 +20,8 @@ use crate::scheduler::TenantId;
 const CHORE_PAIRS: usize = 24;
 /// The least log-odds that a sentence follows from its turn.
 const LEAST_ENTAILMENT: f32 = 0.0;
+/// The same, if the reader marked the words that it tells. Only a contradiction is feared then.
+const LEAST_MARKED_ENTAILMENT: f32 = -3.0;
 /// A place that shares fewer terms with a sentence is not where that came from.
 const LEAST_SHARED_TERMS: usize = 2;
 
@@ -35,6 +37,7 @@ pub struct Reading<'a> {
     pub query: &'a str,
     pub wording: &'a Wording,
     pub scope: Scope,
+    pub mark: Option<&'a Mark>,
     pub lines: &'a [Line],
     pub speakers: &'a Speakers,
 }
@@ -61,7 +64,7 @@ impl Checker {
         written: &str,
         is_cut: bool,
     ) -> Result<Checked> {
-        let Reading { wording: query, scope, lines, speakers, .. } = reading;
+        let Reading { wording: query, scope, mark, lines, speakers, .. } = reading;
         let sentences = goalsum_document::sentences(written);
         let mut reply = Reply::default();
         // The speakers of the sentence before, unless it was dropped.
@@ -77,12 +80,13 @@ impl Checker {
             };
             let Support { source, premise, is_kept_to } = support;
             // Of a pointed answer the first sentence gives the fact, and later ones may add to it.
-            let is_apt = scope == Scope::Exchange || reply.sentences() > 0 || focus.meets(&source);
+            let due = mark.filter(|_| scope == Scope::Turn && reply.sentences() == 0);
+            let least = due.map_or(LEAST_ENTAILMENT, |_| LEAST_MARKED_ENTAILMENT);
             let has_its_subject = pronoun.is_none() || before.is_some();
             if is_kept_to
-                && is_apt
                 && has_its_subject
-                && self.entails(reading, &premise, text).await?
+                && due.is_none_or(|mark| mark.is_told_by(&claim, &source))
+                && self.entailment(reading, &premise, text).await? >= least
             {
                 let lends_a_term = |&at: &usize| held([&lines[at]], &claim.terms) > 0;
                 let start = (premise.start..source.start).find(lends_a_term);
@@ -106,14 +110,14 @@ impl Checker {
         Ok(reply.finish(sentences.len(), lines, speakers))
     }
 
-    async fn entails(
+    async fn entailment(
         &self,
         Reading { tenant, lines, speakers, .. }: Reading<'_>,
         premise: &Range<usize>,
         sentence: &str,
-    ) -> Result<bool> {
+    ) -> Result<f32> {
         let pair = [spoken(&gather(lines, premise.clone(), speakers), ["", ""]), sentence.into()];
-        Ok(logits(&self.entailment, tenant, vec![pair]).await?[0] >= LEAST_ENTAILMENT)
+        Ok(logits(&self.entailment, tenant, vec![pair]).await?[0])
     }
 
     pub async fn rank(&self, reading: Reading<'_>) -> Result<Ranking> {

@@ -11,8 +11,6 @@ use super::wording::Wording;
 
 /// An answer that lost sentences is filled with quotations to this many words.
 const QUOTED_WORDS: usize = 60;
-/// A window is beside the point if the reranker's logit for it is this far below the best.
-const MOST_DIGRESSION: f32 = 1.0;
 /// The most lines before the marked ones that are quoted to say what those are about.
 const LEAD_UP_LINES: usize = 3;
 /// The talk after them, where an offer is turned down or a figure corrected.
@@ -38,6 +36,25 @@ impl Ranking {
     }
 }
 
+/// The words that the reader takes for the answer.
+pub struct Mark {
+    /// The places of their lines.
+    pub lines: Range<usize>,
+    pub words: Wording,
+}
+
+impl Mark {
+    /// Whether a claim comes from these lines, with half of these words and all of their figures.
+    pub fn is_told_by(&self, claim: &Wording, source: &Range<usize>) -> bool {
+        let Wording { terms, figures, .. } = &self.words;
+        let told = terms.iter().filter(|it| claim.terms.contains(it)).count();
+        let overlaps = self.lines.start < source.end && source.start < self.lines.end;
+        overlaps
+            && 2 * told >= terms.len().max(1)
+            && figures.iter().all(|it| claim.figures.contains(it))
+    }
+}
+
 pub struct Focus {
     /// The reader's lines, with what they need around them.
     marked: Option<Range<usize>>,
@@ -45,18 +62,10 @@ pub struct Focus {
 }
 
 impl Focus {
-    pub fn new(input: &Input, ranking: Ranking) -> Self {
-        let Input { lines, wording, marked, .. } = input;
-        let widened = |marked| with_sequel(lines, with_lead_up(lines, marked, wording));
-        Self { marked: marked.clone().map(widened), ranking }
-    }
-
-    /// Whether both take some of these lines to be to the point.
-    pub fn meets(&self, places: &Range<usize>) -> bool {
-        let overlaps = |it: &Range<usize>| it.start < places.end && places.start < it.end;
-        let least = self.ranking.best() - MOST_DIGRESSION;
-        let mut best = self.ranking.0.iter().take_while(|it| it.1 >= least);
-        best.any(|(window, _)| overlaps(window)) && self.marked.as_ref().is_none_or(overlaps)
+    pub fn new(Input { lines, wording, mark, .. }: &Input, ranking: Ranking) -> Self {
+        let widened =
+            |it: &Mark| with_sequel(lines, with_lead_up(lines, it.lines.clone(), wording));
+        Self { marked: mark.as_ref().map(widened), ranking }
     }
 
     /// Quotes the marked lines, unless the answer rests on some of them.
@@ -103,6 +112,20 @@ mod tests {
 
     fn lines(said: &[&str]) -> Vec<Line> {
         (0..).zip(said).map(|(at, &it)| Line::new(at, it.into(), at > 0)).collect()
+    }
+
+    #[test]
+    fn a_claim_tells_a_mark_if_it_has_its_place_its_figures_and_half_of_its_words() {
+        let wording = |text| Wording::of(text, &Speakers::default());
+        let mark = Mark { lines: 2..3, words: wording("nine blue wooden crates") };
+        for (claim, source, tells) in [
+            ("They bought nine crates.", 1..3, true),
+            ("They bought nine crates.", 3..4, false),
+            ("They bought ten blue wooden crates.", 2..3, false),
+            ("They bought nine.", 2..3, false),
+        ] {
+            assert_eq!(mark.is_told_by(&wording(claim), &source), tells, "{claim}");
+        }
     }
 
     #[test]

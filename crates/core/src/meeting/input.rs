@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::checker::Reading;
 use super::encoders::LazyEncoder;
 use super::evidence::{self, Line};
+use super::focus::Mark;
 use super::history::Similarities;
 use super::locate::{Encoded, Grain, Locator, Texts, favour, pick};
 use super::reading::{Marked, Marker};
@@ -61,15 +62,9 @@ pub struct Subject {
 impl Subject {
     pub fn reading<'a>(&'a self, query: usize, input: &'a Input) -> Reading<'a> {
         let (tenant, query) = (self.tenant, &self.queries[query].text);
-        let Input { wording, lines, scope, .. } = input;
-        Reading {
-            tenant,
-            query,
-            wording,
-            scope: *scope,
-            lines,
-            speakers: &self.transcript.speakers,
-        }
+        let (Input { wording, lines, .. }, speakers) = (input, &self.transcript.speakers);
+        let (scope, mark) = (input.scope, input.mark.as_ref());
+        Reading { tenant, query, wording, scope, mark, lines, speakers }
     }
 }
 
@@ -81,8 +76,8 @@ pub struct Input {
     pub lines: Vec<Line>,
     /// For a query that was looked for, and so may be refused.
     pub findings: Option<Findings>,
-    /// The places of the lines whose words the reader marked, if it is heeded.
-    pub marked: Option<Range<usize>>,
+    /// The reader's, if it is heeded.
+    pub mark: Option<Mark>,
     pub scope: Scope,
 }
 
@@ -226,11 +221,13 @@ impl Composer {
             let turn = transcript.turn_of(tokens.start);
             let [before, through] = [tokens.start, tokens.end]
                 .map(|end| self.tokenizer.decode(&transcript.opening(&pieces, turn, end)));
-            Ok(evidence::saying(&lines, turn, [&before?, &through?]))
+            let places = evidence::saying(&lines, turn, [&before?, &through?]);
+            let words = self.tokenizer.decode(&transcript.tokens[tokens])?;
+            Ok(places.map(|lines| Mark { lines, words: Wording::of(&words, &transcript.speakers) }))
         };
-        let marked = marked.map(saying).transpose()?.flatten();
+        let mark = marked.map(saying).transpose()?.flatten();
         let excerpt = Excerpt { turns, partial_turns, located, cut_tokens };
-        Ok(Input { source, wording, excerpt, lines, findings, marked, scope })
+        Ok(Input { source, wording, excerpt, lines, findings, mark, scope })
     }
 
     /// Cheap signs narrow the meeting down for the reader, whose words are then sure to be read.

@@ -1,14 +1,15 @@
 //! Where a sentence of an answer comes from, and whether it has the words, the figures and the
 //! speakers of that place.
 //!
-//! BART's usual faults are to join the words of two places, to give a turn to another speaker, and
-//! to take a figure that is corrected just after. A small entailment model passes all three.
+//! BART's usual faults are to join the words of two places, to give a turn to another speaker, to
+//! make one remark the cause of the next, and to take a figure that is corrected just after. A small
+//! entailment model passes all four.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::evidence::Line;
-use super::wording::{Speakers, Term, Wording, frequency};
+use super::wording::{Speakers, Term, Wording, frequency, gives_a_cause};
 
 /// The most lines of one turn that a sentence retells.
 const TURN_LINES: usize = 4;
@@ -95,7 +96,12 @@ pub fn find(
     let has_its_figures = stated.peek().is_none()
         || stated.all(|&it| held(own, &[it]) > 0) && said.all(|it| claim.figures.contains(&it));
 
-    let is_kept_to = has_its_words && has_its_figures && claim.speakers.iter().all(is_involved);
+    // A query's own "why" may be answered by a bare remark.
+    let has_its_cause = claim.effect.iter().all(|it| query.terms.contains(it))
+        || own.iter().any(|line| gives_a_cause(&line.text));
+
+    let is_kept_to =
+        has_its_words && has_its_figures && has_its_cause && claim.speakers.iter().all(is_involved);
     Some(Support { source, premise, is_kept_to })
 }
 
@@ -171,6 +177,9 @@ mod tests {
                 "Ana said that solar cells could not be fitted into rubber.",
                 None,
             ),
+            ("Why no solar cells?", "No solar cells, because of the rubber.", Some(1)),
+            ("Why no solar cells?", "They were not fitted because of the rubber.", None),
+            ("Why the rise?", "It is fourteen euros because the batteries went up.", Some(3)),
             ("What did Ana say of solar cells?", "They could not be fitted into rubber.", None),
             ("Why no solar cells?", "They could not be fitted into yellow rubber.", None),
             ("Why no solar cells?", "They were ugly and heavy, and not fitted into rubber.", None),

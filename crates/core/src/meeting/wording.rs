@@ -43,6 +43,7 @@ static FACT_OPENINGS: WordList =
 /// And so do these, after "how" or "what".
 static MEASURES: WordList =
     WordList::new("much many long often soon far old time date day year price");
+static CAUSAL_WORDS: WordList = WordList::new("because cause cuz cos since as so why therefore");
 static BACKCHANNELS: WordList = WordList::new("um uh mm hmm huh oh ah yeah yep okay right so well");
 /// The most words of a speaker's name that are looked for together.
 const NAME_WORDS: usize = 8;
@@ -65,6 +66,10 @@ pub fn terms(text: &str) -> Vec<Term> {
 /// Whether it only shows that someone is listening, as "Mm-hmm." does.
 pub fn is_backchannel(text: &str) -> bool {
     words(&text.to_lowercase()).all(|word| BACKCHANNELS.has(word))
+}
+
+pub fn gives_a_cause(text: &str) -> bool {
+    words(&text.to_lowercase()).any(|word| CAUSAL_WORDS.has(word))
 }
 
 /// A subject that means nothing without the sentence before.
@@ -158,6 +163,8 @@ pub struct Wording {
     /// Those of the terms that are numbers or dates.
     pub figures: Vec<Term>,
     pub speakers: Vec<usize>,
+    /// The terms before a "because".
+    pub effect: Vec<Term>,
     pub asks_for_a_fact: bool,
 }
 
@@ -174,6 +181,8 @@ impl Wording {
             rest = &rest[name.map_or(1, |(_, length)| length)..];
             if let Some((speaker, _)) = name {
                 wording.speakers.push(speaker);
+            } else if word == "because" {
+                wording.effect.clone_from(&wording.terms);
             } else if !FUNCTION_WORDS.has(&word) && !FRAMING_WORDS.has(&word) {
                 let is_figure = NUMBER_WORDS.has(&word) || word.contains(char::is_numeric);
                 wording.terms.push(term(&word));
