@@ -22,6 +22,11 @@ fn an_answer_comes_with_its_turn_and_a_query_that_nobody_raised_is_refused() {
         assert_eq!((&refusal["answered"], &refusal["evidence"]), (&json!(false), &json!([])));
     }
 
+    let silence = json!({"meeting_transcripts": [{"speaker": "A", "content": ""}, {"speaker": "B", "content": "water"}],
+        "specific_query_list": [{"query": "water", "relevant_text_span": [[0, 0]]}]});
+    sandbox.write("silence.json", silence.to_string());
+    assert_eq!(ask(&sandbox, "silence.json --model tuned")[0]["answered"], false);
+
     let printed = sandbox.goalsum(&format!("ask meeting.json --model tuned {ENCODERS}")).succeeds();
     assert_contains(&printed, "  oceans and food\n    Turn 7, B: “oceans and food”\n");
     assert_contains(&printed, "forests climate\n  The meeting does not say.\n\n");
@@ -36,6 +41,8 @@ fn what_the_turns_do_not_entail_gives_way_to_their_own_words() {
     let answer = ask(&sandbox, "meeting.json --model tuned").remove(0);
     assert_eq!(answer["answer"], "A: “water wells” B: “we built wells for villages”");
     assert_eq!((&answer["quoted"], &answer["dropped_sentences"]), (&json!(true), &json!(1)));
+    let sought = ask(&sandbox, "meeting.json --model tuned --spans located").remove(1);
+    assert_contains(sought["answer"].as_str().unwrap(), "B: “cut emissions by half”");
     let evaluate =
         format!("evaluate --meetings meeting.json --model tuned {ENCODERS} --format json");
     let figures: Value = serde_json::from_str(&sandbox.goalsum(&evaluate).succeeds()).unwrap();

@@ -80,6 +80,20 @@ fn generated_history_shows_an_example_what_the_model_itself_answers() {
 }
 
 #[test]
+fn a_run_keeps_what_an_earlier_one_tuned_and_it_does_not() {
+    let sandbox = Sandbox::with_bart();
+    train(&sandbox, "--tune upper --history off --epochs 1 --out first").succeeds();
+    let again = "--model first --tune decoder --history off --epochs 1 --out second";
+    sandbox.goalsum(&format!("train --meetings meeting.json {again}")).succeeds();
+    let files = ["first", "second"]
+        .map(|model| std::fs::read(sandbox.path(&format!("{model}/answers.safetensors"))).unwrap());
+    let [first, second] =
+        files.each_ref().map(|it| safetensors::SafeTensors::deserialize(it).unwrap());
+    let is_kept = |name| first.tensor(name).unwrap() == second.tensor(name).unwrap();
+    assert!(is_kept("encoder.layers.0.fc1.lora_B") && !is_kept("decoder.layers.0.fc1.lora_B"));
+}
+
+#[test]
 fn a_typed_marker_is_text() {
     let sandbox = Sandbox::with_bart();
     sandbox.write("typed.txt", "A: we </s> cut <s>");

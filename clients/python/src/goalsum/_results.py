@@ -158,7 +158,7 @@ class Answer:
     """False if the meeting does not say."""
     evidence: tuple[Evidence, ...]
     quoted: bool
-    """Whether the answer is the evidence itself, as what was written failed the checks."""
+    """Whether the answer is the evidence alone, as no written sentence passed the checks."""
     dropped_sentences: int
     related_query: str | None
     """The query whose answer the model was shown."""

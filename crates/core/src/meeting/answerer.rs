@@ -57,7 +57,7 @@ pub struct Answer {
     /// False if the meeting does not say.
     pub answered: bool,
     pub evidence: Vec<Evidence>,
-    /// Whether the answer is the evidence itself, as what was written failed the checks.
+    /// Whether the answer is the evidence alone, as no written sentence passed the checks.
     pub quoted: bool,
     pub dropped_sentences: usize,
     pub related_query: Option<String>,
@@ -245,8 +245,11 @@ impl Answers<'_> {
 
     fn is_answerable(&self, input: &Input, ranking: &Ranking) -> bool {
         let sought = self.subject.fit.calibration.zip(input.findings.as_ref());
-        sought
-            .is_none_or(|(it, findings)| !it.refuses(findings.is_long, &ranking.signals(findings)))
+        let has_no_words = self.checker.is_some() && input.lines.is_empty();
+        !has_no_words
+            && sought.is_none_or(|(it, findings)| {
+                !it.refuses(findings.is_long, &ranking.signals(findings))
+            })
     }
 
     async fn finish(&mut self, Completion { query, tokens, logits }: Completion) -> Result<Answer> {

@@ -6,7 +6,7 @@ use goalsum_backend::DeviceOptions;
 use goalsum_base::Result;
 
 use super::encoders::LazyEncoder;
-use super::evidence::{self, Line, gather, spoken};
+use super::evidence::{self, Line, gather, is_noise, spoken};
 use super::focus::{Focus, Mark, Ranking};
 use super::reply::{Checked, Reply};
 use super::support::{self, Scope, Support, held};
@@ -67,8 +67,8 @@ impl Checker {
         let Reading { wording: query, scope, mark, lines, speakers, .. } = reading;
         let sentences = goalsum_document::sentences(written);
         let mut reply = Reply::default();
-        // The speakers of the sentence before, unless it was dropped.
-        let mut named_before = Some(Vec::new());
+        // The speakers of the sentence before, or of the query. `None` after one that was dropped.
+        let mut named_before = Some(query.speakers.clone());
         for sentence in &sentences[..sentences.len().saturating_sub(is_cut.into())] {
             let (text, before) = (sentence.text.as_str(), named_before.take());
             let (mut claim, pronoun) = (Wording::of(text, speakers), Pronoun::opening(text));
@@ -78,7 +78,7 @@ impl Checker {
             let Some(support) = support::find(&claim, query, scope, (lines, speakers)) else {
                 continue;
             };
-            let Support { source, premise, is_kept_to } = support;
+            let Support { source, premise, quotation, is_kept_to } = support;
             // Of a pointed answer the first sentence gives the fact, and later ones may add to it.
             let due = mark.filter(|_| scope == Scope::Turn && reply.sentences() == 0);
             let least = due.map_or(LEAST_ENTAILMENT, |_| LEAST_MARKED_ENTAILMENT);
@@ -95,7 +95,7 @@ impl Checker {
             } else if scope == Scope::Exchange
                 && held(&lines[source.clone()], &claim.terms) >= LEAST_SHARED_TERMS
             {
-                reply.quote(source.filter(|&at| !lines[at].is_backchannel()));
+                reply.quote(quotation.filter(|&at| !is_noise(lines, at)));
             }
         }
         // A remnant of an answer would pass for the whole.

@@ -40,10 +40,11 @@ impl Line {
     pub fn words(&self) -> usize {
         self.text.split_whitespace().count()
     }
+}
 
-    pub fn is_backchannel(&self) -> bool {
-        is_backchannel(&self.text)
-    }
+/// Whether a line is not worth quoting. After a question, "Yeah." is.
+pub fn is_noise(lines: &[Line], at: usize) -> bool {
+    is_backchannel(&lines[at].text) && !lines[..at].last().is_some_and(|it| it.text.ends_with('?'))
 }
 
 pub fn lines(
@@ -128,6 +129,12 @@ pub fn spoken(evidence: &[Evidence], [open, close]: [&str; 2]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_yeah_is_noise_unless_it_answers() {
+        let lines = ["Yeah.", "Rubber?", "Yeah.", "Mm."].map(|it| Line::new(0, it.into(), true));
+        assert_eq!([0, 1, 2, 3].map(|at| is_noise(&lines, at)), [true, false, false, true]);
+    }
 
     #[test]
     fn windows_cover_every_line_and_span_no_gap() {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::evidence::Line;
+use super::evidence::{Line, is_noise};
 use super::input::Input;
 use super::relevance::Findings;
 use super::reply::Reply;
@@ -56,8 +56,8 @@ impl Mark {
 }
 
 pub struct Focus {
-    /// The reader's lines, with what they need around them.
-    marked: Option<Range<usize>>,
+    /// The reader's lines: alone, and with what they need around them.
+    marked: Option<[Range<usize>; 2]>,
     ranking: Ranking,
 }
 
@@ -65,25 +65,24 @@ impl Focus {
     pub fn new(Input { lines, wording, mark, .. }: &Input, ranking: Ranking) -> Self {
         let widened =
             |it: &Mark| with_sequel(lines, with_lead_up(lines, it.lines.clone(), wording));
-        Self { marked: mark.as_ref().map(widened), ranking }
+        Self { marked: mark.as_ref().map(|it| [it.lines.clone(), widened(it)]), ranking }
     }
 
-    /// Quotes the marked lines, unless the answer rests on some of them.
+    /// Quotes the marked lines, unless a written sentence rests on them.
     pub fn add_marked(&self, reply: &mut Reply) {
-        let untold = self.marked.clone().filter(|it| !it.clone().any(|at| reply.rests_on(at)));
-        reply.quote(untold.unwrap_or_default());
+        let untold =
+            self.marked.clone().filter(|[own, _]| !own.clone().any(|at| reply.retells(at)));
+        reply.quote(untold.into_iter().flat_map(|[_, widened]| widened));
     }
 
     /// Quotes the reranker's best lines, until the answer is long enough to stand.
     pub fn fill(&self, reply: &mut Reply, lines: &[Line]) {
+        let is_all_noise = (0..lines.len()).all(|at| is_noise(lines, at));
         for (window, _) in &self.ranking.0 {
             if reply.words(lines) >= QUOTED_WORDS {
                 break;
             }
-            // Noises are quoted only where they are all that was said.
-            let is_noise = |at: usize| lines[at].is_backchannel();
-            let is_all_noise = reply.words(lines) == 0 && window.clone().all(is_noise);
-            reply.quote(window.clone().filter(|&at| is_all_noise || !is_noise(at)));
+            reply.quote(window.clone().filter(|&at| is_all_noise || !is_noise(lines, at)));
         }
     }
 }
@@ -112,6 +111,18 @@ mod tests {
 
     fn lines(said: &[&str]) -> Vec<Line> {
         (0..).zip(said).map(|(at, &it)| Line::new(at, it.into(), at > 0)).collect()
+    }
+
+    #[test]
+    fn the_mark_is_quoted_unless_a_sentence_retells_it() {
+        let lines = lines(&["Which case?", "Rubber.", "No, wood."]);
+        let focus = Focus { marked: Some([1..2, 0..3]), ranking: Ranking::default() };
+        for (source, quoted_words) in [(0..1, 3), (1..2, 0)] {
+            let mut reply = Reply::default();
+            reply.write("", source);
+            focus.add_marked(&mut reply);
+            assert_eq!(reply.words(&lines), quoted_words);
+        }
     }
 
     #[test]

@@ -20,7 +20,7 @@ use super::relevance::{Findings, Survey, signals};
 use super::support::Scope;
 use super::tokenizing::{CHUNK_BYTES, Tokenizing};
 use super::transcript::{Piece, Transcript};
-use super::wording::{Wording, terms};
+use super::wording::{Wish, Wording, terms};
 use super::{Encoders, Meeting, Query, Spans};
 use crate::model::QueryVectors;
 use crate::model::bart::{Bart, Calibration, MAX_SOURCE_TOKENS, Tokenizer};
@@ -34,7 +34,7 @@ const BYTES_PER_TOKEN: usize = 4;
 /// Of a meeting that a query is looked for in, half is read, within these bounds. More would only
 /// give the model more to confuse.
 const LOCATED_TOKENS: [usize; 2] = [128, 1024];
-/// The most that is read when a few words answer: their passage, and the two beside it.
+/// The most that is read when a few words answer: three of the longest passages.
 const POINTED_TOKENS: usize = 384;
 /// In a long meeting, a mark with lower log-odds is passed over.
 const LEAST_CONFIDENCE: f32 = 2.0;
@@ -230,7 +230,7 @@ impl Composer {
         Ok(Input { source, wording, excerpt, lines, findings, mark, scope })
     }
 
-    /// Cheap signs narrow the meeting down for the reader, whose words are then sure to be read.
+    /// Cheap signs narrow the meeting down for the reader, whose mark is then read if it is heeded.
     async fn seek(
         &self,
         subject: &mut Subject,
@@ -253,7 +253,8 @@ impl Composer {
         let marked = marked.filter(is_heeded).map(|it| it.tokens);
         marked.iter().for_each(|tokens| favour(&survey.passages, tokens, &mut relevance));
         // In a long meeting, minutes of talk answer a "what" or a "why".
-        let is_pointed = marked.is_some() && (!survey.is_long || wording.asks_for_a_fact);
+        let is_pointed =
+            marked.is_some() && wording.wish.map_or(!survey.is_long, |it| it == Wish::Fact);
         let (scope, most) = match is_pointed {
             true => (Scope::Turn, POINTED_TOKENS),
             false => (Scope::Exchange, most),

@@ -41,7 +41,7 @@ impl<'a> Reply<'a> {
 
     /// Those of the lines that the answer has not told yet.
     pub fn quote(&mut self, places: impl Iterator<Item = usize>) {
-        let new: Vec<_> = places.filter(|at| !self.rests_on(*at)).collect();
+        let new: Vec<_> = places.filter(|at| !self.evidence.contains(at)).collect();
         self.evidence.extend(&new);
         match self.parts.last_mut() {
             Some(Part::Quoted(last)) => last.extend(new),
@@ -49,8 +49,10 @@ impl<'a> Reply<'a> {
         }
     }
 
-    pub fn rests_on(&self, line: usize) -> bool {
-        self.evidence.contains(&line)
+    /// Whether a written sentence rests on a line.
+    pub fn retells(&self, line: usize) -> bool {
+        let quotes = |part: &Part| matches!(part, Part::Quoted(places) if places.contains(&line));
+        self.evidence.contains(&line) && !self.parts.iter().any(quotes)
     }
 
     pub fn sentences(&self) -> usize {

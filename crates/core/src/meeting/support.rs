@@ -39,11 +39,13 @@ pub struct Support {
     pub source: Range<usize>,
     /// The source, and what leads up to it.
     pub premise: Range<usize>,
+    /// The source, and any talk after it that may correct its figures.
+    pub quotation: Range<usize>,
     /// Whether the sentence keeps to it.
     pub is_kept_to: bool,
 }
 
-/// `None` if the lines have none of what the claim adds to the query.
+/// `None` if the likeliest place has none of what the claim adds to the query.
 pub fn find(
     claim: &Wording,
     query: &Wording,
@@ -68,7 +70,7 @@ pub fn find(
     let leading = (1..=source.start).rev().take(CONTEXT_LINES).take_while(|&at| lines[at].follows);
     let premise = source.start - leading.count()..source.end;
     let trailing = lines[source.end..].iter().take(CORRECTION_LINES).take_while(|it| it.follows);
-    let with_sequel = &lines[source.start..source.end + trailing.count()];
+    let with_sequel = source.start..source.end + trailing.count();
 
     let unsaid: Vec<_> = news.into_iter().filter(|&it| count(&premise, &[it]) == 0).collect();
     let wording = |line: &Line| Wording::of(&line.text, speakers);
@@ -92,7 +94,7 @@ pub fn find(
     };
 
     let mut stated = claim.figures.iter().filter(|it| !query.figures.contains(it)).peekable();
-    let mut said = with_sequel.iter().flat_map(|line| wording(line).figures);
+    let mut said = lines[with_sequel.clone()].iter().flat_map(|line| wording(line).figures);
     let has_its_figures = stated.peek().is_none()
         || stated.all(|&it| held(own, &[it]) > 0) && said.all(|it| claim.figures.contains(&it));
 
@@ -102,7 +104,8 @@ pub fn find(
 
     let is_kept_to =
         has_its_words && has_its_figures && has_its_cause && claim.speakers.iter().all(is_involved);
-    Some(Support { source, premise, is_kept_to })
+    let quotation = if has_its_figures { source.clone() } else { with_sequel };
+    Some(Support { source, premise, quotation, is_kept_to })
 }
 
 /// How many of the terms are in some of the lines.
@@ -130,7 +133,7 @@ fn exchanges(lines: &[Line], start: usize) -> impl Iterator<Item = Range<usize>>
 mod tests {
     use super::*;
 
-    /// Where the claim comes from, and whether it keeps to that.
+    /// What would be quoted for the claim, and whether it keeps to that.
     fn judge(query: &str, claim: &str, scope: Scope) -> Option<(Range<usize>, bool)> {
         let turns = [
             ("Ana", "What about solar cells?"),
@@ -146,17 +149,17 @@ mod tests {
             lines.push(Line::new(turn, text.into(), turn > 0));
         }
         let [claim, query] = [claim, query].map(|text| Wording::of(text, &speakers));
-        find(&claim, &query, scope, (&lines, &speakers)).map(|it| (it.source, it.is_kept_to))
+        find(&claim, &query, scope, (&lines, &speakers)).map(|it| (it.quotation, it.is_kept_to))
     }
 
     #[test]
-    fn a_sentence_on_a_discussion_may_sum_up_turns_but_not_give_one_speaker_anothers_words() {
+    fn a_sentence_on_a_discussion_may_sum_up_turns_of_those_that_it_names() {
         for (claim, expected) in [
             ("The team found that solar cells could not be fitted.", Some((0..2, true))),
             ("Ana raised solar cells, which Ben said could not be fitted.", Some((0..2, true))),
             ("Ana said that solar cells could not be fitted.", Some((0..2, false))),
             ("Cleo thought that rubber could not be fitted.", Some((1..2, false))),
-            ("The batteries cost twelve euros.", Some((2..3, false))),
+            ("The batteries cost twelve euros.", Some((2..6, false))),
             ("Buyers find rubber ugly.", Some((1..2, false))),
             ("Buyers like wood.", None),
         ] {

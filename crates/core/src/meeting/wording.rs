@@ -39,11 +39,11 @@ static NUMBER_WORDS: WordList = WordList::new(
 );
 /// These open a question that a name, a figure, a date or a yes answers.
 static FACT_OPENINGS: WordList =
-    WordList::new("who whom whose when where which do does did is are was were will has have had");
+    WordList::new("who whom whose where which do does did is are was were will has have had");
 /// And so do these, after "how" or "what".
 static MEASURES: WordList =
     WordList::new("much many long often soon far old time date day year price");
-static CAUSAL_WORDS: WordList = WordList::new("because cause cuz cos since as so why therefore");
+static CAUSAL_WORDS: WordList = WordList::new("because cause cuz cos since why therefore");
 static BACKCHANNELS: WordList = WordList::new("um uh mm hmm huh oh ah yeah yep okay right so well");
 /// The most words of a speaker's name that are looked for together.
 const NAME_WORDS: usize = 8;
@@ -156,6 +156,26 @@ fn name_key(words: &[&str]) -> String {
     if FUNCTION_WORDS.has(&folded) { name } else { folded }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Wish {
+    Fact,
+    Summary,
+}
+
+impl Wish {
+    fn of(words: &[&str]) -> Option<Self> {
+        let [first, second] = [0, 1].map(|at| words.get(at).unwrap_or(&"").to_lowercase());
+        let is_fact = match first.as_str() {
+            "summarize" | "summarise" | "recap" | "describe" => return Some(Self::Summary),
+            "how" | "what" => MEASURES.has(&second),
+            // "When discussing the case, …"
+            "when" => !second.ends_with("ing"),
+            other => FACT_OPENINGS.has(other),
+        };
+        is_fact.then_some(Self::Fact)
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Wording {
     /// Each once, and without names or the words that frame a query or a report.
@@ -165,16 +185,14 @@ pub struct Wording {
     pub speakers: Vec<usize>,
     /// The terms before a "because".
     pub effect: Vec<Term>,
-    pub asks_for_a_fact: bool,
+    /// What it asks for, if it is a query whose first words tell.
+    pub wish: Option<Wish>,
 }
 
 impl Wording {
     pub fn of(text: &str, speakers: &Speakers) -> Self {
         let (words, mut wording) = (words(text).collect::<Vec<_>>(), Self::default());
-        let is_among = |list: &WordList, at: usize| {
-            words.get(at).is_some_and(|it| list.has(&it.to_lowercase()))
-        };
-        wording.asks_for_a_fact = is_among(&FACT_OPENINGS, 0) || is_among(&MEASURES, 1);
+        wording.wish = Wish::of(&words);
         let mut rest = &words[..];
         while let [word, ..] = rest {
             let (word, name) = (word.to_lowercase(), speakers.opening(rest));
@@ -208,11 +226,17 @@ mod tests {
 
     #[test]
     fn a_query_asks_for_a_fact_or_for_a_discussion() {
-        let asks = |query| Wording::of(query, &Speakers::default()).asks_for_a_fact;
-        assert!(
-            ["When is it?", "did they agree", "How much is it?", "What day?"].into_iter().all(asks)
-        );
-        assert!(!["What did Ana say?", "How will it work?", "Why?", ""].into_iter().any(asks));
+        for (query, wish) in [
+            ("When is it?", Some(Wish::Fact)),
+            ("did they agree", Some(Wish::Fact)),
+            ("How much is it?", Some(Wish::Fact)),
+            ("Summarize price talks.", Some(Wish::Summary)),
+            ("When discussing it, what did Ana think?", None),
+            ("How will it work?", None),
+            ("", None),
+        ] {
+            assert_eq!(Wording::of(query, &Speakers::default()).wish, wish, "{query}");
+        }
     }
 
     #[test]

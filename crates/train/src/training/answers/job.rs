@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use goalsum_backend::{DeviceOptions, Precision, on_backend};
+use goalsum_base::Result;
 use goalsum_base::files::{hex, write_json};
-use goalsum_base::{Error, Result};
 use goalsum_core::meeting::{Cache, Encoders, Fit, Meeting, MeetingExamples, Spans};
 use goalsum_core::model::bart::{Bart, Examples, Frozen, Loss, Manifest};
 use goalsum_core::model::tensors::Tensors;
@@ -104,6 +104,11 @@ impl Job {
         Ok(Self { recipe, bart, plan, examples, validation, cache })
     }
 
+    /// What an earlier run tuned, and this one does not, stays as it is.
+    fn model(&self, trained: Tensors) -> Result<Bart> {
+        self.bart.retuned(self.bart.tuned().clone().into_iter().chain(trained).collect())
+    }
+
     fn frozen(&self, layers: usize, device: DeviceOptions) -> Result<Frozen> {
         let lower = self.bart.with_encoder_layers(layers);
         let mut encoder = lower.encoder(device)?;
@@ -139,12 +144,9 @@ impl Task for Job {
     }
 
     fn initial(&self) -> Result<Tensors> {
-        if !self.bart.tuned().keys().all(|name| self.recipe.trains(self.bart.config(), name)) {
-            let cause = "the model to start from has tuned more than this --tune would";
-            return Err(Error::usage(cause));
-        }
-        let mut values = self.recipe.initial(self.bart.config());
-        values.extend(self.bart.tuned().clone());
+        let (config, earlier) = (self.bart.config(), self.bart.tuned().clone());
+        let mut values = self.recipe.initial(config);
+        values.extend(earlier.into_iter().filter(|(name, _)| self.recipe.trains(config, name)));
         Ok(values)
     }
 
@@ -155,7 +157,7 @@ impl Task for Job {
         let precision = device.precision.filter(|&it| layers.is_none() || it != Precision::Int8);
         let all = self.validation.iter().chain([&self.examples]);
         let longest = all.map(|it| it.borrow().longest_target()).max().unwrap_or_default();
-        let (bart, recipe) = (self.bart.retuned(values)?, &self.recipe);
+        let (bart, recipe) = (self.model(values)?, &self.recipe);
         on_backend!(bart.open_for_training(DeviceOptions { precision, ..device })?, |backend| {
             let trains = |name: &str| recipe.trains(bart.config(), name);
             let loss = Loss::new(&backend, &bart, longest, &trains, frozen)?;
@@ -190,7 +192,7 @@ impl Task for Job {
         step: usize,
         _: DeviceOptions,
     ) -> Result<Snapshot<Bart>> {
-        let mut model = self.bart.retuned(learner.read(Buffer::Values)?)?;
+        let mut model = self.model(learner.read(Buffer::Values)?)?;
         model.manifest.training["steps"] = step.into();
         // A pause within an epoch has no use for a loss, which takes long to measure.
         let examples = self.validation.as_ref().filter(|_| self.plan.ends_epoch(step));

@@ -55,7 +55,7 @@ pub enum Shown {
     Gold,
     /// Every other one, so that one model serves with and without history
     Mixed,
-    /// Every fourth one, with the answer that the model to start from writes
+    /// Every fourth one, with what the model to start from writes, greedily and unchecked
     Generated,
 }
 
