@@ -5,12 +5,13 @@ use std::ops::Range;
 use goalsum_backend::DeviceOptions;
 use goalsum_base::Result;
 
+use super::claim::{Claim, Pronoun};
 use super::encoders::LazyEncoder;
 use super::evidence::{self, Line, gather, is_noise, spoken};
 use super::focus::{Focus, Mark, Ranking};
 use super::reply::{Checked, Reply};
 use super::support::{self, Scope, Support, held};
-use super::wording::{Pronoun, Speakers, Wording};
+use super::wording::{Speakers, Wording};
 use crate::model::CrossEncoder;
 use crate::model::bart::Grounding;
 use crate::query::Reranker;
@@ -71,13 +72,14 @@ impl Checker {
         let mut named_before = Some(query.speakers.clone());
         for sentence in &sentences[..sentences.len().saturating_sub(is_cut.into())] {
             let (text, before) = (sentence.text.as_str(), named_before.take());
-            let (mut claim, pronoun) = (Wording::of(text, speakers), Pronoun::opening(text));
-            if pronoun == Some(Pronoun::Person) {
-                claim.speakers.extend(before.iter().flatten());
+            let mut claim = Claim::of(text, speakers);
+            if claim.pronoun == Some(Pronoun::Person) {
+                claim.wording.speakers.extend(before.iter().flatten());
             }
             let Some(support) = support::find(&claim, query, scope, (lines, speakers)) else {
                 continue;
             };
+            let Claim { wording: claim, pronoun, .. } = claim;
             let Support { source, premise, quotation, is_kept_to } = support;
             // Of a pointed answer the first sentence gives the fact, and later ones may add to it.
             let due = mark.filter(|_| scope == Scope::Turn && reply.sentences() == 0);

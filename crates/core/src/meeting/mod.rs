@@ -13,6 +13,7 @@
 mod answerer;
 mod cache;
 mod checker;
+mod claim;
 mod drafts;
 mod encoders;
 mod evidence;

@@ -8,8 +8,9 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::claim::{Claim, gives_a_cause};
 use super::evidence::Line;
-use super::wording::{Speakers, Term, Wording, frequency, gives_a_cause};
+use super::wording::{Speakers, Term, Wording, frequency};
 
 /// The most lines of one turn that a sentence retells.
 const TURN_LINES: usize = 4;
@@ -47,7 +48,7 @@ pub struct Support {
 
 /// `None` if the likeliest place has none of what the claim adds to the query.
 pub fn find(
-    claim: &Wording,
+    Claim { wording: claim, effect, attributions, .. }: &Claim,
     query: &Wording,
     scope: Scope,
     (lines, speakers): (&[Line], &Speakers),
@@ -79,17 +80,20 @@ pub fn find(
     };
     let own = &lines[source.clone()];
     let is_involved = |named: &usize| own.iter().any(|line| involves(line, &[*named]));
+    let is_about_the_asked = query.speakers.is_empty() || query.speakers.iter().any(is_involved);
     let has_its_words = match scope {
         Scope::Turn => {
             unsaid.len() <= (claim.terms.len() / TERMS_PER_NEW_TERM).max(1)
                 && held(lines, &unsaid) == 0
-                && (query.speakers.is_empty() || query.speakers.iter().any(is_involved))
+                && is_about_the_asked
         }
         Scope::Exchange => {
-            let theirs = own.iter().filter(|line| involves(line, &claim.speakers));
+            let is_theirs = |Wording { speakers, terms, .. }: &Wording| {
+                held(own.iter().filter(|line| involves(line, speakers)), terms) == held(own, terms)
+            };
             unsaid.len() <= MOST_LOOSE_TERMS.min(claim.terms.len() / 2)
-                && (claim.speakers.is_empty()
-                    || held(theirs, &claim.terms) == held(own, &claim.terms))
+                && attributions.iter().all(is_theirs)
+                && if claim.speakers.is_empty() { is_about_the_asked } else { is_theirs(claim) }
         }
     };
 
@@ -99,7 +103,7 @@ pub fn find(
         || stated.all(|&it| held(own, &[it]) > 0) && said.all(|it| claim.figures.contains(&it));
 
     // A query's own "why" may be answered by a bare remark.
-    let has_its_cause = claim.effect.iter().all(|it| query.terms.contains(it))
+    let has_its_cause = effect.iter().all(|it| query.terms.contains(it))
         || own.iter().any(|line| gives_a_cause(&line.text));
 
     let is_kept_to =
@@ -148,7 +152,7 @@ mod tests {
             speakers.add_turn(speaker);
             lines.push(Line::new(turn, text.into(), turn > 0));
         }
-        let [claim, query] = [claim, query].map(|text| Wording::of(text, &speakers));
+        let (claim, query) = (Claim::of(claim, &speakers), Wording::of(query, &speakers));
         find(&claim, &query, scope, (&lines, &speakers)).map(|it| (it.quotation, it.is_kept_to))
     }
 
@@ -158,6 +162,8 @@ mod tests {
             ("The team found that solar cells could not be fitted.", Some((0..2, true))),
             ("Ana raised solar cells, which Ben said could not be fitted.", Some((0..2, true))),
             ("Ana said that solar cells could not be fitted.", Some((0..2, false))),
+            ("Ben raised solar cells, which Ana said could not be fitted.", Some((0..2, false))),
+            ("Since they could not be fitted, solar cells lost.", Some((0..2, false))),
             ("Cleo thought that rubber could not be fitted.", Some((1..2, false))),
             ("The batteries cost twelve euros.", Some((2..6, false))),
             ("Buyers find rubber ugly.", Some((1..2, false))),
@@ -165,6 +171,9 @@ mod tests {
         ] {
             assert_eq!(judge("Summarize the design.", claim, Scope::Exchange), expected, "{claim}");
         }
+        let unnamed = |query| judge(query, "Rubber could not be fitted.", Scope::Exchange);
+        assert_eq!(unnamed("What did Ben think?"), Some((1..2, true)));
+        assert_eq!(unnamed("What did Cleo think?"), Some((1..2, false)));
     }
 
     #[test]

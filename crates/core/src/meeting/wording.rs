@@ -43,7 +43,6 @@ static FACT_OPENINGS: WordList =
 /// And so do these, after "how" or "what".
 static MEASURES: WordList =
     WordList::new("much many long often soon far old time date day year price");
-static CAUSAL_WORDS: WordList = WordList::new("because cause cuz cos since why therefore");
 static BACKCHANNELS: WordList = WordList::new("um uh mm hmm huh oh ah yeah yep okay right so well");
 /// The most words of a speaker's name that are looked for together.
 const NAME_WORDS: usize = 8;
@@ -66,28 +65,6 @@ pub fn terms(text: &str) -> Vec<Term> {
 /// Whether it only shows that someone is listening, as "Mm-hmm." does.
 pub fn is_backchannel(text: &str) -> bool {
     words(&text.to_lowercase()).all(|word| BACKCHANNELS.has(word))
-}
-
-pub fn gives_a_cause(text: &str) -> bool {
-    words(&text.to_lowercase()).any(|word| CAUSAL_WORDS.has(word))
-}
-
-/// A subject that means nothing without the sentence before.
-#[derive(Debug, PartialEq)]
-pub enum Pronoun {
-    Person,
-    Other,
-}
-
-impl Pronoun {
-    /// It may follow a word such as "However".
-    pub fn opening(sentence: &str) -> Option<Self> {
-        words(sentence).take(2).find_map(|word| match word.to_lowercase().as_str() {
-            "he" | "she" | "his" | "her" => Some(Self::Person),
-            "they" | "their" | "it" | "its" | "this" | "these" => Some(Self::Other),
-            _ => None,
-        })
-    }
 }
 
 /// How often sorted terms hold one.
@@ -141,7 +118,7 @@ impl Speakers {
     }
 
     /// The speaker whose name these words start with, and how many of them it takes.
-    fn opening(&self, words: &[&str]) -> Option<(usize, usize)> {
+    pub fn opening(&self, words: &[&str]) -> Option<(usize, usize)> {
         let mut lengths = (1..=words.len().min(NAME_WORDS)).rev();
         let full =
             lengths.find_map(|it| Some((*self.by_full_name.get(&name_key(&words[..it]))?, it)));
@@ -183,24 +160,22 @@ pub struct Wording {
     /// Those of the terms that are numbers or dates.
     pub figures: Vec<Term>,
     pub speakers: Vec<usize>,
-    /// The terms before a "because".
-    pub effect: Vec<Term>,
     /// What it asks for, if it is a query whose first words tell.
     pub wish: Option<Wish>,
 }
 
 impl Wording {
     pub fn of(text: &str, speakers: &Speakers) -> Self {
-        let (words, mut wording) = (words(text).collect::<Vec<_>>(), Self::default());
-        wording.wish = Wish::of(&words);
-        let mut rest = &words[..];
+        Self::of_words(&words(text).collect::<Vec<_>>(), speakers)
+    }
+
+    pub fn of_words(words: &[&str], speakers: &Speakers) -> Self {
+        let (mut wording, mut rest) = (Self { wish: Wish::of(words), ..Self::default() }, words);
         while let [word, ..] = rest {
             let (word, name) = (word.to_lowercase(), speakers.opening(rest));
             rest = &rest[name.map_or(1, |(_, length)| length)..];
             if let Some((speaker, _)) = name {
                 wording.speakers.push(speaker);
-            } else if word == "because" {
-                wording.effect.clone_from(&wording.terms);
             } else if !FUNCTION_WORDS.has(&word) && !FRAMING_WORDS.has(&word) {
                 let is_figure = NUMBER_WORDS.has(&word) || word.contains(char::is_numeric);
                 wording.terms.push(term(&word));
@@ -240,12 +215,7 @@ mod tests {
     }
 
     #[test]
-    fn pronouns_that_lean_back_and_mere_noises_are_told_from_other_talk() {
-        let pronouns = ["She also left.", "However, they left.", "The team liked it."];
-        assert_eq!(
-            pronouns.map(Pronoun::opening),
-            [Some(Pronoun::Person), Some(Pronoun::Other), None]
-        );
+    fn mere_noises_are_told_from_other_talk() {
         assert_eq!(
             ["Mm-hmm, okay.", "No.", "Yeah, rubber."].map(is_backchannel),
             [true, false, false]
