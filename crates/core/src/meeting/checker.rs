@@ -107,7 +107,7 @@ impl Checker {
         focus.add_marked(&mut reply);
         let has_gaps = scope == Scope::Exchange && reply.sentences() < sentences.len();
         if has_gaps || reply.sentences() == 0 {
-            focus.fill(&mut reply, lines);
+            focus.fill(&mut reply, lines, scope);
         }
         Ok(reply.finish(sentences.len(), lines, speakers))
     }

@@ -6,11 +6,13 @@ use super::evidence::{Line, is_noise};
 use super::input::Input;
 use super::relevance::Findings;
 use super::reply::Reply;
-use super::support::held;
+use super::support::{Scope, held};
 use super::wording::Wording;
 
 /// An answer that lost sentences is filled with quotations to this many words.
 const QUOTED_WORDS: usize = 60;
+/// For a fact, with no window whose logit is more than this under the best.
+const FACT_MARGIN: f32 = 1.0;
 /// The most lines before the marked ones that are quoted to say what those are about.
 const LEAD_UP_LINES: usize = 3;
 /// The talk after them, where an offer is turned down or a figure corrected.
@@ -75,11 +77,12 @@ impl Focus {
         reply.quote(untold.into_iter().flat_map(|[_, widened]| widened));
     }
 
-    /// Quotes the reranker's best lines, until the answer is long enough to stand.
-    pub fn fill(&self, reply: &mut Reply, lines: &[Line]) {
+    /// Quotes the reranker's best lines, until the answer is long enough to stand or they stray.
+    pub fn fill(&self, reply: &mut Reply, lines: &[Line], scope: Scope) {
         let is_all_noise = (0..lines.len()).all(|at| is_noise(lines, at));
-        for (window, _) in &self.ranking.0 {
-            if reply.words(lines) >= QUOTED_WORDS {
+        for (window, logit) in &self.ranking.0 {
+            let strays = scope == Scope::Turn && self.ranking.best() - logit > FACT_MARGIN;
+            if strays || reply.words(lines) >= QUOTED_WORDS {
                 break;
             }
             reply.quote(window.clone().filter(|&at| is_all_noise || !is_noise(lines, at)));
@@ -121,6 +124,18 @@ mod tests {
             let mut reply = Reply::default();
             reply.write("", source);
             focus.add_marked(&mut reply);
+            assert_eq!(reply.words(&lines), quoted_words);
+        }
+    }
+
+    #[test]
+    fn a_fact_is_not_padded_with_talk_on_other_things() {
+        let lines = lines(&["Lunch is late.", "Which case?", "Rubber."]);
+        let ranking = Ranking::of(vec![(0..1, -9.0), (1..2, 2.5), (2..3, 2.0)]);
+        let focus = Focus { marked: None, ranking };
+        for (scope, quoted_words) in [(Scope::Turn, 3), (Scope::Exchange, 6)] {
+            let mut reply = Reply::default();
+            focus.fill(&mut reply, &lines, scope);
             assert_eq!(reply.words(&lines), quoted_words);
         }
     }

@@ -1,9 +1,10 @@
 //! An answer as it is put together: the sentences that passed, and quotations for the others.
 
-use super::evidence::{Evidence, Line, gather, spoken};
+use super::evidence::{Evidence, Line, gather, is_noise, spoken};
 use super::wording::Speakers;
 
 const QUOTATION_MARKS: [&str; 2] = ["“", "”"];
+const OMISSION: &str = " […] ";
 
 pub struct Checked {
     pub answer: String,
@@ -72,7 +73,7 @@ impl<'a> Reply<'a> {
         let kept = self.sentences();
         let text = |part| match part {
             Part::Written(sentence) => sentence.into(),
-            Part::Quoted(places) => spoken(&gather(lines, places, speakers), QUOTATION_MARKS),
+            Part::Quoted(places) => quotation(places, lines, speakers),
         };
         Checked {
             answer: self.parts.into_iter().map(text).collect::<Vec<_>>().join(" "),
@@ -81,6 +82,16 @@ impl<'a> Reply<'a> {
             quoted: kept == 0,
         }
     }
+}
+
+/// What is left out is marked, or a turn would seem to answer one that it did not.
+fn quotation(mut places: Vec<usize>, lines: &[Line], speakers: &Speakers) -> String {
+    places.sort_unstable();
+    let runs_on = |&a: &usize, &b: &usize| {
+        (a + 1..=b).all(|at| lines[at].follows && (at == b || is_noise(lines, at)))
+    };
+    let said = |run: &[usize]| spoken(&gather(lines, run.to_vec(), speakers), QUOTATION_MARKS);
+    places.chunk_by(runs_on).map(said).collect::<Vec<_>>().join(OMISSION)
 }
 
 #[cfg(test)]
@@ -102,7 +113,16 @@ mod tests {
         assert_eq!(reply.words(&lines), 8);
         let Checked { answer, evidence, dropped_sentences, quoted } =
             reply.finish(5, &lines, &speakers);
-        assert_eq!(answer, "Ben said two. So he did. Ana: “One.” Cleo: “Three.”");
+        assert_eq!(answer, "Ben said two. So he did. Ana: “One.” […] Cleo: “Three.”");
         assert_eq!((evidence.len(), dropped_sentences, quoted), (3, 3, false));
+    }
+
+    #[test]
+    fn any_gap_in_a_quotation_is_marked_unless_it_is_only_noise() {
+        let mut speakers = Speakers::default();
+        speakers.add_turn("");
+        let said = [("One.", true), ("Mm.", true), ("Two.", true), ("Nine.", false)];
+        let lines = said.map(|(text, follows)| Line::new(0, text.into(), follows));
+        assert_eq!(quotation(vec![3, 0, 2], &lines, &speakers), "“One.” “Two.” […] “Nine.”");
     }
 }
